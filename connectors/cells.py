@@ -1,0 +1,111 @@
+"""Turn text cells into numbers, dates and times. A cell that can't be read becomes null."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from dateutil import parser
+
+from firesift.core.errors import InputError
+from firesift.core.schema import day_number
+
+_BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
+_EXCEL_EPOCH = date(1899, 12, 30)
+_MIDNIGHT = r"[T ]0?0:00(:00(\.0+)?)? ?(Z|UTC|\+00(:?00)?)?$| 12:00(:00)? AM$"
+_YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})")
+_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::\d\d)? ?(am|pm|z|utc)?")
+
+
+def is_blank(cells: pd.Series) -> pd.Series:
+    return cells.fillna("").str.strip().str.lower().isin(_BLANKS)
+
+
+def each_distinct(cells: pd.Series, read: Callable[[str], object], dtype: object) -> pd.Series:
+    """Read each distinct cell once, stripped and in lower case."""
+    codes, distinct = pd.factorize(cells.fillna(""))
+    values = pd.Series([read(cell.strip().lower()) for cell in distinct], dtype=dtype)
+    return values.take(codes).set_axis(cells.index)
+
+
+def numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
+    with suppress(pa.ArrowInvalid):
+        if not decimal_comma:
+            plain = pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+            return pd.Series(plain, cells.index)
+    group = r"\." if decimal_comma else ","
+    text = cells.str.replace("[\\s\u00a0\u202f']", "", regex=True).str.replace("−", "-")
+    grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({group}\d{{3}})+([.,]\d+)?")
+    text = text.mask(grouped, text.str.replace(group, "", regex=True)).str.replace(",", ".")
+    readable = text.where(text.str.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"))
+    return readable.astype(np.float64)
+
+
+def minute_of_day(cell: str) -> int | None:
+    """Read `39`, `0039`, `39.0`, `00:39` or `12:39:00 AM`."""
+    if packed := re.fullmatch(r"(\d{1,4})([.,]0*)?", cell):
+        hour, minute = divmod(int(packed[1]), 100)
+    elif clock := _CLOCK.fullmatch(cell):
+        hour, minute = int(clock[1]), int(clock[2])
+        if clock[3] in ("am", "pm") and hour <= 12:
+            hour = hour % 12 + 12 * (clock[3] == "pm")
+    else:
+        return None
+    return hour * 60 + minute if hour < 24 and minute < 60 else None
+
+
+def day_numbers(cells: pd.Series, place: Callable[[int], str]) -> pd.Series:
+    """Read dates as days since 1970. `place` names a row, for the message on an ambiguous one."""
+    day_first = _is_day_first(cells, place)
+
+    def read(cell: str) -> int | None:
+        try:
+            return day_number(_date(_without_midnight(cell), day_first))
+        except (ValueError, OverflowError):
+            return None
+
+    return each_distinct(cells, read, np.float64)
+
+
+def _without_midnight(cell: str) -> str:
+    return re.sub(_MIDNIGHT, "", cell.strip(), flags=re.IGNORECASE)
+
+
+def _is_day_first(cells: pd.Series, place: Callable[[int], str]) -> bool:
+    """Decide from the whole column whether 03/04/2024 is in April."""
+    orders, doubtful = set(), None
+    for number, cell in cells.dropna().drop_duplicates().items():
+        if parts := _YEAR_LAST.fullmatch(_without_midnight(cell)):
+            first, second = int(parts[1]), int(parts[3])
+            if first != second:
+                doubtful = doubtful or f"{place(int(str(number)))}: the date {cell!r}"
+            if parts[2] == "." or first > 12 >= second:
+                orders.add(True)
+            elif second > 12 >= first:
+                orders.add(False)
+    if doubtful and len(orders) != 1:
+        raise InputError(
+            f"{doubtful} could be day first or month first, and the other rows don't settle it. "
+            "Save the dates as YYYY-MM-DD."
+        )
+    return True in orders
+
+
+def _date(cell: str, day_first: bool) -> date:
+    if parts := _YEAR_LAST.fullmatch(cell):
+        day, month = (parts[1], parts[3]) if day_first else (parts[3], parts[1])
+        return date(int(parts[4]) + 2000 * (len(parts[4]) == 2), int(month), int(day))
+    if serial := re.fullmatch(r"(\d{5})([.,]0*)?", cell):
+        return _EXCEL_EPOCH + timedelta(days=int(serial[1]))
+    if re.fullmatch(r"\d{12,13}", cell):  # pandas and ArcGIS write milliseconds since 1970
+        return datetime.fromtimestamp(int(cell) / 1000, UTC).date()
+    # dateutil fills a missing part from its default, so a whole date is one that ignores it.
+    one, other = (
+        parser.parse(cell.upper(), default=datetime(2000 + n, n, n, tzinfo=UTC)) for n in (1, 3)
+    )
+    if one != other:
+        raise ValueError(cell)
+    return one.astimezone(UTC).date()

@@ -1,0 +1,1 @@
+"""NASA FIRMS: its downloads and its web service."""

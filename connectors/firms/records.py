@@ -1,0 +1,184 @@
+"""Turn the cells of any FIRMS table into detections in firesift's one spelling."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from firesift.connectors import cells
+from firesift.connectors.tables import BadRow, TextTable, read_delimited
+from firesift.core import schema
+from firesift.core.errors import InputError
+
+_OTHER_NAMES = {
+    "brightness": "bright_ti4",
+    "bright_t31": "bright_ti5",
+    "day_night": "daynight",
+}
+# Used only where the FIRMS column is absent: beside it they are the user's own, such as local time.
+_LOOSE_NAMES = {
+    "lat": "latitude",
+    "lon": "longitude",
+    "long": "longitude",
+    "lng": "longitude",
+    "date": "acq_date",
+    "time": "acq_time",
+}
+# Physical bounds, far outside what the sensors report.
+_RANGES = {
+    "latitude": (-90, 90),
+    "longitude": (-180, 180),
+    "bright_ti4": (0, 2000),
+    "bright_ti5": (0, 2000),
+    "scan": (-100, 100),
+    "track": (-100, 100),
+    "frp": (-1000, 1e6),
+}
+_IDENTITY = ("latitude", "longitude", "acq_date", "acq_time", "satellite")
+_REQUIRED = (*_IDENTITY, "bright_ti4", "bright_ti5", "scan", "track", "frp", "confidence", "daynight")
+_SATELLITES = {
+    spelling: satellite
+    for satellite, spellings in {
+        "SNPP": "n npp snpp suominpp",
+        "NOAA20": "1 n20 j1 noaa20 jpss1",
+        "NOAA21": "2 n21 j2 noaa21 jpss2",
+        "Terra": "t terra",
+        "Aqua": "a aqua",
+    }.items()
+    for spelling in spellings.split()
+}
+_CONFIDENCE = {s: level for level in ("low", "nominal", "high") for s in (level, level[0])}
+_DAYNIGHT = {"d": "D", "day": "D", "n": "N", "night": "N"}
+_TYPES = {str(code): code for code in range(len(schema.CLASSES))}
+_PLAUSIBLE_DAYS = schema.day_number(date(2000, 1, 1)), schema.day_number(date(2099, 12, 31))
+
+
+@dataclass(frozen=True)
+class Download:
+    detections: pd.DataFrame
+    bad_rows: list[BadRow]
+
+
+def read_csv(name: str, content: bytes) -> Download:
+    def is_header(headings: list[str]) -> bool:
+        return len(set(_firms_names(headings)).intersection(_REQUIRED)) >= 4
+
+    return read_table(read_delimited(name, content, is_header, "FIRMS data"))
+
+
+def read_table(table: TextTable) -> Download:
+    text = _known_columns(table)
+    values = _values(text, table)
+    causes = pd.Series(dtype="str")
+    for column in reversed(text.columns.drop("version")):
+        unread = text[column][values[column].isna()]
+        if column not in _IDENTITY:
+            unread = unread[~cells.is_blank(unread)]
+        said = f"{column} can't be '" + unread.fillna("").str.slice(0, 40) + "'"
+        causes = said.combine_first(causes) if len(said) else causes
+    is_empty = table.cells.loc[causes.index].fillna("").map(str.strip).eq("").all(axis=1)
+    table.reject(causes[~is_empty].sort_index())
+    values = values.drop(index=causes.index)
+    if values.empty and table.bad_rows:
+        raise InputError(f"No row can be used in {table.bad_rows[0]}")
+    bad_rows = sorted(table.bad_rows, key=lambda row: int(row.place.split()[-1]))
+    return Download(_detections(values), bad_rows)
+
+
+def _firms_names(headings: list[str]) -> list[str]:
+    loose = {other: name for other, name in _LOOSE_NAMES.items() if name not in headings}
+    return [(_OTHER_NAMES | loose).get(heading, heading) for heading in headings]
+
+
+def _known_columns(table: TextTable) -> pd.DataFrame:
+    names = _firms_names(list(table.cells.columns))
+    if {"path", "row"} <= set(names) and "frp" not in names:
+        raise InputError(f"{table.name} holds Landsat detections. firesift reads VIIRS and MODIS.")
+    if missing := [name for name in _REQUIRED if name not in names]:
+        raise InputError(f"{table.name} lacks the FIRMS column(s): {', '.join(missing)}")
+    known = {}
+    for position, name in enumerate(names):
+        if name in (*_REQUIRED, "version", "type"):
+            column = table.cells.iloc[:, position]
+            # A join of two file forms has both spellings of a column, each filled in part.
+            known[name] = _merged(table, name, known[name], column) if name in known else column
+    text = pd.DataFrame(known)
+    return text.assign(**{name: "" for name in ("version", "type") if name not in known})
+
+
+def _merged(table: TextTable, name: str, one: pd.Series, other: pd.Series) -> pd.Series:
+    merged = one.mask(cells.is_blank(one), other)
+    if (clash := merged.ne(other) & ~cells.is_blank(other)).any():
+        raise InputError(f"{table.name}, {table.unit} {clash.idxmax()}: two {name} columns differ")
+    return merged
+
+
+def _whole(cell: str) -> str:
+    """Undo a spreadsheet's `1.0` for `1`."""
+    return re.sub(r"[.,]0+$", "", cell)
+
+
+def _values(text: pd.DataFrame, table: TextTable) -> pd.DataFrame:
+    decimal_comma = text["latitude"].str.contains(",", regex=False).mean() > 0.5
+    values = {}
+    for column, (low, high) in _RANGES.items():
+        number = cells.numbers(text[column], decimal_comma)
+        values[column] = number.where(number.between(low, high))
+    day = cells.day_numbers(text["acq_date"], lambda n: f"{table.name}, {table.unit} {n}")
+    read, dtypes = cells.each_distinct, schema.DTYPES
+    return pd.DataFrame(
+        {
+            **values,
+            "acq_date": day.where(day.between(*_PLAUSIBLE_DAYS)),
+            "acq_time": read(text["acq_time"], cells.minute_of_day, np.float64),
+            "satellite": read(text["satellite"], _satellite, dtypes["satellite"]),
+            "confidence": read(text["confidence"], _confidence, dtypes["confidence"]),
+            "confidence_percent": read(text["confidence"], _percent, np.float64),
+            "daynight": read(text["daynight"], _DAYNIGHT.get, dtypes["daynight"]),
+            "version": read(text["version"], _version, "str"),
+            "processing": read(text["version"], _processing, dtypes["processing"]),
+            "type": read(text["type"], lambda cell: _TYPES.get(_whole(cell)), "Int8"),
+        }
+    )
+
+
+def _satellite(cell: str) -> str | None:
+    return _SATELLITES.get(re.sub(r"[\s_-]", "", _whole(cell)))
+
+
+def _percent(cell: str) -> int | None:
+    digits = _whole(cell.rstrip("% "))
+    return int(digits) if re.fullmatch(r"100|\d\d?", digits) else None
+
+
+def _confidence(cell: str) -> str | None:
+    if (percent := _percent(cell)) is None:
+        return _CONFIDENCE.get(cell)
+    return "low" if percent < 30 else "nominal" if percent < 80 else "high"  # MODIS's own classes
+
+
+def _version(cell: str) -> str | None:
+    return _whole(cell).replace(",", ".").upper() if cell[:1].isdigit() else None
+
+
+def _processing(cell: str) -> str | None:
+    found = re.fullmatch(r"\d[\d.,]* ?(urt|nrt|rt)?", cell)
+    return (found[1] or "standard") if found else None
+
+
+def _detections(values: pd.DataFrame) -> pd.DataFrame:
+    minute = (values["acq_date"] * schema.MINUTES_PER_DAY + values["acq_time"]).astype(np.int64)
+    # Without a version, only a label shows that a row went through standard processing.
+    unversioned = values["type"].notna().map({True: "standard", False: "nrt"})
+    rows = values.assign(
+        # FIRMS itself gives a few real detections a negative pixel size.
+        scan=values["scan"].where(values["scan"] > 0),
+        track=values["track"].where(values["track"] > 0),
+        acquired_at=pd.to_datetime(minute * 60_000, unit="ms", utc=True),
+        instrument=values["satellite"].map(schema.INSTRUMENTS),
+        processing=values["processing"].fillna(unversioned.astype(schema.DTYPES["processing"])),
+    )
+    rows["id"] = schema.detection_ids(rows)
+    return schema.without_copies(rows[list(schema.DTYPES)].astype(schema.DTYPES))

@@ -1,0 +1,102 @@
+"""HTTP for every service: time-outs, one layer of retries, and no secret in any message."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import requests
+from pydantic import SecretStr
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+
+from firesift.connectors.tables import excerpt
+from firesift.core.errors import ServiceError
+from firesift.core.settings import Settings
+
+# urllib3 logs whole addresses, and a key can be part of one.
+for _logger in ("urllib3.connectionpool", "urllib3.connection", "urllib3.poolmanager"):
+    logging.getLogger(_logger).setLevel(logging.ERROR)
+
+_CONNECT_SECONDS = 20
+_LONGEST_PAUSE_SECONDS = 120
+_PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+T = TypeVar("T")
+
+
+class PassingError(ServiceError):
+    """A failure that another try may not meet."""
+
+    def __init__(self, message: str, pause_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.pause_seconds = pause_seconds
+
+
+@dataclass(frozen=True)
+class Reply:
+    what: str
+    status: int
+    content: bytes
+    retry_after: str
+
+    def error(self) -> ServiceError:
+        message = f"{self.what}: HTTP {self.status}, {excerpt(self.content[:400].decode('latin-1'))}"
+        if self.status in _PASSING_STATUSES:
+            return PassingError(message, int(self.retry_after) if self.retry_after.isdigit() else 0)
+        return ServiceError(message)
+
+    def body(self) -> bytes:
+        if self.status != 200:
+            raise self.error()
+        return self.content
+
+
+class Http:
+    def __init__(self, settings: Settings, secret: SecretStr | None = None) -> None:
+        self._settings = settings
+        self._secret = secret
+        self._session = requests.Session()
+        self._session.headers["User-Agent"] = "firesift"
+
+    def fetch(self, what: str, url: str, read: Callable[[Reply], T], **request: Any) -> T:
+        """Send a request and `read` its reply, again if either raises a `PassingError`.
+
+        `what` stands for the address in messages.
+        """
+        return self.retrying(lambda: read(self._send(what, url, request)))
+
+    def retrying(self, attempt: Callable[[], T]) -> T:
+        return Retrying(
+            retry=retry_if_exception_type(PassingError),
+            stop=stop_after_attempt(self._settings.attempts),
+            wait=self._pause,
+            reraise=True,
+        )(attempt)
+
+    def _pause(self, state: RetryCallState) -> float:
+        error = state.outcome and state.outcome.exception()
+        asked = error.pause_seconds if isinstance(error, PassingError) else 0
+        doubled = self._settings.retry_seconds * 2.0 ** (state.attempt_number - 1)
+        return min(max(asked, doubled), _LONGEST_PAUSE_SECONDS)
+
+    def _send(self, what: str, url: str, request: dict[str, Any]) -> Reply:
+        silence = self._settings.timeout_seconds
+        try:
+            response = self._session.request(
+                "POST" if "json" in request else "GET",
+                url,
+                timeout=(min(_CONNECT_SECONDS, silence), silence),
+                **request,
+            )
+        except requests.Timeout:
+            cause = "no answer in time"
+        except requests.exceptions.SSLError:
+            cause = "its certificate could not be verified"
+        except requests.RequestException as error:
+            cause = f"the connection failed or was cut ({type(error).__name__})"
+        else:
+            content = response.content
+            if self._secret:  # an error page may quote the address
+                content = content.replace(self._secret.get_secret_value().encode(), b"[key]")
+            return Reply(what, response.status_code, content, response.headers.get("Retry-After", ""))
+        # Raised out here, so that the library's error, which holds the address, isn't chained.
+        raise PassingError(f"{what}: {cause}")

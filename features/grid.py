@@ -1,0 +1,68 @@
+"""Neighbourhoods on a grid of near-square cells, so that no query has to visit single rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+KM_PER_DEGREE = 111.2
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A place's neighbourhood is a block `span` cells wide, centred on its own cell."""
+
+    cell_km: float
+    span: int = 2
+
+    def cells(self, longitude: Floats, latitude: Floats) -> Ints:
+        return self._keys(longitude, np.floor(self._north(latitude)), 0)
+
+    def neighbourhoods(self, longitude: Floats, latitude: Floats) -> Ints:
+        """For each point, a row with every cell whose neighbourhood holds it."""
+        north = self._north(latitude)
+        shifts = np.arange(self.span) - (self.span - 1) / 2
+        rows = (np.floor(north + shift)[:, None] for shift in shifts)
+        return np.hstack([self._keys(longitude[:, None], row, shifts) for row in rows])
+
+    def _north(self, latitude: Floats) -> Floats:
+        return (latitude + 90) * (KM_PER_DEGREE / self.cell_km)
+
+    def _keys(self, longitude: Floats, row: Floats, shift: Floats | int) -> Ints:
+        around_equator = 360 * KM_PER_DEGREE / self.cell_km
+        # Each row holds a whole number of cells, so that it closes at the antimeridian.
+        narrowing = np.sin((row + 0.5) * (2 * np.pi / around_equator))
+        columns = np.maximum(np.ceil(around_equator * narrowing), self.span).astype(np.int64)
+        column = np.floor((longitude + 180) / 360 * columns + shift).astype(np.int64) % columns
+        return (row.astype(np.int64) + self.span) * (int(around_equator) + 2) + column
+
+
+class Tally:
+    """Rows summed by neighbourhood and tick of time (a day or a minute), in that order.
+
+    Values are whole numbers, so that a sum is exact whatever other rows the tally holds.
+    """
+
+    _TICKS = 2**27  # more than the minutes from 1970 to 2200
+
+    def __init__(self, neighbourhoods: Ints, ticks: Ints, values: Ints) -> None:
+        """`neighbourhoods` and `values` have a row for each of `ticks`."""
+        keys = (neighbourhoods * self._TICKS + ticks[:, None]).ravel()
+        order = np.argsort(keys)
+        keys = keys[order]
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        self._keys = keys[starts]
+        self.sums = np.add.reduceat(values[order // neighbourhoods.shape[1]], starts)
+
+    def before(self, cells: Ints, ticks: Ints) -> Ints:
+        """The first entry of each cell at or after a tick. Fastest where the cells are sorted."""
+        return np.searchsorted(self._keys, cells * self._TICKS + np.maximum(ticks, 0))
+
+
+def running_totals(values: Ints) -> Ints:
+    """Totals for which `totals[stop] - totals[start]` is the sum of `values[start:stop]`."""
+    totals = np.zeros((len(values) + 1, *values.shape[1:]), np.int64)
+    np.cumsum(values, axis=0, out=totals[1:])
+    return totals

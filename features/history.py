@@ -1,0 +1,174 @@
+"""A place's past: on how many earlier days it was hot, how steadily, and how NASA labelled it.
+
+Days are counted for each satellite apart, and the highest count is kept. Shares and means pool
+the satellites. Neither grows when a satellite joins, nor shrinks when one of several ends.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from firesift.core import schema
+from firesift.features.grid import Floats, Grid, Ints, Tally, running_totals
+from firesift.features.observation import WatchedDays
+
+# Keyless archives can end 21 months before the feeds begin, and this still leaves over a year.
+HISTORY_DAYS = 1095
+# Standard processing, which alone has labels, arrives two to five months late.
+LABEL_DELAY_DAYS = 150
+# Ages in days that bound the periods counted: the last days, then months, then quarters.
+AGES = np.array([0, 3, 7, 14, *range(30, 331, 30), 365, *range(455, 1006, 91), HISTORY_DAYS])
+_AT = {int(age): position for position, age in enumerate(AGES)}
+_MONTH_STARTS = [0, *range(_AT[30], len(AGES) - 1)]
+
+SCALES = {"spot": Grid(0.15, 3), "site": Grid(0.5, 3), "area": Grid(2.5)}
+_DAYS, _PIXELS, _NIGHT, _FRP, _HEAT, _HEAT_SQUARED, _LABELLED, _STATIC, _VOLCANO = range(9)
+# Spans of age over which those values are summed.
+_SPANS = {
+    "all": (0, HISTORY_DAYS),
+    "fresh": (0, 3),
+    "old": (30, HISTORY_DAYS),
+    "labelled": (LABEL_DELAY_DAYS, HISTORY_DAYS),
+}
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """For each detection, periods of its past to leave out, and whether to leave out labels.
+
+    Training uses it to imitate young workspaces and the hole between archives and feeds.
+    """
+
+    first_period: Ints
+    stop_period: Ints
+    labels: NDArray[np.bool_]
+
+    @classmethod
+    def nothing(cls, count: int) -> "Withheld":
+        return cls(np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count, bool))
+
+    def __getitem__(self, chosen: Ints) -> "Withheld":
+        return Withheld(self.first_period[chosen], self.stop_period[chosen], self.labels[chosen])
+
+    def by_period(self, totals: Ints) -> Ints:
+        """Turn running totals at `AGES` into a count for each period."""
+        period = np.arange(len(AGES) - 1)
+        shown = (period < self.first_period[:, None]) | (period >= self.stop_period[:, None])
+        return np.asarray(-np.diff(totals, axis=1) * shown, np.int16)
+
+    def over_span(self, totals: Ints, entries: Ints, ages: tuple[int, int]) -> Ints:
+        """Sum values between two ages. `entries` are positions in `totals` at `AGES`."""
+        young, old = _AT[ages[0]], _AT[ages[1]]
+        each = np.arange(len(entries))
+        hole_young = entries[each, self.first_period.clip(young, old)]
+        hole_old = entries[each, self.stop_period.clip(young, old)]
+        whole = totals[entries[:, young]] - totals[entries[:, old]]
+        return np.asarray(whole - (totals[hole_young] - totals[hole_old]))
+
+
+def site_history(
+    rows: pd.DataFrame, past: pd.DataFrame, watched: WatchedDays, withheld: Withheld
+) -> dict[str, Floats]:
+    """Inputs from the days before each row's own."""
+    day = schema.days(rows)
+    past = past[schema.days(past) < day.max()]
+    seen = withheld.by_period(watched.before(day[:, None] - AGES))
+    inputs = {f"watched_{age}d": seen[:, : _AT[age]].sum(axis=1) for age in (30, 365, HISTORY_DAYS)}
+    satellites = [part for _, part in past.groupby("satellite", observed=True)]
+    for scale, grid in SCALES.items():
+        counts = _Counts(len(rows))
+        cell = grid.cells(*schema.coordinates(rows))
+        order = np.lexsort((day, cell))
+        for part in satellites:
+            neighbourhoods = grid.neighbourhoods(*schema.coordinates(part))
+            counts.add(Tally(neighbourhoods, schema.days(part), _values(part)), order, cell, day, withheld)
+        inputs |= {f"{scale}_{name}": v for name, v in counts.inputs(seen).items()}
+    return inputs
+
+
+def _values(past: pd.DataFrame) -> Ints:
+    label = past["type"].to_numpy(np.int64, na_value=-1)
+    night = (past["daynight"] == "N").to_numpy()
+    # By night the contrast between the two bands is the source's own, free of sunlight.
+    heat = np.nan_to_num(past["bright_ti4"] - past["bright_ti5"]).round() * night
+    one = np.ones(len(past))
+    frp = (np.nan_to_num(past["frp"]) * 100).round()
+    static, volcano = label >= schema.STATIC_LAND, label == schema.VOLCANO
+    columns = one, one, night, frp, heat, heat**2, label >= 0, static, volcano
+    return np.stack(columns, axis=1).astype(np.int64)
+
+
+def share(part: NDArray[np.number], whole: NDArray[np.number]) -> Floats:
+    """A ratio that is missing where there is nothing to divide by."""
+    return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
+
+
+class _Counts:
+    """What the satellites saw in each detection's neighbourhood, at one scale."""
+
+    def __init__(self, count: int) -> None:
+        self.highest = {
+            name: np.zeros(count)
+            for name in (
+                *(f"days_{age}d" for age in (7, 30, 365)),
+                *("days_old", "months_365d", "months", "age", "fresh_pixels", "static_pixels"),
+            )
+        }
+        self.pooled = {span: np.zeros((count, _VOLCANO + 1), np.int64) for span in _SPANS}
+
+    def add(self, tally: Tally, order: Ints, cell: Ints, day: Ints, withheld: Withheld) -> None:
+        """Count one satellite's tally. `order` sorts the detections by cell and day."""
+        reach = tally.before(cell[order, None], day[order, None] - AGES[[-1, 0]])
+        chosen = order[reach[:, 1] > reach[:, 0]]
+        entries = tally.before(cell[chosen], day[chosen] - AGES[:, None]).T
+        withheld = withheld[chosen]
+        tally.sums[:, _DAYS] = 1
+        totals = running_totals(tally.sums)
+        sums = {span: withheld.over_span(totals, entries, ages) for span, ages in _SPANS.items()}
+        sums["labelled"][withheld.labels] = 0
+        for span, values in sums.items():
+            self.pooled[span][chosen] += values
+        hot = withheld.by_period(entries)
+        months = np.add.reduceat(hot, _MONTH_STARTS, axis=1) > 0
+        found = {f"days_{age}d": hot[:, : _AT[age]].sum(axis=1) for age in (7, 30, 365)} | {
+            "days_old": sums["old"][:, _DAYS],
+            "months_365d": months[:, :12].sum(axis=1),
+            "months": months.sum(axis=1),
+            "age": (AGES[1:] * (hot > 0)).max(axis=1),
+            "fresh_pixels": sums["fresh"][:, _PIXELS],
+            "static_pixels": sums["labelled"][:, _STATIC],
+        }
+        for name, values in found.items():
+            self.highest[name][chosen] = np.maximum(self.highest[name][chosen], values)
+
+    def inputs(self, seen: Ints) -> dict[str, Floats]:
+        highest = self.highest
+        every, fresh, old, labelled = (self.pooled[span].T for span in _SPANS)
+        heat = share(every[_HEAT], every[_NIGHT])
+        heat_variance = share(every[_HEAT_SQUARED], every[_NIGHT]) - heat**2
+        months_seen = (np.add.reduceat(seen, _MONTH_STARTS, axis=1) > 0).sum(axis=1)
+        rates = {
+            f"rate_{age}d": share(highest[f"days_{age}d"], seen[:, : _AT[age]].sum(axis=1))
+            for age in (7, 30, 365)
+        } | {
+            "rate_old": share(highest["days_old"], seen[:, _AT[30] :].sum(axis=1)),
+            "rate_months": share(highest["months"], months_seen),
+        }
+        return (
+            highest
+            | {name: np.minimum(rate, 1) for name, rate in rates.items()}
+            | {
+                "night_share": share(every[_NIGHT], every[_PIXELS]),
+                "heat": heat,
+                "heat_spread": np.sqrt(np.maximum(heat_variance, 0)),
+                "pixels_a_day": share(every[_PIXELS], every[_DAYS]),
+                "frp_a_pixel": share(every[_FRP], every[_PIXELS]) / 100,
+                "fresh_frp_a_day": share(fresh[_FRP], fresh[_DAYS]) / 100,
+                "usual_frp_a_day": share(old[_FRP], old[_DAYS]) / 100,
+                "usual_pixels_a_day": share(old[_PIXELS], old[_DAYS]),
+                "static_share": share(labelled[_STATIC], labelled[_LABELLED]),
+                "volcano_share": share(labelled[_VOLCANO], labelled[_LABELLED]),
+            }
+        )

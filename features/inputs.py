@@ -1,0 +1,80 @@
+"""The one function that builds model inputs, for training and for scoring alike."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from firesift.core import schema
+from firesift.core.coverage import Coverage
+from firesift.features.cluster import clusters
+from firesift.features.grid import Floats, Ints
+from firesift.features.history import HISTORY_DAYS, Withheld, share, site_history
+from firesift.features.observation import WatchedDays
+from firesift.features.sea import is_open_sea
+
+# No input looks further from a detection than this, north or south.
+REACH_DEGREES = 0.2
+_ROWS_PER_BAND = 100_000
+
+
+def input_bands(
+    rows: pd.DataFrame,
+    past: pd.DataFrame,
+    coverage: Sequence[Coverage],
+    withheld: Withheld | None = None,
+) -> Iterator[tuple[Ints, pd.DataFrame]]:
+    """Yield positions in `rows` and their inputs, one band of latitude at a time to bound memory.
+
+    `past` holds every known detection once, `rows` included. Only those up to a row's own minute
+    count for it.
+    """
+    withheld = withheld or Withheld.nothing(len(rows))
+    by_latitude = np.argsort(rows["latitude"].to_numpy())
+    for start in range(0, len(rows), _ROWS_PER_BAND):
+        positions = np.sort(by_latitude[start : start + _ROWS_PER_BAND])
+        band = rows.iloc[positions]
+        south, north = band["latitude"].min(), band["latitude"].max()
+        near = past[past["latitude"].between(south - REACH_DEGREES, north + REACH_DEGREES)]
+        watched = WatchedDays(band, coverage, HISTORY_DAYS)
+        inputs = _pixel(band) | clusters(band, near)
+        inputs |= site_history(band, near, watched, withheld[positions])
+        inputs |= _comparisons(inputs)
+        matrix = np.stack(list(inputs.values()), dtype=np.float32, casting="unsafe")
+        yield positions, pd.DataFrame(matrix.T, band.index, list(inputs), copy=False)
+
+
+def model_inputs(
+    rows: pd.DataFrame,
+    past: pd.DataFrame,
+    coverage: Sequence[Coverage],
+    withheld: Withheld | None = None,
+) -> pd.DataFrame:
+    positions, bands = zip(*input_bands(rows, past, coverage, withheld), strict=True)
+    return pd.concat(bands).iloc[np.argsort(np.concatenate(positions))]
+
+
+def _pixel(rows: pd.DataFrame) -> dict[str, Floats]:
+    inputs = {n: rows[n].to_numpy() for n in ("bright_ti4", "bright_ti5", "scan", "track", "frp")}
+    return inputs | {
+        "contrast": inputs["bright_ti4"] - inputs["bright_ti5"],
+        "frp_density": share(inputs["frp"], inputs["scan"] * inputs["track"]),
+        "confidence": rows["confidence"].cat.codes.where(lambda code: code >= 0).to_numpy(float),
+        "night": rows["daynight"].cat.codes.where(lambda code: code >= 0).to_numpy(float),
+        "modis": (rows["instrument"] == "MODIS").to_numpy(float),
+        "open_sea": is_open_sea(*schema.coordinates(rows)).astype(float),
+    }
+
+
+def _comparisons(inputs: dict[str, Floats]) -> dict[str, Floats]:
+    """Ratios that trees can't form: a plant stays in one spot and burns evenly, a fire doesn't."""
+    pairs = {
+        "spot_of_area_30d": ("spot_days_30d", "area_days_30d"),
+        "spot_of_area_365d": ("spot_days_365d", "area_days_365d"),
+        "site_of_area_365d": ("site_days_365d", "area_days_365d"),
+        "site_of_district_pixels": ("site_day_pixels", "district_day_pixels"),
+        "frp_of_usual": ("frp", "site_frp_a_pixel"),
+        "area_frp_of_usual": ("area_day_frp", "area_usual_frp_a_day"),
+        "area_pixels_of_usual": ("area_day_pixels", "area_usual_pixels_a_day"),
+    }
+    return {name: share(inputs[part], inputs[whole]) for name, (part, whole) in pairs.items()}

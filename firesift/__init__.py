@@ -1,0 +1,1 @@
+"""firesift tells wildfires from other hot spots in satellite detections."""

@@ -1,0 +1,103 @@
+"""The record of what was looked at, which tells "no fires" from "no data"."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+
+from firesift.core.schema import coordinates, day_of, days
+
+# Rows this far apart, with nothing between them, come from downloads of different places.
+_SEPARATE_AREAS_DEGREES = 15
+# A file with no row for this long joins separate downloads, and did not watch the time between.
+_SEPARATE_SPANS_DAYS = 270
+
+Source = Literal["api", "feed", "archive", "file"]
+
+
+@dataclass(frozen=True, order=True)
+class DayRange:
+    """UTC dates, both ends included."""
+
+    first: date
+    last: date
+
+    def __iter__(self) -> Iterator[date]:
+        return (self.first + timedelta(days=n) for n in range(len(self)))
+
+    def __len__(self) -> int:
+        return max((self.last - self.first).days + 1, 0)
+
+    def __contains__(self, day: date) -> bool:
+        return self.first <= day <= self.last
+
+    def __and__(self, other: "DayRange") -> "DayRange":
+        return DayRange(max(self.first, other.first), min(self.last, other.last))
+
+    def __str__(self) -> str:
+        return str(self.first) if len(self) == 1 else f"{self.first} to {self.last}"
+
+
+def runs_of(chosen: set[date], longest: int | None = None) -> list[DayRange]:
+    """Join days that follow each other into ranges of at most `longest` days."""
+    runs: list[DayRange] = []
+    for day in sorted(chosen):
+        if runs and day == runs[-1].last + timedelta(days=1) and len(runs[-1]) != longest:
+            runs[-1] = DayRange(runs[-1].first, day)
+        else:
+            runs.append(DayRange(day, day))
+    return runs
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """One satellite's detections were read for an area and a run of days."""
+
+    satellite: str
+    days: DayRange
+    area: shapely.Geometry
+    source: Source
+    standard: bool = False
+    # Whole days, read after their last overpass had arrived: no need to ask again.
+    settled: bool = False
+
+
+def separate_areas(rows: pd.DataFrame) -> list[tuple[shapely.Polygon, NDArray[np.intp]]]:
+    """Split rows at wide empty stretches, into whole-degree boxes and the positions in each."""
+    longitude, latitude = coordinates(rows)
+    areas, pending = [], [np.arange(len(rows))] if len(rows) else []
+    while pending:
+        members = pending.pop()
+        west_east, south_north = np.floor(longitude[members]), np.floor(latitude[members])
+        for degrees in (west_east, south_north):
+            taken = np.unique(degrees)
+            if len(cuts := taken[1:][np.diff(taken) > _SEPARATE_AREAS_DEGREES]):
+                part = np.searchsorted(cuts, degrees, side="right")
+                pending += [members[part == n] for n in range(len(cuts) + 1)]
+                break
+        else:
+            box = shapely.box(
+                west_east.min(), south_north.min(), west_east.max() + 1, south_north.max() + 1
+            )
+            areas.append((box, members))
+    return areas
+
+
+def coverage_of_file(rows: pd.DataFrame) -> list[Coverage]:
+    """What a file is taken to have observed: its own area, over its own span of days.
+
+    The span is the whole file's, so that a later row can't change what an earlier one saw.
+    """
+    hot_days = np.unique(days(rows))
+    spans = np.split(hot_days, np.flatnonzero(np.diff(hot_days) > _SEPARATE_SPANS_DAYS) + 1)
+    return [
+        Coverage(satellite, DayRange(day_of(span[0]), day_of(span[-1])), box, "file")
+        for box, members in separate_areas(rows)
+        for satellite in sorted(rows["satellite"].iloc[members].unique())
+        for span in spans
+    ]

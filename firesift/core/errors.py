@@ -1,0 +1,21 @@
+"""Errors whose message is meant for the user: it names the cause, and needs no traceback."""
+
+
+class FiresiftError(Exception):
+    pass
+
+
+class InputError(FiresiftError):
+    """A file, option or setting can't be used."""
+
+
+class WorkspaceError(FiresiftError):
+    """The workspace can't be used, or lacks what the command needs."""
+
+
+class ServiceError(FiresiftError):
+    """An outside service failed, or answered with something other than its data."""
+
+
+class RefusedKeyError(ServiceError):
+    """A service turned down the user's key, so further requests are pointless."""

@@ -1,0 +1,74 @@
+"""A part of the Earth that firesift works on."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+
+from firesift.core.errors import InputError
+from firesift.core.schema import coordinates
+
+_NUMBER = r"\s*([+-]?\d+(?:\.\d*)?)\s*"
+_BOX = re.compile(r"[\[(]?" + "[,; ]".join([_NUMBER] * 4) + r"[\])]?")
+# Parts further apart than this are asked for one by one.
+_SEPARATE_PARTS_DEGREES = 30
+
+
+@dataclass(frozen=True)
+class Box:
+    west: float
+    south: float
+    east: float
+    north: float
+
+
+@dataclass(frozen=True)
+class Region:
+    """`name` is fit for a folder. `area` is in WGS 84, cut at the antimeridian."""
+
+    name: str
+    area: shapely.Geometry
+
+    def boxes(self) -> list[Box]:
+        """Boxes that hold the region, none of them across the antimeridian."""
+        boxes: list[Box] = []
+        for west, south, east, north in sorted(shapely.bounds(shapely.get_parts(self.area)).tolist()):
+            if boxes and west - boxes[-1].east <= _SEPARATE_PARTS_DEGREES:
+                last = boxes.pop()
+                west, south = last.west, min(south, last.south)
+                east, north = max(east, last.east), max(north, last.north)
+            boxes.append(Box(west, south, east, north))
+        return boxes
+
+    def holds(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        shapely.prepare(self.area)
+        return np.asarray(shapely.intersects_xy(self.area, *coordinates(rows)))
+
+
+def folder_name(text: str) -> str:
+    """Lower case, without accents, and with a hyphen for all that is no letter or digit."""
+    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return re.sub(r"[\W_]+", "-", "".join(letters).lower()).strip("-")
+
+
+def box_region(text: str) -> Region | None:
+    """Read `world` or `west,south,east,north`. West may exceed east, across the antimeridian."""
+    if text.strip().lower() in ("world", "global"):
+        return Region("world", shapely.box(-180, -90, 180, 90))
+    if not (found := _BOX.fullmatch(text.strip().replace("−", "-"))):
+        return None
+    west, south, east, north = map(float, found.groups())
+    spans = [(west, east)] if west <= east else [(west, 180), (-180, east)]
+    parts = [shapely.box(w, south, e, north) for w, e in spans if w != e]
+    if not (parts and -90 <= south < north <= 90 and max(abs(west), abs(east)) <= 180):
+        raise InputError(
+            f"The region {text!r} is no box. Give west,south,east,north in degrees, "
+            "such as 19,34,29,42."
+        )
+    sides = zip((west, south, east, north), ("ew", "ns") * 2, strict=True)
+    name = "-".join(f"{abs(degrees):g}{letters[degrees < 0]}" for degrees, letters in sides)
+    return Region(name, shapely.union_all(parts))

@@ -1,0 +1,103 @@
+"""The table of detections, in the one spelling that all of firesift uses."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+# In the order of FIRMS `type`.
+CLASSES = ("vegetation_fire", "volcano", "static_land", "offshore")
+FIRE, VOLCANO, STATIC_LAND, OFFSHORE = range(4)
+
+INSTRUMENTS = {
+    "SNPP": "VIIRS",
+    "NOAA20": "VIIRS",
+    "NOAA21": "VIIRS",
+    "Terra": "MODIS",
+    "Aqua": "MODIS",
+}
+# From the most provisional to the final one.
+PROCESSING = ("urt", "rt", "nrt", "standard")
+
+DTYPES: dict[str, str | pd.CategoricalDtype] = {
+    "id": "str",
+    "acquired_at": "datetime64[ms, UTC]",
+    "latitude": "float64",
+    "longitude": "float64",
+    "satellite": pd.CategoricalDtype(list(INSTRUMENTS)),
+    "instrument": pd.CategoricalDtype(["VIIRS", "MODIS"]),
+    "bright_ti4": "float64",
+    "bright_ti5": "float64",
+    "scan": "float64",
+    "track": "float64",
+    "frp": "float64",
+    "confidence": pd.CategoricalDtype(["low", "nominal", "high"]),
+    "confidence_percent": "float64",
+    "daynight": pd.CategoricalDtype(["D", "N"]),
+    "version": "str",
+    "processing": pd.CategoricalDtype(PROCESSING),
+    "type": "Int8",
+}
+
+MINUTES_PER_DAY = 1440
+EPOCH = date(1970, 1, 1)
+
+
+def no_detections() -> pd.DataFrame:
+    return pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in DTYPES.items()})
+
+
+def minutes(rows: pd.DataFrame) -> NDArray[np.int64]:
+    """Acquisition times, in minutes since 1970."""
+    return np.asarray(rows["acquired_at"].to_numpy("datetime64[m]")).astype(np.int64)
+
+
+def days(rows: pd.DataFrame) -> NDArray[np.int64]:
+    """Acquisition dates (UTC), in days since 1970."""
+    return minutes(rows) // MINUTES_PER_DAY
+
+
+def day_number(day: date) -> int:
+    return (day - EPOCH).days
+
+
+def day_of(number: int | np.integer) -> date:
+    return EPOCH + timedelta(days=int(number))
+
+
+def coordinates(rows: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Longitudes and latitudes."""
+    return rows["longitude"].to_numpy(), rows["latitude"].to_numpy()
+
+
+def detection_ids(rows: pd.DataFrame) -> pd.Series:
+    """Ids such as `NOAA20-202608010105-3812345N-2312345E`, from what every file form shares."""
+
+    def angle(degrees: NDArray[np.float64], positive: str, negative: str) -> pa.Array:
+        units = np.round(degrees * 1e5).astype(np.int64)
+        side = pc.if_else(pa.array(units < 0), negative, positive)
+        return pc.binary_join_element_wise(pa.array(np.abs(units)).cast(pa.string()), side, "")
+
+    longitude, latitude = coordinates(rows)
+    codes, times = pd.factorize(rows["acquired_at"])
+    ids = pc.binary_join_element_wise(
+        pa.array(rows["satellite"]).cast(pa.string()),
+        pa.array(pd.DatetimeIndex(times).strftime("%Y%m%d%H%M")).cast(pa.string()).take(codes),
+        angle(latitude, "N", "S"),
+        angle(longitude, "E", "W"),
+        "-",
+    )
+    return pd.Series(ids, index=rows.index, dtype="str")
+
+
+def without_copies(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep one row an id: the best processed, then one with a label, then the last given."""
+    rows = rows.reset_index(drop=True)
+    if rows["id"].is_unique:
+        return rows
+    rank = rows["processing"].cat.codes * 2 + rows["type"].notna()
+    ranked = rows["id"].iloc[np.argsort(rank.to_numpy(), kind="stable")]
+    return rows[~ranked.duplicated(keep="last").sort_index()].reset_index(drop=True)

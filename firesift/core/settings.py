@@ -1,0 +1,105 @@
+"""Settings: options first, then `FIRESIFT_*` variables, then `firesift.toml` in the workspace."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from firesift.core.errors import InputError
+
+ENV_PREFIX = "FIRESIFT_"
+DEFAULT_WORKSPACE = "firesift-workspace"
+Address = Annotated[str, Field(pattern=r"^https?://"), AfterValidator(lambda u: u.rstrip("/"))]
+
+
+class Settings(BaseSettings):
+    """`docs/settings.md` is generated from these descriptions."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX,
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        hide_input_in_errors=True,
+    )
+
+    region: str | None = Field(None, description="The region, where `--region` is not given.")
+    threads: int = Field(1, ge=1, description="Threads for training and scoring.")
+    history_days: int = Field(
+        1095, ge=0, le=1095, description="Days of past detections that the nightly run keeps filled."
+    )
+    settle_hours: int = Field(
+        48, ge=3, description="A day is pulled again until this long after it ended."
+    )
+    latest_hours: int = Field(
+        30,
+        ge=1,
+        le=168,
+        description="Hours in `latest.geojson`: a day, plus the time that FIRMS can take.",
+    )
+    firms_key: SecretStr | None = Field(
+        None, description="A FIRMS map key. Without one, the keyless feeds and archives are used."
+    )
+    firms_url: Address = Field(
+        "https://firms.modaps.eosdis.nasa.gov", description="The address of FIRMS."
+    )
+    firms_feed: str = Field(
+        "Global",
+        pattern=r"^\w+$",
+        description="The keyless feed, such as `Europe`. It must hold the whole region.",
+    )
+    natural_earth_url: Address = Field(
+        "https://naturalearth.s3.amazonaws.com/10m_cultural/ne_10m_admin_0_countries.zip",
+        description="The address of the country outlines.",
+    )
+    timeout_seconds: float = Field(120, gt=0, description="How long a service may stay silent.")
+    attempts: int = Field(4, ge=1, description="Tries at a request that may work next time.")
+    retry_seconds: float = Field(
+        2, ge=0, description="The first pause between tries. It doubles each time."
+    )
+    simulated: bool = Field(
+        False, description="Marks the data as simulated, to keep it apart. The demo sets it."
+    )
+
+    @field_validator("firms_key", mode="before")
+    @classmethod
+    def _trim_key(cls, key: object) -> object:
+        return (key.strip() or None) if isinstance(key, str) else key
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings  # the file's values are passed in
+
+
+def workspace_location(option: str | None) -> str:
+    return option or os.environ.get(f"{ENV_PREFIX}WORKSPACE") or DEFAULT_WORKSPACE
+
+
+def load_settings(file: Path) -> Settings:
+    values: Mapping[str, Any] = {}
+    try:
+        if file.exists():
+            values = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
+        return Settings(**{name.lower().replace("-", "_"): v for name, v in values.items()})
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{file} is not TOML in UTF-8: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+    name = str(first["loc"][0])
+    if first["type"] == "extra_forbidden":
+        raise InputError(f"{file}: there is no setting called {name!r}")
+    variable = ENV_PREFIX + name.upper()
+    origin = variable if os.environ.get(variable) else f"{file}, {name}"
+    raise InputError(f"{origin}: {first['msg']}")

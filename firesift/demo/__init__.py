@@ -1,0 +1,1 @@
+"""A simulated region, and loopback stand-ins for the outside services."""

@@ -1,0 +1,1 @@
+"""The jobs: plain steps, and the Prefect flows over them."""

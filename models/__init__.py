@@ -1,0 +1,1 @@
+"""Training, evaluation and serving of the classifiers."""

@@ -1,0 +1,1 @@
+"""The workspace. No other code knows where things lie in it."""

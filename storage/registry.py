@@ -1,0 +1,39 @@
+"""Trained models, one folder each, and the record of which one serves."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from firesift.storage.files import read_json, write_bytes, write_json
+from firesift.storage.workspace import Workspace
+
+_COMPLETE = ".complete"
+
+
+class Registry:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._root = workspace.root / "models"
+        self._serving = self._root / "serving.json"
+
+    def add(self, model_id: str, files: Mapping[str, bytes]) -> None:
+        """A model is listed only once all its files are there."""
+        with self._workspace.lock():
+            for name, content in {**files, _COMPLETE: b""}.items():
+                write_bytes(self.folder(model_id) / name, content)
+
+    def ids(self) -> list[str]:
+        """Oldest first: after its kind, an id gives the time of training."""
+        found = (path.parent.name for path in self._root.glob(f"*/{_COMPLETE}"))
+        return sorted(found, key=lambda model_id: model_id.partition("-")[2])
+
+    def folder(self, model_id: str) -> Path:
+        return self._root / model_id
+
+    def promotions(self) -> list[str]:
+        """Every model that has been made to serve, in order. The last one serves now."""
+        return list(read_json(self._serving, []))
+
+    def promote(self, model_id: str) -> None:
+        with self._workspace.lock():
+            if (earlier := self.promotions())[-1:] != [model_id]:
+                write_json(self._serving, [*earlier, model_id])

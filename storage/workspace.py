@@ -1,0 +1,77 @@
+"""The folder that holds everything firesift keeps: its format version, lock and small files."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from firesift.core.errors import WorkspaceError
+from firesift.core.region import folder_name
+from firesift.core.settings import Settings, load_settings, workspace_location
+from firesift.storage.files import read_json, write_bytes, write_json
+
+FORMAT = 1
+_LOCK_WAIT_SECONDS = 3600
+
+
+class Workspace:
+    """Opening one writes nothing. The folder is made at the first write."""
+
+    def __init__(self, location: str | Path | None = None, settings: Settings | None = None) -> None:
+        self.root = Path(workspace_location(location and str(location))).expanduser()
+        if self.root.is_file():
+            raise WorkspaceError(f"The workspace {self.root} is a file, not a folder.")
+        self._marker = self.root / "workspace.json"
+        if (found := read_json(self._marker, {}).get("format", FORMAT)) > FORMAT:
+            raise WorkspaceError(
+                f"{self.root} has format {found}, and this firesift reads up to format {FORMAT}. "
+                "Upgrade firesift."
+            )
+        self.settings = settings or load_settings(self.root / "firesift.toml")
+
+    @contextmanager
+    def lock(self, name: str = "write") -> Iterator[None]:
+        """Wait for other holders of the named lock. A killed process lets go of its own."""
+        try:
+            (self.root / ".locks").mkdir(parents=True, exist_ok=True)
+            path = self.root / ".locks" / f"{name}.lock"
+            held = FileLock(path, timeout=_LOCK_WAIT_SECONDS).acquire()
+        except Timeout:
+            raise WorkspaceError(f"Another firesift has held {path} for an hour.") from None
+        except OSError as error:
+            raise WorkspaceError(f"{self.root} can't be written: {error.strerror}") from None
+        with held:
+            if not self._marker.exists():
+                write_json(self._marker, {"format": FORMAT, "simulated": self.settings.simulated})
+            yield
+
+    @property
+    def simulated(self) -> bool:
+        return bool(read_json(self._marker, {}).get("simulated", self.settings.simulated))
+
+    def refuse_mixing(self) -> None:
+        """Keep simulated and real detections out of each other's workspaces."""
+        if self.simulated != self.settings.simulated:
+            kind = "the demo's simulated" if self.simulated else "real"
+            raise WorkspaceError(f"{self.root} holds {kind} data. Choose another --workspace.")
+
+    def kept(self, name: str, fetch: Callable[[], bytes]) -> bytes:
+        """A download that is fetched once and kept."""
+        path = self.root / "downloads" / name
+        if not path.exists():
+            content = fetch()
+            with self.lock():
+                write_bytes(path, content)
+        return path.read_bytes()
+
+    def keep_rejected(self, source: str, rows: Sequence[Mapping[str, str]]) -> Path:
+        """Keep bad rows as JSON lines, named by their content so that a repeat adds nothing."""
+        content = "".join(json.dumps(row) + "\n" for row in rows).encode()
+        digest = hashlib.sha256(content).hexdigest()[:12]
+        path = self.root / "rejected" / f"{folder_name(source)[:80]}-{digest}.jsonl"
+        with self.lock():
+            write_bytes(path, content)
+        return path
