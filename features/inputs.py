@@ -4,18 +4,39 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.coverage import Coverage
+from firesift.core.region import Box
 from firesift.features.cluster import clusters
-from firesift.features.grid import Floats, Ints
+from firesift.features.grid import KM_PER_DEGREE, Floats, Grid, Ints
 from firesift.features.history import HISTORY_DAYS, Withheld, share, site_history
 from firesift.features.observation import WatchedDays
 from firesift.features.sea import is_open_sea
 
-# No input looks further from a detection than this, north or south.
-REACH_DEGREES = 0.2
+# No input looks further from a detection than this.
+_REACH_KM = 16
+REACH_DEGREES = _REACH_KM / KM_PER_DEGREE
 _ROWS_PER_BAND = 100_000
+
+
+class Surroundings:
+    """The places whose detections can bear on the inputs of some rows."""
+
+    _GRID = Grid(2 * _REACH_KM, 3)
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        longitude, latitude = schema.coordinates(rows)
+        self._cells = np.unique(self._GRID.neighbourhoods(longitude, latitude))
+        south, north = latitude.min() - REACH_DEGREES, latitude.max() + REACH_DEGREES
+        margin = REACH_DEGREES / np.cos(np.radians(min(max(-south, north), 90)))
+        west, east = longitude.min() - margin, longitude.max() + margin
+        wraps = west < -180 or east > 180
+        self.box = Box(-180, south, 180, north) if wraps else Box(west, south, east, north)
+
+    def holds(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        return np.isin(self._GRID.cells(*schema.coordinates(rows)), self._cells)
 
 
 def input_bands(

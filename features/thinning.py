@@ -1,0 +1,31 @@
+"""Random gaps for training, so that a model still answers well when it knows little."""
+
+import numpy as np
+import pandas as pd
+
+from firesift.features.history import AGES, Withheld
+
+_PERIODS = len(AGES) - 1
+# Periods of history that a workspace may start with. A week's feed is the most common.
+_PERIODS_KNOWN = (0, 1, 2, 2, 2, 3, 4, 4, 5, 6, 7, 9, 11, 15)
+_PERIODS_BEFORE_HOLE = (0, 1, 2, 2, 2, 3, 4, 6)
+_HOLE_ENDS = np.flatnonzero((AGES >= 150) & (AGES <= 730))
+_SHARE_UNLABELLED = 0.4
+_SHARE_OF_CELLS_EMPTY = 0.002
+
+
+def random_gaps(count: int, random: np.random.Generator) -> Withheld:
+    """Half the rows get a short history, and half a hole between the archives and the feed."""
+    young = random.random(count) < 0.5
+    first = np.where(
+        young, random.choice(_PERIODS_KNOWN, count), random.choice(_PERIODS_BEFORE_HOLE, count)
+    )
+    stop = np.where(young, _PERIODS, random.choice(_HOLE_ENDS, count))
+    return Withheld(first, stop, random.random(count) < _SHARE_UNLABELLED)
+
+
+def with_empty_cells(rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    measures = ("bright_ti4", "bright_ti5", "scan", "track", "frp", "confidence", "daynight")
+    return rows.assign(
+        **{n: rows[n].mask(random.random(len(rows)) < _SHARE_OF_CELLS_EMPTY) for n in measures}
+    )

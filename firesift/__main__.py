@@ -1,0 +1,3 @@
+from firesift.cli.main import main
+
+main()

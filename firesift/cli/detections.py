@@ -1,0 +1,82 @@
+"""Commands that read detections and write layers."""
+
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from firesift.cli import output
+from firesift.cli.options import FromOption, JsonOption, ModelOption, ToOption, WorkspaceOption
+from firesift.core.errors import InputError, WorkspaceError
+
+if TYPE_CHECKING:
+    from firesift.core.coverage import DayRange
+
+
+def day_range(first: date | None, last: date | None) -> "DayRange":
+    from firesift.core.coverage import DayRange
+    from firesift.storage.detections import ALL_DAYS
+
+    if first and last and first > last:
+        raise InputError(f"--from {first} is after --to {last}.")
+    return DayRange(first or ALL_DAYS.first, last or ALL_DAYS.last)
+
+
+def ingest(
+    files: Annotated[list[Path], typer.Argument(help="CSV, text, JSON, shapefile or zip.")],
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Store FIRMS downloads. Repeating it changes nothing."""
+    from firesift.flows.ingest import ingest
+    from firesift.storage.workspace import Workspace
+
+    opened = Workspace(workspace)
+    result = ingest(opened, files)
+    output.warn_of_bad_rows(result.bad_rows)
+    if as_json:
+        return output.say_json(result)
+    output.say(f"Read {result.read:,} detections, and stored {result.new:,} new in {opened.root}")
+    if result.bad_rows:
+        output.say(f"Skipped {len(result.bad_rows):,}, copied to {result.bad_rows_copy}")
+
+
+def score(
+    out: Annotated[Path, typer.Option(help="The layer to write.")],
+    files: Annotated[list[Path] | None, typer.Argument(help="FIRMS downloads.")] = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    model: ModelOption = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score files without storing them, or stored days."""
+    from firesift.core.schema import without_copies
+    from firesift.flows.choice import load_model
+    from firesift.flows.ingest import read_files
+    from firesift.flows.score import class_counts, score
+    from firesift.storage.detections import DetectionStore
+    from firesift.storage.layers import check_layer_path, write_layer
+    from firesift.storage.workspace import Workspace
+
+    if bool(files) == bool(first or last):
+        raise InputError("Give either files to score, or stored days with --from and --to.")
+    check_layer_path(out)
+    opened = Workspace(workspace)
+    chosen = load_model(opened, model)
+    if files:
+        if out.exists() and any(file.exists() and out.samefile(file) for file in files):
+            raise InputError(f"--out {out} would overwrite a file that is being scored.")
+        read = read_files(files)
+        output.warn_of_bad_rows(read.bad_rows)
+        scored = score(opened, without_copies(read.rows), chosen, read.coverage)
+    else:
+        store, days = DetectionStore(opened), day_range(first, last)
+        scored = score(opened, store.read(days), chosen)
+        if scored.empty and not any(len(c.days & days) for c in store.coverage.read(days)):
+            raise WorkspaceError(f"{opened.root} has no data for {days}. Pull or ingest it first.")
+    write_layer(out, scored)
+    if as_json:
+        return output.say_json({"layer": out, "model": chosen.card.id} | class_counts(scored))
+    output.say(f"Scored {output.counted(class_counts(scored))} with {chosen.card.id} into {out}")

@@ -1,0 +1,28 @@
+"""The `firesift` command."""
+
+import sys
+
+import typer
+
+from firesift.cli import detections, models, output, runs
+from firesift.core.errors import FiresiftError
+
+app = typer.Typer(
+    help="Tell wildfires from steel works, flares and volcanoes in NASA FIRMS detections.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # Its tracebacks can show local variables, and a key may be one.
+    pretty_exceptions_enable=False,
+)
+for command in (runs.demo, runs.nightly, detections.ingest, detections.score, models.train):
+    app.command()(command)
+app.add_typer(models.models, name="models")
+
+
+def main() -> None:
+    try:
+        app()
+    except FiresiftError as error:
+        output.warn(error, "Error")
+        sys.exit(1)

@@ -1,0 +1,55 @@
+"""Options that several commands share."""
+
+from datetime import UTC, date, datetime
+from typing import Annotated
+
+import typer
+
+
+def _day(text: str) -> date:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is no date. Write it as YYYY-MM-DD.") from None
+    if not 2000 <= day.year < 2100:
+        raise typer.BadParameter(f"{text} is outside the years 2000 to 2099.")
+    return day
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is no time. Write it as 2026-08-01T03:00.") from None
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if not datetime(2000, 1, 1, tzinfo=UTC) < moment <= datetime.now(UTC):
+        raise typer.BadParameter(f"{text} is not between the year 2000 and now.")
+    return moment
+
+
+WorkspaceOption = Annotated[
+    str | None,
+    typer.Option(
+        "--workspace",
+        metavar="DIR",
+        help="Where data is kept. Default: FIRESIFT_WORKSPACE, or ./firesift-workspace.",
+    ),
+]
+RegionOption = Annotated[
+    str | None, typer.Option("--region", help="A country, west,south,east,north, or a vector file.")
+]
+FromOption = Annotated[
+    date | None, typer.Option("--from", parser=_day, metavar="DATE", help="The first UTC day.")
+]
+ToOption = Annotated[
+    date | None, typer.Option("--to", parser=_day, metavar="DATE", help="The last UTC day.")
+]
+AsOfOption = Annotated[
+    datetime | None,
+    typer.Option("--as-of", parser=_moment, metavar="TIME", help="Replay a past night (UTC)."),
+]
+ModelOption = Annotated[
+    str | None,
+    typer.Option("--model", help="An id, a kind, or starter. Default: the serving model."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]

@@ -1,0 +1,55 @@
+"""Find a model by the names that users give: an id, a kind, `starter` or `previous`."""
+
+from pathlib import Path
+
+from firesift.core.errors import InputError
+from firesift.models.card import Card
+from firesift.models.serving import STARTER_FOLDER, Model, read_card
+from firesift.storage.registry import Registry
+from firesift.storage.workspace import Workspace
+
+STARTER = "starter"
+
+
+def serving_name(workspace: Workspace) -> str:
+    return [STARTER, *Registry(workspace).promotions()][-1]
+
+
+def _resolve(workspace: Workspace, name: str) -> str:
+    registry = Registry(workspace)
+    if name == "previous":
+        if len(served := [STARTER, *registry.promotions()]) < 2:
+            raise InputError("No other model has served in this workspace.")
+        return served[-2]
+    if name.startswith(STARTER) and name in (STARTER, read_card(STARTER_FOLDER).id):
+        return STARTER
+    if matches := [found for found in registry.ids() if name in (found, found.partition("-")[0])]:
+        return matches[-1]
+    raise InputError(
+        f"There is no model {name!r} in {workspace.root}. `firesift models` lists them, and "
+        "`firesift train` makes one."
+    )
+
+
+def _folder(workspace: Workspace, resolved: str) -> Path:
+    return STARTER_FOLDER if resolved == STARTER else Registry(workspace).folder(resolved)
+
+
+def load_model(workspace: Workspace, name: str | None = None) -> Model:
+    resolved = _resolve(workspace, name or serving_name(workspace))
+    return Model.load(_folder(workspace, resolved), workspace.settings.threads)
+
+
+def list_models(workspace: Workspace) -> list[tuple[Card, bool]]:
+    """Each model's card, and whether it serves."""
+    serving = serving_name(workspace)
+    names = (STARTER, *Registry(workspace).ids())
+    return [(read_card(_folder(workspace, name)), name == serving) for name in names]
+
+
+def promote(workspace: Workspace, name: str) -> Card:
+    resolved = _resolve(workspace, name)
+    card = read_card(_folder(workspace, resolved))
+    if resolved != serving_name(workspace):
+        Registry(workspace).promote(resolved)
+    return card

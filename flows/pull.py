@@ -1,0 +1,212 @@
+"""Bring a region's stored detections up to date over a range of days.
+
+The work comes from the record of what was fetched, so a first run, a missed night and a backfill
+are all the same job.
+"""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property, partial
+
+import pandas as pd
+import shapely
+
+from firesift.connectors.countries import countries_in
+from firesift.connectors.firms.client import FEED_SPANS, MAX_API_DAYS, PRODUCTS, Firms, Product
+from firesift.connectors.firms.records import Download
+from firesift.core import schema
+from firesift.core.coverage import Coverage, DayRange, Source, runs_of
+from firesift.core.errors import RefusedKeyError, ServiceError
+from firesift.core.region import Region
+from firesift.flows.ingest import keep_bad_rows
+from firesift.flows.regions import all_countries
+from firesift.flows.tasks import Tasks
+from firesift.storage.coverage import months_of
+from firesift.storage.detections import DetectionStore
+from firesift.storage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+# After this many failures in a row a satellite is left for the next run, so an outage is short.
+_FAILURES_IN_A_ROW = 2
+Partition = tuple[str, Callable[[], None]]
+
+
+@dataclass
+class Pulled:
+    new: int = 0
+    failures: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    newest_day: date | None = None
+
+
+def covered_days(coverage: Iterable[Coverage], area: shapely.Geometry) -> set[date]:
+    """Days on which one of the records takes in the whole area."""
+    coverage = list(coverage)
+    covers = {other: other.covers(area) for other in {part.area for part in coverage}}
+    return {day for part in coverage if covers[part.area] for day in part.days}
+
+
+class FirmsPull:
+    def __init__(self, workspace: Workspace, region: Region, days: DayRange, now: datetime) -> None:
+        self._workspace, self._region, self._now = workspace, region, now
+        self._today = now.date()
+        self._days = days & DayRange(date.min, self._today)
+        self._store = DetectionStore(workspace)
+        self._firms = Firms(workspace.settings)
+        self._result = Pulled()
+
+    def run(self, tasks: Tasks) -> Pulled:
+        """A failure is listed and the rest goes on. Only a refused key stops the pull."""
+        self._workspace.refuse_mixing()
+        for partitions in self.plan():
+            failures = 0
+            for name, step in partitions:
+                _log.info("Pulling %s", name)
+                failures = 0 if self._attempt(partial(tasks.run, name, step)) else failures + 1
+                if failures == _FAILURES_IN_A_ROW:
+                    break
+        return self._result
+
+    def plan(self) -> list[list[Partition]]:
+        """What is missing: a list for each satellite and route, with the newest days first."""
+        plans: list[list[Partition]] = []
+        if not (self._workspace.settings.firms_key and self._attempt(partial(self._plan_api, plans))):
+            self._plan_feeds(plans)
+            self._attempt(partial(self._plan_archives, plans))
+        return plans
+
+    def _attempt(self, step: Callable[[], None]) -> bool:
+        try:
+            step()
+        except RefusedKeyError:
+            raise
+        except ServiceError as error:
+            self._result.failures.append(str(error))
+            return False
+        return True
+
+    def _missing(
+        self, product: Product, area: shapely.Geometry, standard: bool = False
+    ) -> set[date]:
+        settled = (
+            part
+            for part in self._recorded
+            if part.satellite == product.satellites[0] and part.settled and part.standard >= standard
+        )
+        return set(self._days & DayRange(product.launched, date.max)) - covered_days(settled, area)
+
+    @cached_property
+    def _recorded(self) -> list[Coverage]:
+        return self._store.coverage.read(self._days)
+
+    def _plan_api(self, plans: list[list[Partition]]) -> None:
+        held = self._firms.availability()
+        nothing = DayRange(date.max, date.min)
+        for product in PRODUCTS:
+            standard, recent = (held.get(f"{product.api}_{end}", nothing) for end in ("SP", "NRT"))
+            area = self._region.area
+            wanted = {
+                "NRT": {d for d in self._missing(product, area) if d in recent and d not in standard},
+                "SP": {d for d in self._missing(product, area, standard=True) if d in standard},
+            }
+            plans += [
+                [
+                    (f"{product.api}_{end} {name}", partial(self._pull_api, product, end, days))
+                    for name, month in reversed(months_of(self._days).items())
+                    if (days := missing.intersection(month))
+                ]
+                for end, missing in wanted.items()
+            ]
+
+    def _pull_api(self, product: Product, end: str, days: set[date]) -> None:
+        downloads, done = [], set()
+        try:
+            for run in reversed(runs_of(days, MAX_API_DAYS)):
+                source = f"{product.api}_{end}"
+                downloads += [self._firms.area(source, box, run) for box in self._region.boxes()]
+                done |= set(run)
+        finally:  # keep what arrived before a failure
+            self._keep(downloads, self._coverage(product, done, "api", standard=end == "SP"))
+
+    def _plan_feeds(self, plans: list[list[Partition]]) -> None:
+        for product in PRODUCTS:
+            ages = [(self._today - day).days for day in self._missing(product, self._region.area)]
+            if reachable := [age for age in ages if age < max(FEED_SPANS)]:
+                span = FEED_SPANS[min(reach for reach in FEED_SPANS if reach > max(reachable))]
+                plans.append([(f"{product.api} {span} feed", partial(self._pull_feed, product, span))])
+
+    def _pull_feed(self, product: Product, span: str) -> None:
+        download = self._firms.feed(product, span)
+        # A feed is never empty for a whole day unless its satellite is out, or has ended.
+        reported = {schema.day_of(day) for day in set(schema.days(download.detections))}
+        if not reported:
+            self._result.notes.append(f"The {product.api} feed is empty.")
+        whole = {day for day in reported if day > min(reported)}
+        partial_day = [
+            replace(part, settled=False) for part in self._coverage(product, reported - whole, "feed")
+        ]
+        self._keep([download], self._coverage(product, whole, "feed") + partial_day)
+
+    def _plan_archives(self, plans: list[list[Partition]]) -> None:
+        past = {p: self._missing(p, self._region.area) for p in PRODUCTS if p.archive}
+        if not any(day.year < self._today.year for days in past.values() for day in days):
+            return
+        index = self._firms.archive_index()
+        listed = set().union(*index.values())
+        countries = countries_in(self._region, all_countries(self._workspace))
+        names = {name for country in countries for name in country.archive_names(listed)}
+        unlisted = [country for country in countries if not country.archive_names(listed)]
+        area = self._region.area
+        for country in unlisted:
+            area = area.difference(country.outline)
+        if not names:
+            self._result.notes.append("FIRMS has no yearly archive for this region.")
+            return
+        for product in past:
+            years = {day.year for day in self._missing(product, area) if day.year < self._today.year}
+            plans.append(
+                [
+                    (
+                        f"{product.api} {year} archive",
+                        partial(self._pull_archive, product, year, names & published, area),
+                    )
+                    for year in sorted(years, reverse=True)
+                    if (published := index.get((str(product.archive), year)))
+                ]
+            )
+
+    def _pull_archive(
+        self, product: Product, year: int, countries: set[str], area: shapely.Geometry
+    ) -> None:
+        for country in sorted(countries):
+            self._keep([self._firms.archive(product, year, country)], [])
+        days = set(DayRange(max(date(year, 1, 1), product.launched), date(year, 12, 31)))
+        coverage = self._coverage(product, days, "archive", standard=True)
+        self._keep([], [replace(part, area=area) for part in coverage])
+
+    def _coverage(
+        self, product: Product, days: set[date], source: Source, standard: bool = False
+    ) -> list[Coverage]:
+        wait = timedelta(days=1, hours=self._workspace.settings.settle_hours)
+        days = {day for day in days if day in self._days}
+        settled = {day for day in days if datetime.combine(day, time(), UTC) + wait <= self._now}
+        return [
+            Coverage(satellite, run, self._region.area, source, standard, state)
+            for satellite in product.satellites
+            for state, chosen in ((True, settled), (False, days - settled))
+            for run in runs_of(chosen)
+        ]
+
+    def _keep(self, downloads: list[Download], coverage: list[Coverage]) -> None:
+        rows = pd.concat([schema.no_detections(), *(part.detections for part in downloads)])
+        since = datetime.combine(self._days.first, time(), UTC)
+        wanted = rows["acquired_at"].between(since, self._now) & self._region.holds(rows)
+        wanted &= schema.days(rows) <= schema.day_number(self._days.last)
+        bad_rows = [row for part in downloads for row in part.bad_rows]
+        if copy := keep_bad_rows(self._workspace, bad_rows):
+            self._result.notes.append(f"Skipped {len(bad_rows)} bad rows from FIRMS: see {copy}")
+        self._result.new += self._store.add(rows[wanted], coverage)
+        reached = [self._result.newest_day, *(part.days.last for part in coverage)]
+        self._result.newest_day = max(filter(None, reached), default=None)

@@ -1,0 +1,46 @@
+"""Score detections against all that is known of their places."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from firesift.core import schema
+from firesift.core.coverage import Coverage, DayRange
+from firesift.features.history import HISTORY_DAYS
+from firesift.features.inputs import Surroundings, input_bands
+from firesift.models.serving import Model
+from firesift.storage.detections import DetectionStore
+from firesift.storage.superseding import has_better_twin
+from firesift.storage.workspace import Workspace
+
+_ANSWER = ["class", "p_fire", "review", "reason", "model", "inputs"]
+
+
+def known_past(
+    workspace: Workspace, rows: pd.DataFrame, observed: Sequence[Coverage] = ()
+) -> tuple[pd.DataFrame, list[Coverage]]:
+    """The rows with their stored neighbours, each once, and the record of what was watched."""
+    store, day = DetectionStore(workspace), schema.days(rows)
+    days = DayRange(schema.day_of(day.min() - HISTORY_DAYS), schema.day_of(day.max()))
+    if store.stored_months(days):
+        near = Surroundings(rows)
+        rows = schema.without_copies(pd.concat([store.read(days, near.box, near.holds), rows]))
+    twins = has_better_twin(rows)
+    return rows[~twins] if twins.any() else rows, [*store.coverage.read(days), *observed]
+
+
+def score(
+    workspace: Workspace, rows: pd.DataFrame, model: Model, observed: Sequence[Coverage] = ()
+) -> pd.DataFrame:
+    """The rows in order of time, with the model's answers. `observed` is what their file saw."""
+    if rows.empty:
+        return rows.assign(**dict.fromkeys(_ANSWER))
+    order = np.lexsort((*schema.coordinates(rows), rows["satellite"].cat.codes, schema.minutes(rows)))
+    rows = rows.iloc[order].reset_index(drop=True)
+    bands = input_bands(rows, *known_past(workspace, rows, observed))
+    return rows.join(pd.concat(model.answer(inputs) for _, inputs in bands))
+
+
+def class_counts(scored: pd.DataFrame) -> dict[str, int]:
+    return {name: int((scored["class"] == name).sum()) for name in schema.CLASSES}

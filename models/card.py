@@ -1,0 +1,86 @@
+"""A model's card: what it reads, what it learnt from, and how well it did."""
+
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from firesift.core import schema
+from firesift.core.coverage import separate_areas
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Figures(Frozen):
+    """A recall is null where the rows hold nothing of its kind."""
+
+    rows: int
+    accuracy: float | None
+    fire_recall: float | None
+    other_recall: float | None
+
+
+class Extent(Frozen):
+    """A box (west, south, east, north) and span of days that a model learnt from."""
+
+    box: tuple[float, float, float, float]
+    first_day: date
+    last_day: date
+    rows: int
+
+
+class Calibration(Frozen):
+    """A straight line on the log-odds of fire."""
+
+    slope: float = 1
+    intercept: float = 0
+
+    def __call__(self, p_fire: NDArray[np.floating]) -> NDArray[np.float64]:
+        return np.asarray(1 / (1 + np.exp(-self.slope * log_odds(p_fire) - self.intercept)))
+
+
+class Card(Frozen):
+    id: str
+    kind: str
+    trained_at: datetime
+    seed: int
+    inputs: list[str]
+    calibration: Calibration = Calibration()
+    learnt_from: list[Extent] = []
+    rows_by_class: dict[str, int] = {}
+    # By who answered (the model or a baseline), then by rows (all labels, or undisputed ones).
+    forward: dict[str, dict[str, Figures]] = {}
+    simulated: bool = False
+
+    def learnt(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        """Rows that the model may have learnt from."""
+        day = schema.days(rows)
+        learnt = np.zeros(len(rows), bool)
+        for extent in self.learnt_from:
+            west, south, east, north = extent.box
+            inside = rows["longitude"].between(west, east) & rows["latitude"].between(south, north)
+            first, last = schema.day_number(extent.first_day), schema.day_number(extent.last_day)
+            learnt |= inside.to_numpy() & (day >= first) & (day <= last)
+        return learnt
+
+
+def log_odds(probability: NDArray[np.floating]) -> NDArray[np.float64]:
+    bounded = np.clip(probability.astype(np.float64), 1e-6, 1 - 1e-6)
+    return np.log(bounded / (1 - bounded))
+
+
+def extents(rows: pd.DataFrame) -> list[Extent]:
+    day = schema.days(rows)
+    return [
+        Extent(
+            box=box.bounds,
+            first_day=schema.day_of(day[members].min()),
+            last_day=schema.day_of(day[members].max()),
+            rows=len(members),
+        )
+        for box, members in separate_areas(rows)
+    ]

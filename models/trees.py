@@ -1,0 +1,42 @@
+"""Boosted trees: one set for fire or not, and a small one for which of the other three classes.
+
+Only the first runs on every detection, which makes scoring four times as cheap as one set a class.
+"""
+
+import lightgbm
+import pandas as pd
+from onnxmltools import convert_lightgbm
+from onnxmltools.convert.common.data_types import FloatTensorType
+
+from firesift.core import schema
+from firesift.models.examples import Examples
+
+_SHARED = {
+    "learning_rate": 0.1,
+    "min_data_in_leaf": 30,
+    # Each tree sees few inputs, so that no single one is relied on in a new country.
+    "feature_fraction": 0.25,
+    "lambda_l2": 10,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+}
+_FIRE = {"objective": "binary", "num_leaves": 31, "num_iterations": 150}
+_SOURCE = {"objective": "multiclass", "num_class": 3, "num_leaves": 15, "num_iterations": 40}
+
+
+def fit_trees(examples: Examples, seed: int, threads: int) -> dict[str, bytes]:
+    inputs, classes = examples.both_views()
+    other = classes != schema.FIRE
+    shared = _SHARED | {"seed": seed, "num_threads": threads}
+    return {
+        "fire": _graph(shared | _FIRE, inputs, ~other),
+        "source": _graph(shared | _SOURCE, inputs[other], classes[other] - schema.VOLCANO),
+    }
+
+
+def _graph(parameters: dict[str, object], inputs: pd.DataFrame, targets: object) -> bytes:
+    booster = lightgbm.train(parameters, lightgbm.Dataset(inputs, targets))
+    table = ("table", FloatTensorType([None, inputs.shape[1]]))
+    graph = convert_lightgbm(booster, "trees", [table], zipmap=False, target_opset=15)
+    return bytes(graph.SerializeToString())

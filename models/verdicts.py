@@ -1,0 +1,93 @@
+"""From a probability to the class, flag and reason in the layer. Every model shares these rules."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from firesift.core import schema
+
+Mask = NDArray[np.bool_]
+_UNSURE = (0.2, 0.8)
+# A place watched on fewer of the past year's days is dismissed only where the model is sure.
+_THIN_HISTORY_DAYS = 90
+# The two rules below overrule the model, and bound its probability to match.
+_P_FIRE_AT_SEA = 0.02
+_P_FIRE_SPREADING = 0.9
+# A spreading fire has this many pixels and megawatts within a few kilometres in a day,
+_SPREADING_PIXELS = 8
+_SPREADING_MEGAWATTS = 50
+# and this many times what the place usually shows.
+_SPREADING_TIMES_USUAL = 5
+_KNOWN_SITE_DAYS = 10
+
+
+def spreading(inputs: pd.DataFrame) -> Mask:
+    """Heat far beyond what a place with a known past usually shows, as when fire overruns it."""
+    pixels = np.maximum(inputs["area_day_pixels"], inputs["area_fresh_pixels"] / 3)
+    power = np.fmax(inputs["area_day_frp"], inputs["area_fresh_frp_a_day"])
+    usual_pixels = inputs["area_usual_pixels_a_day"] * _SPREADING_TIMES_USUAL
+    usual_power = inputs["area_usual_frp_a_day"] * _SPREADING_TIMES_USUAL
+    large = pixels >= np.maximum(usual_pixels, _SPREADING_PIXELS)
+    return np.asarray(large & (power >= np.maximum(usual_power, _SPREADING_MEGAWATTS)))
+
+
+def verdicts(
+    inputs: pd.DataFrame, p_fire: NDArray[np.float64], land_source: Callable[[Mask], NDArray[np.intp]]
+) -> pd.DataFrame:
+    """`land_source` gives the class of the rows chosen, were they no fire and on land."""
+    at_sea = inputs["open_sea"].to_numpy() > 0
+    surge = spreading(inputs) & ~at_sea
+    # Lava spreads as well, so a surge at a labelled volcano is left to the model and a person.
+    overrun = surge & ~(inputs["area_volcano_share"].to_numpy() > 0.5)
+    stray_at_sea = at_sea & (p_fire > _UNSURE[1]) & (inputs["area_day_pixels"].to_numpy() > 1)
+    p_fire = np.where(overrun, np.maximum(p_fire, _P_FIRE_SPREADING), p_fire)
+    p_fire = np.where(at_sea, np.minimum(p_fire, _P_FIRE_AT_SEA), p_fire).round(4)
+
+    thin = inputs["watched_365d"].to_numpy() < _THIN_HISTORY_DAYS
+    is_fire = p_fire >= np.where(thin, _UNSURE[0], 0.5)
+    classes = np.where(at_sea, schema.OFFSHORE, schema.FIRE)
+    if (dismissed := ~is_fire & ~at_sea).any():
+        classes[dismissed] = land_source(dismissed)
+
+    known_site = inputs["site_days_old"].to_numpy() >= _KNOWN_SITE_DAYS
+    unsure = (p_fire >= _UNSURE[0]) & (p_fire <= _UNSURE[1])
+    watched = inputs["watched_1095d"].to_numpy() > 0
+    return pd.DataFrame(
+        {
+            "class": pd.Categorical.from_codes(classes, pd.Index(schema.CLASSES)),
+            "p_fire": p_fire,
+            "review": unsure | stray_at_sea | (known_site & (surge | is_fire)),
+            "reason": _reasons(inputs, at_sea, surge & known_site, is_fire),
+            "inputs": pd.Categorical.from_codes(watched * 1, pd.Index(["firms", "firms,history"])),
+        },
+        inputs.index,
+    )
+
+
+def _reasons(inputs: pd.DataFrame, at_sea: Mask, unusual: Mask, is_fire: Mask) -> pd.Categorical:
+    pixels, year, month, older, watched = (
+        inputs[name].to_numpy(np.int64)
+        for name in (
+            *("area_day_pixels", "site_days_365d", "site_days_30d"),
+            *("site_days_old", "watched_1095d"),
+        )
+    )
+    cases = (  # the first that holds is given
+        (at_sea, "open sea, over 2 km from land", 0),
+        (unusual, "far more heat than this site usually shows", 0),
+        (~is_fire & (older > year) & (year < 10), "hot on {} day{} of the past three years", older),
+        (year > month, "hot on {} day{} of the past year", year),
+        (month > 0, "hot on {} day{} of the past month only", month),
+        (older > 0, "hot on {} day{}, over a year ago", older),
+        (pixels > 2, "one of {} hot pixel{} nearby in a day", pixels),
+        (watched > 0, "not hot on any of {} day{} watched", watched),
+        (watched == 0, "no history of this place", 0),
+    )
+    holds, texts, counts = zip(*cases, strict=True)
+    case = np.select(holds, range(len(cases)))
+    codes, distinct = pd.factorize(np.select(holds, counts) * len(cases) + case)
+    pairs = (divmod(int(key), len(cases)) for key in distinct)
+    words = [texts[which].format(count, "s" * (count != 1)) for count, which in pairs]
+    return pd.Categorical.from_codes(codes, pd.Index(words))
