@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,10 +25,10 @@ def is_blank(cells: pd.Series) -> pd.Series:
     return cells.fillna("").str.strip().str.lower().isin(_BLANKS)
 
 
-def each_distinct(cells: pd.Series, read: Callable[[str], object], dtype: object) -> pd.Series:
+def each_distinct(cells: pd.Series, read: Callable[[str], object], dtype: Any) -> pd.Series:
     """Read each distinct cell once, stripped and in lower case."""
     codes, distinct = pd.factorize(cells.fillna(""))
-    values = pd.Series([read(cell.strip().lower()) for cell in distinct], dtype=dtype)
+    values: pd.Series = pd.Series([read(cell.strip().lower()) for cell in distinct], dtype=dtype)
     return values.take(codes).set_axis(cells.index)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pyogrio
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from firesift.connectors.http import Http, Reply
 from firesift.core.errors import InputError
@@ -45,7 +46,7 @@ class Country:
     name: str
     code: str
     spellings: frozenset[str]
-    outline: shapely.Geometry
+    outline: BaseGeometry
 
     def archive_names(self, listed: Iterable[str]) -> list[str]:
         """Those of the names in the FIRMS index that stand for this country or a part of it."""
@@ -94,7 +95,7 @@ def country_region(name: str, countries: list[Country]) -> Region:
     area = coastal.difference(abroad).union(shapely.buffer(outline, _BORDER_DEGREES, quad_segs=2))
     parts = shapely.get_parts(area.intersection(shapely.box(-180, -90, 180, 90)))
     attached = parts[shapely.intersects(parts, outline) & (shapely.area(parts) > 0)]
-    return Region(folder_name(country.name), shapely.multipolygons(attached))
+    return Region(folder_name(country.name), shapely.MultiPolygon(list(attached)))
 
 
 def countries_in(region: Region, countries: list[Country]) -> list[Country]:

@@ -39,7 +39,9 @@ class Reply:
     retry_after: str
 
     def error(self) -> ServiceError:
-        message = f"{self.what}: HTTP {self.status}, {excerpt(self.content[:400].decode('latin-1'))}"
+        message = (
+            f"{self.what}: HTTP {self.status}, {excerpt(self.content[:400].decode('latin-1'))}"
+        )
         if self.status in _PASSING_STATUSES:
             return PassingError(message, int(self.retry_after) if self.retry_after.isdigit() else 0)
         return ServiceError(message)
@@ -97,6 +99,8 @@ class Http:
             content = response.content
             if self._secret:  # an error page may quote the address
                 content = content.replace(self._secret.get_secret_value().encode(), b"[key]")
-            return Reply(what, response.status_code, content, response.headers.get("Retry-After", ""))
+            return Reply(
+                what, response.status_code, content, response.headers.get("Retry-After", "")
+            )
         # Raised out here, so that the library's error, which holds the address, isn't chained.
         raise PassingError(f"{what}: {cause}")

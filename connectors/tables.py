@@ -84,7 +84,9 @@ def read_delimited(
         for separator in ",;\t|":
             header = [column_name(cell) for cell in line[:10_000].split(separator)]
             if is_header(header):
-                header = [column_name(cell) for cell in next(csv.reader([line], delimiter=separator))]
+                header = [
+                    column_name(cell) for cell in next(csv.reader([line], delimiter=separator))
+                ]
                 return _Body(name, header, separator, above).read(text)
     start = "".join(above).strip()
     found = f"it begins with {excerpt(start)}" if start else "it is empty"
@@ -104,7 +106,10 @@ class _Body:
 
     def read(self, text: Iterator[str]) -> TextTable:
         reader = csv.reader(
-            self._noting_last(text), delimiter=self.table.separator, skipinitialspace=True, strict=True
+            self._noting_last(text),
+            delimiter=self.table.separator,
+            skipinitialspace=True,
+            strict=True,
         )
         width = len(self.header)
         batches, numbers, rows = [], [], []

@@ -6,7 +6,7 @@ import pandas as pd
 from firesift.core import schema
 from firesift.features.grid import Floats, Grid, Tally, running_totals
 
-SCALES = {"site": Grid(0.75), "area": Grid(2.5), "district": Grid(10)}
+_SCALES = {"site": Grid(0.75), "area": Grid(2.5), "district": Grid(10)}
 # One overpass can span two six-minute granules.
 _OVERPASS_MINUTES = 12
 
@@ -18,7 +18,7 @@ def clusters(rows: pd.DataFrame, past: pd.DataFrame) -> dict[str, Floats]:
     past = past[(age >= -schema.MINUTES_PER_DAY) & (age <= np.ptp(minute))]
     satellites = [part for _, part in past.groupby("satellite", observed=True)]
     inputs = {}
-    for scale, grid in SCALES.items():
+    for scale, grid in _SCALES.items():
         cell = grid.cells(*schema.coordinates(rows))
         order = np.lexsort((minute, cell))
         edges = minute[order] - np.array([[-1], [_OVERPASS_MINUTES], [schema.MINUTES_PER_DAY]])

@@ -23,7 +23,7 @@ class Grid:
     def neighbourhoods(self, longitude: Floats, latitude: Floats) -> Ints:
         """For each point, a row with every cell whose neighbourhood holds it."""
         north = self._north(latitude)
-        shifts = np.arange(self.span) - (self.span - 1) / 2
+        shifts: Floats = np.arange(self.span, dtype=np.float64) - (self.span - 1) / 2
         rows = (np.floor(north + shift)[:, None] for shift in shifts)
         return np.hstack([self._keys(longitude[:, None], row, shifts) for row in rows])
 
@@ -37,6 +37,22 @@ class Grid:
         columns = np.maximum(np.ceil(around_equator * narrowing), self.span).astype(np.int64)
         column = np.floor((longitude + 180) / 360 * columns + shift).astype(np.int64) % columns
         return (row.astype(np.int64) + self.span) * (int(around_equator) + 2) + column
+
+
+class PlainCells:
+    """Cells of 0.005°, with no neighbourhood: about one VIIRS pixel, and the unit of a dispute."""
+
+    _UNITS = 500  # in the 0.00001° to which FIRMS gives coordinates
+
+    def cells(self, longitude: Floats, latitude: Floats) -> Ints:
+        east, north = (
+            np.round(degrees * 1e5).astype(np.int64) // self._UNITS
+            for degrees in (longitude + 180, latitude + 90)
+        )
+        return north * 100_000 + east
+
+    def neighbourhoods(self, longitude: Floats, latitude: Floats) -> Ints:
+        return self.cells(longitude, latitude)[:, None]
 
 
 class Tally:

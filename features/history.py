@@ -5,13 +5,14 @@ the satellites. Neither grows when a satellite joins, nor shrinks when one of se
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.features.grid import Floats, Grid, Ints, Tally, running_totals
+from firesift.features.grid import Floats, Grid, Ints, PlainCells, Tally, running_totals
 from firesift.features.observation import WatchedDays
 
 # Keyless archives can end 21 months before the feeds begin, and this still leaves over a year.
@@ -23,7 +24,11 @@ AGES = np.array([0, 3, 7, 14, *range(30, 331, 30), 365, *range(455, 1006, 91), H
 _AT = {int(age): position for position, age in enumerate(AGES)}
 _MONTH_STARTS = [0, *range(_AT[30], len(AGES) - 1)]
 
-SCALES = {"spot": Grid(0.15, 3), "site": Grid(0.5, 3), "area": Grid(2.5)}
+_CELL_INPUTS = (
+    *("days_30d", "days_365d", "days_old", "months_365d", "months", "rate_30d", "rate_365d"),
+    *("rate_old", "rate_months", "static_pixels", "static_share"),
+)
+_SCALES = {"spot": Grid(0.15, 3), "site": Grid(0.5, 3), "area": Grid(2.5)}
 _DAYS, _PIXELS, _NIGHT, _FRP, _HEAT, _HEAT_SQUARED, _LABELLED, _STATIC, _VOLCANO = range(9)
 # Spans of age over which those values are summed.
 _SPANS = {
@@ -76,16 +81,22 @@ def site_history(
     past = past[schema.days(past) < day.max()]
     seen = withheld.by_period(watched.before(day[:, None] - AGES))
     inputs = {f"watched_{age}d": seen[:, : _AT[age]].sum(axis=1) for age in (30, 365, HISTORY_DAYS)}
-    satellites = [part for _, part in past.groupby("satellite", observed=True)]
-    for scale, grid in SCALES.items():
-        counts = _Counts(len(rows))
-        cell = grid.cells(*schema.coordinates(rows))
-        order = np.lexsort((day, cell))
-        for part in satellites:
+    satellites = [(part, _values(part)) for _, part in past.groupby("satellite", observed=True)]
+
+    def at_scale(grid: Grid | PlainCells) -> dict[str, Floats]:
+        counts = _Counts(grid.cells(*schema.coordinates(rows)), day, withheld)
+        for part, values in satellites:
             neighbourhoods = grid.neighbourhoods(*schema.coordinates(part))
-            counts.add(Tally(neighbourhoods, schema.days(part), _values(part)), order, cell, day, withheld)
-        inputs |= {f"{scale}_{name}": v for name, v in counts.inputs(seen).items()}
-    return inputs
+            counts.add(Tally(neighbourhoods, schema.days(part), values))
+        return counts.inputs(seen)
+
+    for scale, grid in _SCALES.items():
+        inputs |= {f"{scale}_{name}": values for name, values in at_scale(grid).items()}
+    # NASA's static labels end sharply at a plant's edge. One cell's past shows where, but without
+    # labels to go by, it only makes the edges of a plant look like fires.
+    labelled = np.where(np.isnan(inputs["site_static_share"]), np.nan, 1)
+    cell = at_scale(PlainCells())
+    return inputs | {f"cell_{name}": cell[name] * labelled for name in _CELL_INPUTS}
 
 
 def _values(past: pd.DataFrame) -> Ints:
@@ -102,13 +113,15 @@ def _values(past: pd.DataFrame) -> Ints:
 
 def share(part: NDArray[np.number], whole: NDArray[np.number]) -> Floats:
     """A ratio that is missing where there is nothing to divide by."""
-    return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
+    return np.asarray(np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0))
 
 
 class _Counts:
     """What the satellites saw in each detection's neighbourhood, at one scale."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, cell: Ints, day: Ints, withheld: Withheld) -> None:
+        self._cell, self._day, self._withheld = cell, day, withheld
+        count = len(cell)
         self.highest = {
             name: np.zeros(count)
             for name in (
@@ -118,12 +131,17 @@ class _Counts:
         }
         self.pooled = {span: np.zeros((count, _VOLCANO + 1), np.int64) for span in _SPANS}
 
-    def add(self, tally: Tally, order: Ints, cell: Ints, day: Ints, withheld: Withheld) -> None:
-        """Count one satellite's tally. `order` sorts the detections by cell and day."""
+    @cached_property
+    def _order(self) -> Ints:
+        return np.lexsort((self._day, self._cell))
+
+    def add(self, tally: Tally) -> None:
+        """Count one satellite's tally."""
+        cell, day, order = self._cell, self._day, self._order
         reach = tally.before(cell[order, None], day[order, None] - AGES[[-1, 0]])
         chosen = order[reach[:, 1] > reach[:, 0]]
         entries = tally.before(cell[chosen], day[chosen] - AGES[:, None]).T
-        withheld = withheld[chosen]
+        withheld = self._withheld[chosen]
         tally.sums[:, _DAYS] = 1
         totals = running_totals(tally.sums)
         sums = {span: withheld.over_span(totals, entries, ages) for span, ages in _SPANS.items()}

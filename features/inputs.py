@@ -72,7 +72,7 @@ def model_inputs(
     withheld: Withheld | None = None,
 ) -> pd.DataFrame:
     positions, bands = zip(*input_bands(rows, past, coverage, withheld), strict=True)
-    return pd.concat(bands).iloc[np.argsort(np.concatenate(positions))]
+    return pd.DataFrame(pd.concat(bands).iloc[np.argsort(np.concatenate(positions))])
 
 
 def _pixel(rows: pd.DataFrame) -> dict[str, Floats]:

@@ -5,10 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.features.grid import Ints
+from firesift.features.grid import Ints, PlainCells
 from firesift.features.sea import is_open_sea
 
-_CELL_UNITS = 500  # 0.005°, in the 0.00001° to which FIRMS gives coordinates
 _ALL_YEAR_DAYS = 16
 _ALL_YEAR_MONTHS = 4
 
@@ -20,11 +19,6 @@ def classes(rows: pd.DataFrame) -> Ints:
     return np.where(is_open_sea(*schema.coordinates(rows)), schema.OFFSHORE, on_land)
 
 
-def cells(rows: pd.DataFrame) -> Ints:
-    east, north = (np.round(d * 1e5).astype(np.int64) // _CELL_UNITS for d in schema.coordinates(rows))
-    return north * 100_000 + east
-
-
 def disputed(rows: pd.DataFrame) -> NDArray[np.bool_]:
     """Rows called a vegetation fire in a cell that was hot all through that calendar year.
 
@@ -32,7 +26,7 @@ def disputed(rows: pd.DataFrame) -> NDArray[np.bool_]:
     """
     when = rows["acquired_at"].dt
     cell_year = pd.DataFrame({"day": when.day_of_year, "month": when.month}).groupby(
-        [cells(rows), when.year.to_numpy()]
+        [PlainCells().cells(*schema.coordinates(rows)), when.year.to_numpy()]
     )
     hot = cell_year.transform("nunique")
     all_year = (hot["day"] >= _ALL_YEAR_DAYS) & (hot["month"] >= _ALL_YEAR_MONTHS)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from firesift.core import schema
 from firesift.core.coverage import Coverage
@@ -38,7 +39,7 @@ class WatchedDays:
         return np.asarray(self._totals[*chosen, np.maximum(days - self._first, 0)], np.int64)
 
 
-def _area_memberships(rows: pd.DataFrame, areas: list[shapely.Geometry]) -> tuple[Ints, Ints]:
+def _area_memberships(rows: pd.DataFrame, areas: list[BaseGeometry]) -> tuple[Ints, Ints]:
     """The distinct sets of areas that detections lie in, and each detection's set."""
     longitude, latitude = schema.coordinates(rows)
     corners = np.floor(longitude / _CELL_DEGREES) + 1j * np.floor(latitude / _CELL_DEGREES)

@@ -87,7 +87,9 @@ def watched_days(workspace: Workspace, region: Region, days: DayRange) -> set[da
     """Days for which some satellite's detections were fetched over the region."""
     coverage = [c for c in DetectionStore(workspace).coverage.read(days) if c.source != "file"]
     enough = _NEARLY_ALL * region.area.area
-    areas = {a for a in {c.area for c in coverage} if shapely.intersection(a, region.area).area > enough}
+    areas = {
+        a for a in {c.area for c in coverage} if shapely.intersection(a, region.area).area > enough
+    }
     return {day for part in coverage if part.area in areas for day in part.days & days}
 
 

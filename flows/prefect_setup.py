@@ -31,6 +31,8 @@ def prefect_session() -> Iterator[None]:
     if os.environ.get("PREFECT_API_URL"):
         yield
         return
-    with tempfile.TemporaryDirectory(prefix="firesift-prefect-", ignore_cleanup_errors=True) as home:
+    with tempfile.TemporaryDirectory(
+        prefix="firesift-prefect-", ignore_cleanup_errors=True
+    ) as home:
         os.environ.update(_TEMPORARY_SERVER, PREFECT_HOME=home)
         yield

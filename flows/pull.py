@@ -11,7 +11,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property, partial
 
 import pandas as pd
-import shapely
+from shapely.geometry.base import BaseGeometry
 
 from firesift.connectors.countries import countries_in
 from firesift.connectors.firms.client import FEED_SPANS, MAX_API_DAYS, PRODUCTS, Firms, Product
@@ -41,7 +41,7 @@ class Pulled:
     newest_day: date | None = None
 
 
-def covered_days(coverage: Iterable[Coverage], area: shapely.Geometry) -> set[date]:
+def covered_days(coverage: Iterable[Coverage], area: BaseGeometry) -> set[date]:
     """Days on which one of the records takes in the whole area."""
     coverage = list(coverage)
     covers = {other: other.covers(area) for other in {part.area for part in coverage}}
@@ -72,7 +72,9 @@ class FirmsPull:
     def plan(self) -> list[list[Partition]]:
         """What is missing: a list for each satellite and route, with the newest days first."""
         plans: list[list[Partition]] = []
-        if not (self._workspace.settings.firms_key and self._attempt(partial(self._plan_api, plans))):
+        if not (
+            self._workspace.settings.firms_key and self._attempt(partial(self._plan_api, plans))
+        ):
             self._plan_feeds(plans)
             self._attempt(partial(self._plan_archives, plans))
         return plans
@@ -87,13 +89,13 @@ class FirmsPull:
             return False
         return True
 
-    def _missing(
-        self, product: Product, area: shapely.Geometry, standard: bool = False
-    ) -> set[date]:
+    def _missing(self, product: Product, area: BaseGeometry, standard: bool = False) -> set[date]:
         settled = (
             part
             for part in self._recorded
-            if part.satellite == product.satellites[0] and part.settled and part.standard >= standard
+            if part.satellite == product.satellites[0]
+            and part.settled
+            and part.standard >= standard
         )
         return set(self._days & DayRange(product.launched, date.max)) - covered_days(settled, area)
 
@@ -108,7 +110,9 @@ class FirmsPull:
             standard, recent = (held.get(f"{product.api}_{end}", nothing) for end in ("SP", "NRT"))
             area = self._region.area
             wanted = {
-                "NRT": {d for d in self._missing(product, area) if d in recent and d not in standard},
+                "NRT": {
+                    d for d in self._missing(product, area) if d in recent and d not in standard
+                },
                 "SP": {d for d in self._missing(product, area, standard=True) if d in standard},
             }
             plans += [
@@ -135,7 +139,9 @@ class FirmsPull:
             ages = [(self._today - day).days for day in self._missing(product, self._region.area)]
             if reachable := [age for age in ages if age < max(FEED_SPANS)]:
                 span = FEED_SPANS[min(reach for reach in FEED_SPANS if reach > max(reachable))]
-                plans.append([(f"{product.api} {span} feed", partial(self._pull_feed, product, span))])
+                plans.append(
+                    [(f"{product.api} {span} feed", partial(self._pull_feed, product, span))]
+                )
 
     def _pull_feed(self, product: Product, span: str) -> None:
         download = self._firms.feed(product, span)
@@ -145,7 +151,8 @@ class FirmsPull:
             self._result.notes.append(f"The {product.api} feed is empty.")
         whole = {day for day in reported if day > min(reported)}
         partial_day = [
-            replace(part, settled=False) for part in self._coverage(product, reported - whole, "feed")
+            replace(part, settled=False)
+            for part in self._coverage(product, reported - whole, "feed")
         ]
         self._keep([download], self._coverage(product, whole, "feed") + partial_day)
 
@@ -165,7 +172,9 @@ class FirmsPull:
             self._result.notes.append("FIRMS has no yearly archive for this region.")
             return
         for product in past:
-            years = {day.year for day in self._missing(product, area) if day.year < self._today.year}
+            years = {
+                day.year for day in self._missing(product, area) if day.year < self._today.year
+            }
             plans.append(
                 [
                     (
@@ -178,7 +187,7 @@ class FirmsPull:
             )
 
     def _pull_archive(
-        self, product: Product, year: int, countries: set[str], area: shapely.Geometry
+        self, product: Product, year: int, countries: set[str], area: BaseGeometry
     ) -> None:
         for country in sorted(countries):
             self._keep([self._firms.archive(product, year, country)], [])

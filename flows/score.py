@@ -36,7 +36,9 @@ def score(
     """The rows in order of time, with the model's answers. `observed` is what their file saw."""
     if rows.empty:
         return rows.assign(**dict.fromkeys(_ANSWER))
-    order = np.lexsort((*schema.coordinates(rows), rows["satellite"].cat.codes, schema.minutes(rows)))
+    order = np.lexsort(
+        (*schema.coordinates(rows), rows["satellite"].cat.codes, schema.minutes(rows))
+    )
     rows = rows.iloc[order].reset_index(drop=True)
     bands = input_bands(rows, *known_past(workspace, rows, observed))
     return rows.join(pd.concat(model.answer(inputs) for _, inputs in bands))

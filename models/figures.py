@@ -74,9 +74,8 @@ def should_take_over(new: Model, serving: Model, examples: Examples) -> tuple[bo
                 f"and a fair comparison needs {_ENOUGH_ROWS} at {places}"
             )
     ours, theirs = (figures(unseen.classes, classes_said(m, unseen.inputs)) for m in (new, serving))
-    assert ours.accuracy is not None and ours.fire_recall is not None
-    assert theirs.accuracy is not None and theirs.fire_recall is not None
-    return ours.accuracy >= theirs.accuracy and ours.fire_recall >= theirs.fire_recall, (
+    compared = ((ours.accuracy, theirs.accuracy), (ours.fire_recall, theirs.fire_recall))
+    return all((one or 0) >= (other or 0) for one, other in compared), (
         f"on {ours.rows:,} rows that neither learnt from, its accuracy is {ours.accuracy:.4f} "
         f"against {theirs.accuracy:.4f}, and its fire recall {ours.fire_recall:.4f} "
         f"against {theirs.fire_recall:.4f}"

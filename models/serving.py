@@ -51,7 +51,7 @@ class Model:
 
         def land_source(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
             other = self._run("source", inputs[chosen])
-            return schema.VOLCANO + other[:, : schema.OFFSHORE - schema.VOLCANO].argmax(axis=1)
+            return np.where(other[:, 0] > other[:, 1], schema.VOLCANO, schema.STATIC_LAND)
 
         return verdicts(inputs, self.p_fire(inputs), land_source).assign(model=self.card.id)
 

@@ -3,8 +3,11 @@
 Only the first runs on every detection, which makes scoring four times as cheap as one set a class.
 """
 
+from typing import Any
+
 import lightgbm
 import pandas as pd
+from numpy.typing import NDArray
 from onnxmltools import convert_lightgbm
 from onnxmltools.convert.common.data_types import FloatTensorType
 
@@ -35,7 +38,7 @@ def fit_trees(examples: Examples, seed: int, threads: int) -> dict[str, bytes]:
     }
 
 
-def _graph(parameters: dict[str, object], inputs: pd.DataFrame, targets: object) -> bytes:
+def _graph(parameters: dict[str, object], inputs: pd.DataFrame, targets: NDArray[Any]) -> bytes:
     booster = lightgbm.train(parameters, lightgbm.Dataset(inputs, targets))
     table = ("table", FloatTensorType([None, inputs.shape[1]]))
     graph = convert_lightgbm(booster, "trees", [table], zipmap=False, target_opset=15)

@@ -15,11 +15,10 @@ _THIN_HISTORY_DAYS = 90
 # The two rules below overrule the model, and bound its probability to match.
 _P_FIRE_AT_SEA = 0.02
 _P_FIRE_SPREADING = 0.9
-# A spreading fire has this many pixels and megawatts within a few kilometres in a day,
-_SPREADING_PIXELS = 8
-_SPREADING_MEGAWATTS = 50
-# and this many times what the place usually shows.
-_SPREADING_TIMES_USUAL = 5
+# A fire spreads if, within a few kilometres in a day, it has so many pixels and megawatts, and so
+# many times the place's usual pixels and power. It is wide or it is fierce. The labelled plants
+# stay under 150 MW on their busiest days.
+_SPREADING = ((8, 150, 3, 5), (3, 200, 1, 20))
 _KNOWN_SITE_DAYS = 10
 
 
@@ -27,14 +26,19 @@ def spreading(inputs: pd.DataFrame) -> Mask:
     """Heat far beyond what a place with a known past usually shows, as when fire overruns it."""
     pixels = np.maximum(inputs["area_day_pixels"], inputs["area_fresh_pixels"] / 3)
     power = np.fmax(inputs["area_day_frp"], inputs["area_fresh_frp_a_day"])
-    usual_pixels = inputs["area_usual_pixels_a_day"] * _SPREADING_TIMES_USUAL
-    usual_power = inputs["area_usual_frp_a_day"] * _SPREADING_TIMES_USUAL
-    large = pixels >= np.maximum(usual_pixels, _SPREADING_PIXELS)
-    return np.asarray(large & (power >= np.maximum(usual_power, _SPREADING_MEGAWATTS)))
+    usual_pixels, usual_power = inputs["area_usual_pixels_a_day"], inputs["area_usual_frp_a_day"]
+    passed = [
+        (pixels >= np.maximum(usual_pixels * times_pixels, fewest_pixels))
+        & (power >= np.maximum(usual_power * times_power, megawatts))
+        for fewest_pixels, megawatts, times_pixels, times_power in _SPREADING
+    ]
+    return np.asarray(np.any(passed, axis=0))
 
 
 def verdicts(
-    inputs: pd.DataFrame, p_fire: NDArray[np.float64], land_source: Callable[[Mask], NDArray[np.intp]]
+    inputs: pd.DataFrame,
+    p_fire: NDArray[np.float64],
+    land_source: Callable[[Mask], NDArray[np.intp]],
 ) -> pd.DataFrame:
     """`land_source` gives the class of the rows chosen, were they no fire and on land."""
     at_sea = inputs["open_sea"].to_numpy() > 0
@@ -48,8 +52,11 @@ def verdicts(
     thin = inputs["watched_365d"].to_numpy() < _THIN_HISTORY_DAYS
     is_fire = p_fire >= np.where(thin, _UNSURE[0], 0.5)
     classes = np.where(at_sea, schema.OFFSHORE, schema.FIRE)
-    if (dismissed := ~is_fire & ~at_sea).any():
-        classes[dismissed] = land_source(dismissed)
+    dismissed = ~is_fire & ~at_sea
+    classes[dismissed] = schema.STATIC_LAND
+    # By heat alone a gas flare looks like a volcano, and flares are far more common.
+    if (maybe_volcano := dismissed & (inputs["area_volcano_share"].to_numpy() > 0)).any():
+        classes[maybe_volcano] = land_source(maybe_volcano)
 
     known_site = inputs["site_days_old"].to_numpy() >= _KNOWN_SITE_DAYS
     unsure = (p_fire >= _UNSURE[0]) & (p_fire <= _UNSURE[1])

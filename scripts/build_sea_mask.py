@@ -26,7 +26,9 @@ def near_land(row: int) -> NDArray[np.bool_]:
     from_pole = (row + 0.5) / CELLS_PER_DEGREE
     margin = MARGIN_KM / KM_PER_DEGREE
     depth = np.zeros(COLUMNS + 1, np.int64)
-    for mask_row in range(int((from_pole - margin) / MASK.dy), int((from_pole + margin) / MASK.dy) + 1):
+    for mask_row in range(
+        int((from_pole - margin) / MASK.dy), int((from_pole + margin) / MASK.dy) + 1
+    ):
         north = max(abs((mask_row + 0.5) * MASK.dy - from_pole) - MASK.dy / 2, 0)
         east = np.sqrt(max(margin**2 - north**2, 0)) / np.sin(np.radians(from_pole))
         for turn in (-360, 0, 360):

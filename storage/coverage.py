@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from firesift.core.coverage import Coverage, DayRange, Source, runs_of
 from firesift.storage.files import read_json, write_bytes, write_json
@@ -27,7 +28,7 @@ def months_of(days: DayRange) -> dict[str, DayRange]:
 class CoverageStore:
     def __init__(self, workspace: Workspace) -> None:
         self._folder = workspace.root / "coverage"
-        self._areas: dict[str, shapely.Geometry] = {}
+        self._areas: dict[str, BaseGeometry] = {}
 
     def read(self, days: DayRange) -> list[Coverage]:
         """The records of every month that the days touch."""
@@ -69,12 +70,12 @@ class CoverageStore:
     def _area_path(self, name: str) -> Path:
         return self._folder / "areas" / f"{name}.wkb"
 
-    def _area(self, name: str) -> shapely.Geometry:
+    def _area(self, name: str) -> BaseGeometry:
         if name not in self._areas:
             self._areas[name] = shapely.from_wkb(self._area_path(name).read_bytes())
         return self._areas[name]
 
-    def _keep_area(self, area: shapely.Geometry) -> str:
+    def _keep_area(self, area: BaseGeometry) -> str:
         name = hashlib.sha256(area.wkb).hexdigest()[:16]
         if not self._area_path(name).exists():
             write_bytes(self._area_path(name), area.wkb)

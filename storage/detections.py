@@ -33,7 +33,9 @@ class DetectionStore:
         self._workspace.refuse_mixing()
         day = schema.days(rows)
         hot = [DayRange(schema.day_of(day.min()), schema.day_of(day.max()))] if len(day) else []
-        months = {n: m for d in {*hot, *(c.days for c in coverage)} for n, m in months_of(d).items()}
+        months = {
+            n: m for d in {*hot, *(c.days for c in coverage)} for n, m in months_of(d).items()
+        }
         added = 0
         with self._workspace.lock():
             for name, month in sorted(months.items()):
@@ -63,13 +65,17 @@ class DetectionStore:
         for name in self.stored_months(days):
             rows = _read(self._path("detections", name), filters)
             day = schema.days(rows)
-            rows = rows[(day >= schema.day_number(days.first)) & (day <= schema.day_number(days.last))]
+            rows = rows[
+                (day >= schema.day_number(days.first)) & (day <= schema.day_number(days.last))
+            ]
             yield rows[keep(rows)] if keep and len(rows) else rows
 
     def read(
         self, days: DayRange = ALL_DAYS, box: Box | None = None, keep: Keep | None = None
     ) -> pd.DataFrame:
-        return pd.concat([schema.no_detections(), *self.by_month(days, box, keep)], ignore_index=True)
+        return pd.concat(
+            [schema.no_detections(), *self.by_month(days, box, keep)], ignore_index=True
+        )
 
     def _path(self, table: str, month: str) -> Path:
         return self._workspace.root / table / f"month={month}" / "part.parquet"
@@ -77,7 +83,10 @@ class DetectionStore:
     def _merge(
         self, month: str, fresh: pd.DataFrame, pull: list[Coverage], recorded: list[Coverage]
     ) -> int:
-        counted_path, replaced_path = self._path("detections", month), self._path("superseded", month)
+        counted_path, replaced_path = (
+            self._path("detections", month),
+            self._path("superseded", month),
+        )
         stored = _read(counted_path)
         rows = _distinct(stored, fresh)
         if rows.empty:

@@ -24,6 +24,8 @@ def write_points(path: Path, rows: pd.DataFrame) -> None:
     """Write GeoParquet, with a point at each row's coordinates."""
     import geopandas as gpd  # only writers need it
 
-    points = gpd.GeoDataFrame(rows, geometry=gpd.points_from_xy(*schema.coordinates(rows)), crs=4326)
+    points = gpd.GeoDataFrame(
+        rows, geometry=gpd.points_from_xy(*schema.coordinates(rows)), crs=4326
+    )
     with replacing(path) as file:
         points.to_parquet(file, index=False, compression="zstd", row_group_size=_ROWS_PER_GROUP)

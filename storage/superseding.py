@@ -41,7 +41,9 @@ def has_better_twin(rows: pd.DataFrame) -> NDArray[np.bool_]:
 
         longitude, latitude = schema.coordinates(rows)
         time = day * 2 if level >= _STANDARD else schema.minutes(rows) / _OVERPASS_MINUTES
-        points = np.stack([longitude / _TWIN_DEGREES, latitude / _TWIN_DEGREES, time, satellite * 2]).T
+        points = np.stack(
+            [longitude / _TWIN_DEGREES, latitude / _TWIN_DEGREES, time, satellite * 2]
+        ).T
         worse = mixed & (rank < level)
         tree = KDTree(points[mixed & (rank == level)])
         replaced[worse] |= tree.query(points[worse], p=np.inf, distance_upper_bound=1)[0] <= 1
@@ -54,7 +56,9 @@ def fetched_as_standard(rows: pd.DataFrame, coverage: Iterable[Coverage]) -> NDA
     return _within(rows, provisional, (c for c in coverage if c.standard and c.source == "api"))
 
 
-def withdrawn(rows: pd.DataFrame, fresh: pd.DataFrame, pull: Iterable[Coverage]) -> NDArray[np.bool_]:
+def withdrawn(
+    rows: pd.DataFrame, fresh: pd.DataFrame, pull: Iterable[Coverage]
+) -> NDArray[np.bool_]:
     """Real-time rows that a new pull of their day no longer holds. FIRMS drops them in hours."""
     missing = (rows["processing"].cat.codes < _NRT) & ~rows["id"].isin(fresh["id"])
     return _within(rows, missing.to_numpy(), (c for c in pull if c.settled))

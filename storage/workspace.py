@@ -20,8 +20,10 @@ _LOCK_WAIT_SECONDS = 3600
 class Workspace:
     """Opening one writes nothing. The folder is made at the first write."""
 
-    def __init__(self, location: str | Path | None = None, settings: Settings | None = None) -> None:
-        self.root = Path(workspace_location(location and str(location))).expanduser()
+    def __init__(
+        self, location: str | Path | None = None, settings: Settings | None = None
+    ) -> None:
+        self.root = Path(workspace_location(str(location or ""))).expanduser()
         if self.root.is_file():
             raise WorkspaceError(f"The workspace {self.root} is a file, not a folder.")
         self._marker = self.root / "workspace.json"

@@ -46,9 +46,23 @@ class Product:
 
 
 PRODUCTS = (
-    Product("VIIRS_NOAA20", "noaa-20-viirs-c2", "J1_VIIRS_C2", "viirs-jpss1", ("NOAA20",), date(2018, 4, 1)),
+    Product(
+        "VIIRS_NOAA20",
+        "noaa-20-viirs-c2",
+        "J1_VIIRS_C2",
+        "viirs-jpss1",
+        ("NOAA20",),
+        date(2018, 4, 1),
+    ),
     Product("VIIRS_NOAA21", "noaa-21-viirs-c2", "J2_VIIRS_C2", None, ("NOAA21",), date(2023, 3, 1)),
-    Product("VIIRS_SNPP", "suomi-npp-viirs-c2", "SUOMI_VIIRS_C2", "viirs-snpp", ("SNPP",), date(2012, 1, 20)),
+    Product(
+        "VIIRS_SNPP",
+        "suomi-npp-viirs-c2",
+        "SUOMI_VIIRS_C2",
+        "viirs-snpp",
+        ("SNPP",),
+        date(2012, 1, 20),
+    ),
     Product("MODIS", "modis-c6.1", "MODIS_C6_1", "modis", ("Terra", "Aqua"), date(2000, 11, 1)),
 )
 

@@ -37,7 +37,16 @@ _RANGES = {
     "frp": (-1000, 1e6),
 }
 _IDENTITY = ("latitude", "longitude", "acq_date", "acq_time", "satellite")
-_REQUIRED = (*_IDENTITY, "bright_ti4", "bright_ti5", "scan", "track", "frp", "confidence", "daynight")
+_REQUIRED = (
+    *_IDENTITY,
+    "bright_ti4",
+    "bright_ti5",
+    "scan",
+    "track",
+    "frp",
+    "confidence",
+    "daynight",
+)
 _SATELLITES = {
     spelling: satellite
     for satellite, spellings in {
@@ -98,7 +107,7 @@ def _known_columns(table: TextTable) -> pd.DataFrame:
         raise InputError(f"{table.name} holds Landsat detections. firesift reads VIIRS and MODIS.")
     if missing := [name for name in _REQUIRED if name not in names]:
         raise InputError(f"{table.name} lacks the FIRMS column(s): {', '.join(missing)}")
-    known = {}
+    known: dict[str, pd.Series] = {}
     for position, name in enumerate(names):
         if name in (*_REQUIRED, "version", "type"):
             column = table.cells.iloc[:, position]

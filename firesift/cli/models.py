@@ -38,7 +38,9 @@ def train(
             for labels, figures in by_labels.items()
         ],
     )
-    output.say(f"\nIt {'now serves' if trained.took_over else 'does not take over'}: {trained.why}.")
+    output.say(
+        f"\nIt {'now serves' if trained.took_over else 'does not take over'}: {trained.why}."
+    )
     if not trained.took_over:
         output.say(f"To serve it anyway: firesift models promote {trained.card.id}")
 

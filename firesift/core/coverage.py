@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from firesift.core.schema import coordinates, day_of, days
 
@@ -60,7 +61,7 @@ class Coverage:
 
     satellite: str
     days: DayRange
-    area: shapely.Geometry
+    area: BaseGeometry
     source: Source
     standard: bool = False
     # Whole days, read after their last overpass had arrived: no need to ask again.

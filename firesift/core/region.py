@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from firesift.core.errors import InputError
 from firesift.core.schema import coordinates
@@ -31,12 +32,14 @@ class Region:
     """`name` is fit for a folder. `area` is in WGS 84, cut at the antimeridian."""
 
     name: str
-    area: shapely.Geometry
+    area: BaseGeometry
 
     def boxes(self) -> list[Box]:
         """Boxes that hold the region, none of them across the antimeridian."""
         boxes: list[Box] = []
-        for west, south, east, north in sorted(shapely.bounds(shapely.get_parts(self.area)).tolist()):
+        for west, south, east, north in sorted(
+            shapely.bounds(shapely.get_parts(self.area)).tolist()
+        ):
             if boxes and west - boxes[-1].east <= _SEPARATE_PARTS_DEGREES:
                 last = boxes.pop()
                 west, south = last.west, min(south, last.south)

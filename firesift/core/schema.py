@@ -1,6 +1,7 @@
 """The table of detections, in the one spelling that all of firesift uses."""
 
 from datetime import date, timedelta
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ INSTRUMENTS = {
 # From the most provisional to the final one.
 PROCESSING = ("urt", "rt", "nrt", "standard")
 
-DTYPES: dict[str, str | pd.CategoricalDtype] = {
+DTYPES: dict[str, Any] = {
     "id": "str",
     "acquired_at": "datetime64[ms, UTC]",
     "latitude": "float64",
@@ -38,7 +39,7 @@ DTYPES: dict[str, str | pd.CategoricalDtype] = {
     "confidence_percent": "float64",
     "daynight": pd.CategoricalDtype(["D", "N"]),
     "version": "str",
-    "processing": pd.CategoricalDtype(PROCESSING),
+    "processing": pd.CategoricalDtype(list(PROCESSING)),
     "type": "Int8",
 }
 

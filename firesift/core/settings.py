@@ -31,7 +31,10 @@ class Settings(BaseSettings):
     region: str | None = Field(None, description="The region, where `--region` is not given.")
     threads: int = Field(1, ge=1, description="Threads for training and scoring.")
     history_days: int = Field(
-        1095, ge=0, le=1095, description="Days of past detections that the nightly run keeps filled."
+        1095,
+        ge=0,
+        le=1095,
+        description="Days of past detections that the nightly run keeps filled.",
     )
     settle_hours: int = Field(
         48, ge=3, description="A day is pulled again until this long after it ended."

@@ -1,0 +1,88 @@
+"""How the starter's recipe does in a country that it never saw, and on a first keyless night."""
+
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import real_data
+
+from firesift.core import schema
+from firesift.core.coverage import DayRange
+from firesift.features import labels
+from firesift.features.history import AGES, Withheld
+from firesift.features.inputs import model_inputs
+from firesift.flows.ingest import Files, read_files
+from firesift.flows.train import labelled_examples
+from firesift.models.figures import baselines, classes_said, figures
+from firesift.models.serving import Model
+from firesift.models.training import train_trees
+
+COUNTRIES = ("Chile", "SouthKorea", "UK", "Uruguay", "Indonesia", "Sweden")
+SIX_MONTHS = 180
+
+
+def fit(files: Files) -> Model:
+    return train_trees(labelled_examples(files.rows, files.coverage, seed=0), seed=0, threads=2)
+
+
+def report(name: str, model: Model, rows: pd.DataFrame, inputs: pd.DataFrame) -> None:
+    answers = classes_said(model, inputs), baselines(inputs)["this cell was hot before"]
+    ours, plain = (figures(labels.classes(rows), said) for said in answers)
+    missed = (answers[0] != schema.FIRE) & (rows["type"] == schema.FIRE).to_numpy(bool)
+    at_plants = (inputs["site_days_old"] >= 5)[missed].sum()
+    print(
+        f"{name:22} {ours.rows:6} rows, fire recall {ours.fire_recall:.4f} (baseline "
+        f"{plain.fire_recall:.4f}), other recall {ours.other_recall:.4f} ({plain.other_recall:.4f})"
+        f"; {at_plants} of the {missed.sum()} missed fires were hot on 5+ days over a month before",
+        flush=True,
+    )
+
+
+def undisputed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["type"].notna() & ~labels.disputed(rows)]
+
+
+def country_left_out(country: str, paths: list[Path]) -> None:
+    model = fit(read_files([path for path in paths if country not in path.name]))
+    left_out = read_files([path for path in paths if country in path.name])
+    rows = undisputed(left_out.rows)
+    # Sweden's file holds one month, so its rows are scored with what little history it has.
+    later = rows[schema.days(rows) >= schema.days(rows).min() + SIX_MONTHS]
+    rows = later if len(later) else rows
+    first = np.full(len(rows), np.flatnonzero(AGES == SIX_MONTHS)[0])
+    older = Withheld(first, np.full(len(rows), len(AGES) - 1), labels=np.ones(len(rows), bool))
+    report(
+        f"{country} left out",
+        model,
+        rows,
+        model_inputs(rows, left_out.rows, left_out.coverage, older),
+    )
+
+
+def first_keyless_night(paths: list[Path]) -> None:
+    """Learn from 2021 and before. Score each week of 2022 without the 12 months before it."""
+    files = read_files([path for path in paths if any(c in path.name for c in COUNTRIES[:3])])
+    day, start = schema.days(files.rows), schema.day_number(date(2022, 1, 1))
+    model = fit(replace(files, rows=files.rows[day < start]))
+    scored, inputs = undisputed(files.rows), []
+    for first in range(start, start + 365, 7):
+        week = scored[(schema.days(scored) >= first) & (schema.days(scored) < first + 7)]
+        known = (
+            DayRange(date.min, schema.day_of(first - 366)),
+            DayRange(schema.day_of(first), date.max),
+        )
+        coverage = [replace(c, days=c.days & span) for c in files.coverage for span in known]
+        past = files.rows[(day < first - 365) | ((day >= first) & (day < first + 7))]
+        inputs.append(model_inputs(week, past, coverage))
+    joined = pd.concat(inputs)
+    report("Twelve months withheld", model, scored.loc[joined.index], joined)
+
+
+if __name__ == "__main__":
+    firms = real_data() / "firms"
+    labelled = sorted([*firms.glob("labelled/*"), *firms.glob("modis/*")])
+    first_keyless_night(labelled)
+    for each in COUNTRIES:
+        country_left_out(each, labelled)

@@ -1,0 +1,179 @@
+"""A stand-in for FIRMS, and for Natural Earth's outlines, that serves the detections given."""
+
+import io
+import json
+import re
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+from urllib.parse import unquote
+
+import geopandas as gpd
+import pandas as pd
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from firesift.core.coverage import DayRange
+from firesift.core.schema import coordinates
+from firesift.demo.server import NOT_FOUND, Request, Response, StandIn
+
+KEY = "0123456789abcdef0123456789abcdef"
+# Spelt out apart from the client's own table, so that a slip in either shows.
+_SOURCES = {
+    "VIIRS_SNPP": ["SNPP"],
+    "VIIRS_NOAA20": ["NOAA20"],
+    "VIIRS_NOAA21": ["NOAA21"],
+    "MODIS": ["Terra", "Aqua"],
+}
+_FEEDS = {
+    "suomi-npp-viirs-c2/csv/SUOMI_VIIRS_C2": "VIIRS_SNPP",
+    "noaa-20-viirs-c2/csv/J1_VIIRS_C2": "VIIRS_NOAA20",
+    "noaa-21-viirs-c2/csv/J2_VIIRS_C2": "VIIRS_NOAA21",
+    "modis-c6.1/csv/MODIS_C6_1": "MODIS",
+}
+_ARCHIVES = {"viirs-snpp": "VIIRS_SNPP", "viirs-jpss1": "VIIRS_NOAA20", "modis": "MODIS"}
+_SPANS = {"24h": timedelta(days=1), "48h": timedelta(days=2), "7d": timedelta(days=7)}
+_CODES = {"SNPP": "N", "NOAA20": "N20", "NOAA21": "N21", "Terra": "Terra", "Aqua": "Aqua"}
+
+
+class FirmsStandIn(StandIn):
+    """Holds rows up to `now`. Days to `standard_until` are served as standard, with labels."""
+
+    def __init__(
+        self,
+        rows: pd.DataFrame,
+        now: datetime,
+        standard_until: date | None = None,
+        countries: Mapping[str, BaseGeometry] | None = None,
+    ) -> None:
+        super().__init__()
+        self.rows, self.now, self.standard_until = rows, now, standard_until
+        self.countries = dict(countries or {})
+        self.archive_years: list[int] = []
+
+    def settings(self, with_key: bool) -> dict[str, str]:
+        addresses = {"firms_url": self.url, "natural_earth_url": f"{self.url}/countries.zip"}
+        return addresses | ({"firms_key": KEY} if with_key else {})
+
+    def respond(self, request: Request) -> Response:
+        match request.path.strip("/").split("/"):
+            case ["api", "area", "csv", key, *words]:
+                return self._area(*words) if key == KEY else Response(b"Invalid MAP_KEY.", 400)
+            case ["api", "data_availability", "csv", key, "ALL"]:
+                lines = (f"{name},{d.first},{d.last}\n" for name, d in self._held().items())
+                listing = Response(f"data_id,min_date,max_date\n{''.join(lines)}".encode())
+                return listing if key == KEY else Response(b"Invalid MAP_KEY.", 401)
+            case ["mapserver", "mapkey_status"]:
+                status = {"transaction_limit": 5000, "current_transactions": 0}
+                return Response(
+                    json.dumps(status | {"transaction_interval": "10 minutes"}).encode()
+                )
+            case ["data", "active_fire", *words]:
+                return self._feed("/".join(words))
+            case ["data", "country", "yearly_summary_files.txt"]:
+                names = (f"{name} 1000 {self.now:%Y-%m-%d}\n" for name in self._archives())
+                return Response("".join(names).encode())
+            case ["data", "country", _, _, name] if unquote(name) in self._archives():
+                source, year, outline = self._archives()[unquote(name)]
+                rows = self._rows(source, DayRange(date(year, 1, 1), date(year, 12, 31)))
+                rows = rows[shapely.intersects_xy(outline, *coordinates(rows))]
+                return Response(firms_csv(rows, source, "archive", standard=True))
+            case ["countries.zip"]:
+                return Response(outlines_zip(self.countries))
+        return NOT_FOUND
+
+    def _held(self) -> dict[str, DayRange]:
+        held = {}
+        for source, satellites in _SOURCES.items():
+            times = self.rows["acquired_at"][self.rows["satellite"].isin(satellites)]
+            if len(times):
+                days = DayRange(times.min().date(), self.now.date())
+                line = self.standard_until or date.min
+                held[f"{source}_SP"] = days & DayRange(date.min, line)
+                held[f"{source}_NRT"] = days & DayRange(line + timedelta(days=1), date.max)
+        return {name: days for name, days in held.items() if len(days)}
+
+    def _archives(self) -> dict[str, tuple[str, int, BaseGeometry]]:
+        return {
+            f"{archive}_{year}_{country.replace(' ', '_')}.csv": (source, year, outline)
+            for archive, source in _ARCHIVES.items()
+            for year in self.archive_years
+            for country, outline in self.countries.items()
+        }
+
+    def _rows(self, source: str, days: DayRange) -> pd.DataFrame:
+        if not len(days):
+            return self.rows[:0]
+        start = datetime.combine(days.first, time(), UTC)
+        stop = min(datetime.combine(days.last, time(23, 59), UTC), self.now)
+        chosen = self.rows["acquired_at"].between(start, stop)
+        return self.rows[chosen & self.rows["satellite"].isin(_SOURCES[source])]
+
+    def _area(self, name: str, box: str, count: str, first: str = "") -> Response:
+        source, _, processing = name.rpartition("_")
+        if source not in _SOURCES:
+            return Response(b"Invalid source.", 400)
+        if not re.fullmatch("[1-5]", count):
+            return Response(b"Invalid day range. Expects [1..5].", 400)
+        sides = [float(n) for n in box.split(",")] if re.fullmatch(r"[-\d.,]+", box) else []
+        if len(sides) != 4 or not -180 <= sides[0] < sides[2] <= 180:
+            return Response(b"Invalid area. Expects: [west,south,east,north].", 400)
+        length = timedelta(days=int(count) - 1)
+        start = date.fromisoformat(first) if first else self.now.date() - length
+        held = self._held().get(name, DayRange(date.max, date.min))
+        rows = self._rows(source, DayRange(start, start + length) & held)
+        west, south, east, north = sides
+        inside = rows["longitude"].between(west, east) & rows["latitude"].between(south, north)
+        return Response(firms_csv(rows[inside], source, "api", standard=processing == "SP"))
+
+    def _feed(self, path: str) -> Response:
+        found = re.fullmatch(r"(.+)_(?:Global|Europe)_(24h|48h|7d)\.csv", path)
+        if not found or found[1] not in _FEEDS:
+            return NOT_FOUND
+        days = DayRange((self.now - _SPANS[found[2]]).date(), self.now.date())
+        rows = self._rows(_FEEDS[found[1]], days)
+        rows = rows[rows["acquired_at"] >= self.now - _SPANS[found[2]]]
+        return Response(firms_csv(rows, _FEEDS[found[1]], "feed", standard=False))
+
+
+def firms_csv(rows: pd.DataFrame, source: str, form: str, standard: bool) -> bytes:
+    """Rows as the `api`, a `feed` or an `archive` spells them."""
+    modis = source == "MODIS"
+    confidence = rows["confidence"].astype("str").str.slice(0, None if form == "feed" else 1)
+    clock = rows["acquired_at"].dt.hour * 100 + rows["acquired_at"].dt.minute
+    satellite = rows["satellite"].astype("str").map(_CODES)
+    versions = ("61.03", "6.1NRT") if modis else ("2", "2.0NRT")
+    columns = {
+        "latitude": rows["latitude"],
+        "longitude": rows["longitude"],
+        "brightness" if modis else "bright_ti4": rows["bright_ti4"],
+        "scan": rows["scan"],
+        "track": rows["track"],
+        "acq_date": rows["acquired_at"].dt.strftime("%Y-%m-%d"),
+        "acq_time": clock if form == "api" else clock.astype("str").str.zfill(4),
+        "satellite": satellite.replace({"Terra": "T", "Aqua": "A"})
+        if form == "feed"
+        else satellite,
+        **({} if form == "feed" else {"instrument": rows["instrument"]}),
+        "confidence": rows["confidence_percent"] if modis else confidence,
+        "version": versions[not standard],
+        "bright_t31" if modis else "bright_ti5": rows["bright_ti5"],
+        "frp": rows["frp"],
+        "daynight": rows["daynight"],
+        **({"type": rows["type"]} if standard else {}),
+    }
+    return pd.DataFrame(columns).to_csv(index=False, float_format="%.10g").encode()
+
+
+def outlines_zip(countries: Mapping[str, BaseGeometry]) -> bytes:
+    names = list(countries)
+    fields = {"ADMIN": names, "NAME": names, "ADM0_A3": [name[:3].upper() for name in names]}
+    table = gpd.GeoDataFrame(fields, geometry=list(countries.values()), crs=4326)
+    zipped = io.BytesIO()
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(zipped, "w") as archive:
+        table.to_file(Path(folder) / "ne_10m_admin_0_countries.shp")
+        for file in Path(folder).iterdir():
+            archive.write(file, file.name)
+    return zipped.getvalue()

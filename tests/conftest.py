@@ -1,0 +1,106 @@
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import requests
+from hypothesis import settings
+
+from firesift.cli.main import main
+from firesift.connectors.firms.files import read_download
+from firesift.flows.prefect_setup import NO_TELEMETRY
+from firesift.storage.workspace import Workspace
+from tests.support import BIN, free_port
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+DATA = Path(os.environ.get("FIRESIFT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+CLOSED_PORT = "http://127.0.0.1:9"
+
+
+def pytest_configure():
+    """No test reaches past loopback, or sees the settings of whoever runs it."""
+    from firesift.core.settings import Settings
+
+    for name in [n for n in os.environ if n.startswith(("FIRESIFT_", "PREFECT_", "AWS_"))]:
+        if not name.startswith("FIRESIFT_TEST_"):
+            del os.environ[name]
+    addresses = [name for name in Settings.model_fields if name.endswith("_url")]
+    os.environ.update({f"FIRESIFT_{name.upper()}": CLOSED_PORT for name in addresses})
+    os.environ.update(NO_TELEMETRY, FIRESIFT_RETRY_SECONDS="0", AWS_EC2_METADATA_DISABLED="true")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        reason = f"The real data is not at {DATA}. Set FIRESIFT_TEST_DATA."
+        pytest.fail(reason) if os.environ.get("CI") == "true" else pytest.skip(reason)
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def aegean(data):
+    return read_download(data / "firms/nrt/aegean_2025-08_2026-08.csv").detections
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / "workspace")
+
+
+@pytest.fixture
+def configure(monkeypatch, tmp_path):
+    """Set `FIRESIFT_*` variables, and open the workspace under them."""
+
+    def configure(*groups, **values):
+        for name, value in {k: v for group in (*groups, values) for k, v in group.items()}.items():
+            monkeypatch.setenv(f"FIRESIFT_{name.upper()}", str(value))
+        return Workspace(tmp_path / "workspace")
+
+    return configure
+
+
+@pytest.fixture
+def firesift(monkeypatch, capsys, tmp_path):
+    """Run a command in this process, on the test's workspace."""
+
+    def run(*words):
+        arguments = ["firesift", *map(str, words), "--workspace", str(tmp_path / "workspace")]
+        monkeypatch.setattr(sys, "argv", arguments)
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    """One real server for all tests, since it is slow to start."""
+    home, port = tmp_path_factory.mktemp("prefect"), free_port()
+    url = f"http://127.0.0.1:{port}/api"
+    environment = {"PREFECT_HOME": str(home), "PREFECT_API_URL": url}
+    command = [BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+    with (home / "server.log").open("wb") as log:
+        server = subprocess.Popen(
+            command,
+            env=os.environ | environment | {"PREFECT_SERVER_UI_ENABLED": "false"},
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        for _ in range(600):
+            try:
+                requests.get(f"{url}/health", timeout=5).raise_for_status()
+                break
+            except requests.RequestException:
+                time.sleep(0.3)
+        yield SimpleNamespace(url=url, home=home, environment=environment)
+    finally:
+        server.terminate()
+        server.wait(60)

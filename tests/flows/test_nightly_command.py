@@ -1,0 +1,72 @@
+"""The main job on real input: the installed command, the real connector and the Prefect flow."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+import requests
+
+from firesift.demo.firms import KEY, FirmsStandIn
+from firesift.demo.server import Response
+from tests.support import BOEOTIA, CORINTH, inside, moment, read_layer, run_command, snapshot
+
+
+@pytest.fixture
+def nightly(aegean, configure, prefect_server):
+    with FirmsStandIn(aegean, moment("2026-08-22")) as firms:
+        workspace = configure(firms.settings(with_key=True))
+
+        def run(as_of):
+            words = "--region", "19,34,29,42", "--as-of", as_of, "--workspace", workspace.root
+            return run_command("nightly", *words, "--json", **prefect_server.environment)
+
+        yield run, firms, workspace
+
+
+def test_the_nights_of_the_boeotia_fire(nightly, prefect_server):
+    run, _, workspace = nightly
+    for day in ("08-01", "08-02", "08-03", "08-06"):
+        result = run(f"2026-{day}T04:00")
+        assert (result.returncode, result.stderr) == (0, "")
+    latest = json.loads(result.stdout)["layer"]
+    dated = [
+        workspace.root.glob(f"layers/*/2026-{days}.geojson") for days in ("07-31", "08-0[1-5]")
+    ]
+    rows = pd.concat(read_layer(path) for paths in dated for path in paths)
+    assert rows["class"][inside(rows, *BOEOTIA)].tolist() == ["vegetation_fire"] * 2273
+    assert set(rows["class"][inside(rows, *CORINTH)]) == {"static_land"}
+
+    before = snapshot(workspace.root)
+    assert run("2026-08-06T04:00").returncode == 0
+    assert snapshot(workspace.root) == before
+
+    tasks = requests.post(f"{prefect_server.url}/task_runs/filter", json={}, timeout=30).json()
+    assert {"score", "publish"} <= {task["name"] for task in tasks}
+
+    if not shutil.which("ogrinfo"):
+        pytest.skip("ogrinfo (GDAL) is not installed")
+    info = subprocess.run(
+        ["ogrinfo", "-so", "-al", latest], capture_output=True, text=True, check=True
+    )
+    types = dict(re.findall(r"^(\w+): (\S+)(?: \(\d+\.\d+\))?$", info.stdout, re.MULTILINE))
+    assert {name: kind for name, kind in types.items() if kind != "String"} == {
+        "Geometry": "Point",
+        "acquired_at": "DateTime",
+        "p_fire": "Real",
+        "frp": "Real",
+        "review": "Integer(Boolean)",
+    }
+
+
+def test_a_failed_night_leaks_the_key_nowhere(nightly, prefect_server):
+    run, firms, workspace = nightly
+    firms.tamper = lambda r, good: good if "availab" in r.path else Response(r.path.encode(), 500)
+    result = run("2026-08-01T04:00")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert re.fullmatch(r"Error: .*HTTP 500.*\n", result.stderr)
+    written = b"".join((snapshot(workspace.root) | snapshot(prefect_server.home)).values())
+    assert b"HTTP 500" in written
+    assert KEY.encode() not in written + result.stderr.encode()

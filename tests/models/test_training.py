@@ -1,0 +1,102 @@
+import json
+from dataclasses import replace
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+
+from firesift.core.coverage import coverage_of_file
+from firesift.demo import summer
+from firesift.flows.train import labelled_examples
+from firesift.models import trees
+from firesift.models.card import Calibration
+from firesift.models.examples import TEST, forward_split
+from firesift.models.figures import should_take_over
+from firesift.models.serving import session
+from firesift.models.training import train_trees
+from firesift.storage.detections import DetectionStore
+from tests.support import daily, detections
+
+
+@pytest.fixture(scope="module")
+def examples():
+    rows = summer.simulate()
+    return labelled_examples(rows, coverage_of_file(rows), seed=0)
+
+
+@pytest.fixture(scope="module")
+def model(examples):
+    return train_trees(examples, seed=0, threads=1)
+
+
+def with_card(model, **changes):
+    return replace(model, card=model.card.model_copy(update=changes))
+
+
+def test_each_area_is_validated_on_its_own_last_days():
+    rows = detections(*daily("2018-12-31", 100), *daily("2025-12-31", 100, longitude=-70))
+    assert forward_split(rows).tolist() == ([0] * 70 + [1] * 15 + [2] * 15) * 2
+
+
+def test_it_beats_the_baselines_on_rows_that_it_never_saw(model, examples):
+    assert not model.card.learnt(examples.rows[forward_split(examples.rows) == TEST]).any()
+    accuracy = {name: f["undisputed"].accuracy for name, f in model.card.forward.items()}
+    assert accuracy.pop("model") > max(*accuracy.values(), 0.97)
+
+
+def test_the_same_seed_gives_the_same_model(model, examples):
+    assert train_trees(examples, seed=0, threads=1).graphs == model.graphs
+
+
+def test_the_exported_graph_agrees_with_lightgbm(examples):
+    settings = trees._SHARED | trees._FIRE | {"num_threads": 1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(examples.thinned, examples.is_fire))
+    graph = session(trees._graph(settings, examples.thinned, examples.is_fire), 1)
+    served = graph.run(["probabilities"], {"table": examples.thinned.to_numpy()})[0][:, 1]
+    np.testing.assert_allclose(served, booster.predict(examples.thinned, num_threads=1), atol=1e-4)
+
+
+def test_the_rule_for_taking_over(model, examples):
+    timid = with_card(model, calibration=Calibration(intercept=-30))
+    eager = with_card(model, calibration=Calibration(intercept=30))
+    assert should_take_over(model, timid, examples)[0]
+    assert not should_take_over(timid, model, examples)[0]
+    assert not should_take_over(eager, model, examples)[0]
+    everything = model.card.learnt_from[0].model_copy(update={"last_day": summer.DAYS.last})
+    verdict, why = should_take_over(model, with_card(timid, learnt_from=[everything]), examples)
+    assert not verdict
+    assert "only 0 fire rows" in why
+
+
+def test_better_overall_is_not_enough_if_it_finds_fewer_fires(model, examples):
+    eager = with_card(model, calibration=Calibration(intercept=30))
+    classes = examples.classes.copy()
+    classes[np.flatnonzero(classes == 2)[-3:]] = 0
+    assert not should_take_over(model, eager, replace(examples, classes=classes))[0]
+
+
+def test_train_promote_and_roll_back(firesift, workspace, examples):
+    def serving():
+        return next(m["id"] for m in json.loads(firesift("models", "--json").out) if m["serving"])
+
+    DetectionStore(workspace).add(examples.rows, coverage_of_file(examples.rows))
+    trained = json.loads(firesift("train", "--model", "trees", "--seed", 3, "--json").out)
+    card = trained["card"]
+    assert (card["seed"], card["learnt_from"][0]["first_day"]) == (3, "2024-05-01")
+    assert (serving() == card["id"]) == trained["took_over"]
+    firesift("models", "promote", "trees")
+    assert serving() == card["id"]
+    firesift("models", "promote", "previous")
+    assert serving().startswith("starter")
+    stored = {path.suffix for path in (workspace.root / "models" / card["id"]).glob("[!.]*")}
+    assert stored == {".json", ".onnx"}
+
+
+@pytest.mark.parametrize(("label", "message"), [(None, "has a label"), (0, "0 other detections")])
+def test_too_few_labels(firesift, workspace, examples, label, message):
+    rows = examples.rows[examples.is_fire].assign(type=lambda r: pd.Series(label, r.index, "Int8"))
+    DetectionStore(workspace).add(rows, [])
+    result = firesift("train")
+    assert result.status == 1
+    assert message in result.err

@@ -1,0 +1,107 @@
+"""Builders and small readers that tests share."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import pandas as pd
+import shapely
+
+from firesift.connectors.firms.records import read_csv
+from firesift.core.coverage import Coverage, DayRange
+
+BIN = Path(sys.executable).parent
+ROW = {
+    "latitude": 39.5,
+    "longitude": 22.1,
+    "bright_ti4": 330.5,
+    "scan": 0.4,
+    "track": 0.37,
+    "acq_date": "2025-08-14",
+    "acq_time": "0039",
+    "satellite": "N20",
+    "confidence": "n",
+    "version": "2.0NRT",
+    "bright_ti5": 290.25,
+    "frp": 3.5,
+    "daynight": "N",
+}
+
+
+def firms_text(*changes):
+    """A FIRMS CSV with one row for each dict of changes to an ordinary detection."""
+    rows = pd.DataFrame([ROW | change for change in changes] or [ROW], dtype=object)
+    return rows[: len(changes)].to_csv(index=False)
+
+
+def detections(*changes):
+    return read_csv("made.csv", firms_text(*changes).encode()).detections
+
+
+def daily(last, count, step=1, **changes):
+    days = pd.date_range(end=last, periods=count, freq=f"{step}D")
+    return [{"acq_date": f"{day:%Y-%m-%d}", **changes} for day in days]
+
+
+def days(first, last=None):
+    return DayRange(date.fromisoformat(first), date.fromisoformat(last or first))
+
+
+def moment(text):
+    return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+def watched(first, last, satellite="NOAA20", box=(-180, -90, 180, 90), **fields):
+    return Coverage(satellite, days(first, last), shapely.box(*box), **{"source": "api"} | fields)
+
+
+def read_layer(path):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    features = json.loads(Path(path).read_text(), parse_constant=refuse)["features"]
+    return pd.DataFrame(
+        feature["properties"]
+        | dict(zip(("longitude", "latitude"), feature["geometry"]["coordinates"], strict=True))
+        for feature in features
+    )
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def inside(rows, west, south, east, north):
+    return rows["longitude"].between(west, east) & rows["latitude"].between(south, north)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def run_command(*words, cwd=None, timeout=600, **environment):
+    """Run the installed command, as a user would."""
+    return subprocess.run(
+        [BIN / "firesift", *map(str, words)],
+        env=os.environ | environment,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        check=False,
+    )
+
+
+BOEOTIA = (23.00, 38.03, 23.40, 38.30)
+CORINTH = (23.062, 37.911, 23.082, 37.927)
+
+
+def boeotia_fire(rows):
+    burning = rows["acquired_at"].between(moment("2026-07-31"), moment("2026-08-06"))
+    return inside(rows, *BOEOTIA) & burning
