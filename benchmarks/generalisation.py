@@ -15,16 +15,17 @@ from firesift.features.history import AGES, Withheld
 from firesift.features.inputs import model_inputs
 from firesift.flows.ingest import Files, read_files
 from firesift.flows.train import labelled_examples
+from firesift.models.card import Recipe
 from firesift.models.figures import baselines, classes_said, figures
 from firesift.models.serving import Model
-from firesift.models.training import train_trees
+from firesift.models.training import train_model
 
 COUNTRIES = ("Chile", "SouthKorea", "UK", "Uruguay", "Indonesia", "Sweden")
 SIX_MONTHS = 180
 
 
 def fit(files: Files) -> Model:
-    return train_trees(labelled_examples(files.rows, files.coverage, seed=0), seed=0, threads=2)
+    return train_model(labelled_examples(files.rows, files.coverage, Recipe()), Recipe())
 
 
 def report(name: str, model: Model, rows: pd.DataFrame, inputs: pd.DataFrame) -> None:

@@ -64,7 +64,7 @@ class Http:
 
         `what` stands for the address in messages.
         """
-        return self.retrying(lambda: read(self._send(what, url, request)))
+        return self.retrying(lambda: read(self.send(what, url, **request)))
 
     def retrying(self, attempt: Callable[[], T]) -> T:
         return Retrying(
@@ -80,7 +80,7 @@ class Http:
         doubled = self._settings.retry_seconds * 2.0 ** (state.attempt_number - 1)
         return min(max(asked, doubled), _LONGEST_PAUSE_SECONDS)
 
-    def _send(self, what: str, url: str, request: dict[str, Any]) -> Reply:
+    def send(self, what: str, url: str, **request: Any) -> Reply:
         silence = self._settings.timeout_seconds
         try:
             response = self._session.request(

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -105,39 +106,48 @@ class _Body:
         self.last_line = above[-1]
 
     def read(self, text: Iterator[str]) -> TextTable:
-        reader = csv.reader(
-            self._noting_last(text),
-            delimiter=self.table.separator,
-            skipinitialspace=True,
-            strict=True,
-        )
         width = len(self.header)
         batches, numbers, rows = [], [], []
-        number = self.lines_above + 1
         final: tuple[int, list[str]] = (self.lines_above, self.header)
-        try:
-            for row in reader:
-                final = (number, row)
-                if len(row) == width or self._fit(number, row):
-                    numbers.append(number)
-                    rows.append(row)
-                    if len(rows) == _ROWS_PER_BATCH:
-                        batches.append(_columns(rows, width))
-                        rows = []
-                number = self.lines_above + reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"{self.table.name}, line {number}: a quote is out of place, "
-                f"or the file is cut short ({error})"
-            ) from None
+        for final in self._rows(text):
+            number, row = final
+            if len(row) == width or self._fit(number, row):
+                numbers.append(number)
+                rows.append(row)
+                if len(rows) == _ROWS_PER_BATCH:
+                    batches.append(_columns(rows, width))
+                    rows = []
         cells = pa.concat_tables([*batches, _columns(rows, width)]).to_pandas()
         self.table.cells = cells.set_axis(self.header, axis=1).set_axis(np.array(numbers, np.int64))
         self._refuse_if_cut(*final)
         return self.table
 
-    def _noting_last(self, text: Iterator[str]) -> Iterator[str]:
-        for self.last_line in text:
-            yield self.last_line
+    def _rows(self, text: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+        """Rows with their line numbers. A stray quote spoils its own line, and no others."""
+        taken: list[str] = []
+        again: deque[str] = deque()
+
+        def lines() -> Iterator[str]:
+            while line := again.popleft() if again else next(text, ""):
+                self.last_line = line
+                taken.append(line)
+                yield line
+
+        number = self.lines_above + 1
+        while True:
+            try:
+                for row in csv.reader(
+                    lines(), delimiter=self.table.separator, skipinitialspace=True, strict=True
+                ):
+                    yield number, row
+                    number += len(taken)
+                    taken.clear()
+                return
+            except csv.Error:
+                yield number, [taken[0].rstrip("\r\n")]
+                number += 1
+                again.extendleft(reversed(taken[1:]))
+                taken.clear()
 
     def _fit(self, number: int, row: list[str]) -> bool:
         """Drop a row's trailing empty cells, or else report it as bad unless it is blank."""
@@ -148,6 +158,7 @@ class _Body:
         if "".join(row).strip() and not row[0].startswith("#"):
             cause = f"it has {len(row)} cells where the header has {width}"
             text = self.table.separator.join(row)
+            cause = "a quote is out of place" if len(row) == 1 and '"' in text else cause
             self.table.bad_rows.append(BadRow(self.table.name, f"line {number}", cause, text))
         return False
 

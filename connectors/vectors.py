@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
 import shapely
 
 from firesift.core.errors import InputError
@@ -29,4 +30,8 @@ def file_region(path: Path) -> Region:
     parts = shapely.get_parts(shapely.get_parts(read_vector(path).geometry.to_numpy()))
     if not len(polygons := parts[shapely.area(parts) > 0]):
         raise InputError(f"{path} holds no polygon, so it is no region")
+    for ring in shapely.get_exterior_ring(polygons):
+        longitude = shapely.get_coordinates(ring)[:, 0]
+        if ((abs(np.diff(longitude)) > 180) & (abs(longitude[1:]) < 180)).any():
+            raise InputError(f"{path} has a polygon across the antimeridian. Cut it in two there.")
     return Region(folder_name(path.stem) or "region", shapely.union_all(polygons))

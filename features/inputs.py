@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from firesift.core import schema
+from firesift.core import context, schema
 from firesift.core.coverage import Coverage
 from firesift.core.region import Box
 from firesift.features.cluster import clusters
@@ -58,11 +58,12 @@ def input_bands(
         south, north = band["latitude"].min(), band["latitude"].max()
         near = past[past["latitude"].between(south - REACH_DEGREES, north + REACH_DEGREES)]
         watched = WatchedDays(band, coverage, HISTORY_DAYS)
-        inputs = _pixel(band) | clusters(band, near)
+        inputs = _pixel(band) | _context(band) | clusters(band, near)
         inputs |= site_history(band, near, watched, withheld[positions])
         inputs |= _comparisons(inputs)
         matrix = np.stack(list(inputs.values()), dtype=np.float32, casting="unsafe")
-        yield positions, pd.DataFrame(matrix.T, band.index, list(inputs), copy=False)
+        table = pd.DataFrame(matrix.T, band.index, list(inputs), copy=False)
+        yield positions, table.join(band.reindex(columns=["ndvi_tile"]).astype("str"))
 
 
 def model_inputs(
@@ -85,6 +86,12 @@ def _pixel(rows: pd.DataFrame) -> dict[str, Floats]:
         "modis": (rows["instrument"] == "MODIS").to_numpy(float),
         "open_sea": is_open_sea(*schema.coordinates(rows)).astype(float),
     }
+
+
+def _context(rows: pd.DataFrame) -> dict[str, Floats]:
+    missing = np.full(len(rows), np.nan)
+    names = (name for names in context.INPUTS.values() for name in names)
+    return {name: rows[name].to_numpy() if name in rows else missing for name in names}
 
 
 def _comparisons(inputs: dict[str, Floats]) -> dict[str, Floats]:

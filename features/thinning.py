@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from firesift.core import context
 from firesift.features.history import AGES, Withheld
 
 _PERIODS = len(AGES) - 1
@@ -11,6 +12,7 @@ _PERIODS_KNOWN = (0, 1, 2, 2, 2, 3, 4, 4, 5, 6, 7, 9, 11, 15)
 _PERIODS_BEFORE_HOLE = (0, 1, 2, 2, 2, 3, 4, 6)
 _HOLE_ENDS = np.flatnonzero((AGES >= 150) & (AGES <= 730))
 _SHARE_UNLABELLED = 0.4
+_SHARE_WITHOUT_A_SOURCE = 0.5
 _SHARE_OF_CELLS_EMPTY = 0.002
 
 
@@ -25,7 +27,10 @@ def random_gaps(count: int, random: np.random.Generator) -> Withheld:
 
 
 def with_empty_cells(rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    """Drop a few single values, and often a whole source, as on a night when it is down."""
     measures = ("bright_ti4", "bright_ti5", "scan", "track", "frp", "confidence", "daynight")
-    return rows.assign(
-        **{n: rows[n].mask(random.random(len(rows)) < _SHARE_OF_CELLS_EMPTY) for n in measures}
-    )
+    dropped = {name: random.random(len(rows)) < _SHARE_OF_CELLS_EMPTY for name in measures}
+    for names in context.INPUTS.values():
+        dropped |= dict.fromkeys(names, random.random(len(rows)) < _SHARE_WITHOUT_A_SOURCE)
+    dropped["ndvi_tile"] = dropped["ndvi_mean"]
+    return rows.assign(**{n: rows[n].mask(chosen) for n, chosen in dropped.items() if n in rows})

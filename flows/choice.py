@@ -1,10 +1,11 @@
 """Find a model by the names that users give: an id, a kind, `starter` or `previous`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from firesift.core.errors import InputError
-from firesift.models.card import Card
-from firesift.models.serving import STARTER_FOLDER, Model, read_card
+from firesift.models.card import Card, Recipe
+from firesift.models.serving import STARTER_FOLDER, Images, Model, read_card
 from firesift.storage.registry import Registry
 from firesift.storage.workspace import Workspace
 
@@ -37,7 +38,16 @@ def _folder(workspace: Workspace, resolved: str) -> Path:
 
 def load_model(workspace: Workspace, name: str | None = None) -> Model:
     resolved = _resolve(workspace, name or serving_name(workspace))
-    return Model.load(_folder(workspace, resolved), workspace.settings.threads)
+    model = Model.load(_folder(workspace, resolved), workspace.settings.threads)
+    return replace(model, images=images_for(workspace, model.card.recipe))
+
+
+def images_for(workspace: Workspace, recipe: Recipe) -> Images | None:
+    if recipe.kind != "fusion":
+        return None
+    from firesift.flows.images import TileImages  # GDAL is slow to load
+
+    return TileImages(workspace, recipe.preset)
 
 
 def list_models(workspace: Workspace) -> list[tuple[Card, bool]]:

@@ -1,28 +1,30 @@
 """One night's work: pull what is missing, score the recent days, publish their layers."""
 
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 import pandas as pd
-import shapely
 
-from firesift.core import schema
-from firesift.core.coverage import DayRange, runs_of
+from firesift.core import context, schema
+from firesift.core.coverage import DayRange
 from firesift.core.errors import ServiceError
-from firesift.core.region import Box, Region
+from firesift.flows.backfill import fill_context
 from firesift.flows.choice import load_model
-from firesift.flows.pull import FirmsPull
+from firesift.flows.pull import FirmsPull, unwatched_days, watched_days
 from firesift.flows.regions import find_region
 from firesift.flows.score import class_counts, score
-from firesift.flows.tasks import Tasks
-from firesift.storage.detections import DetectionStore
+from firesift.flows.selection import Selection
+from firesift.flows.tasks import Outcome, Tasks
 from firesift.storage.layers import Publication, write_layer
 from firesift.storage.workspace import Workspace
 
 # Rows can still arrive for as long as the longest feed reaches back.
 _REPUBLISHED = timedelta(days=7)
-# Coastlines and countries without an archive leave slivers that nothing will ever fill.
-_NEARLY_ALL = 0.95
+_FAILURES_IN_A_ROW = 2
+# FIRMS runs about three hours behind. Much more than that is a stall, and not a quiet night.
+_LONGEST_DELAY = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,16 @@ def run_night(
     region = find_region(workspace, region_text)
     with workspace.lock(f"night-{region.name}"):
         now = (as_of or datetime.now(UTC)).astimezone(UTC).replace(microsecond=0)
-        publication = Publication(workspace, region.name, now)
+        publication = Publication(workspace, region, now)
         recent = DayRange(((publication.previous or now) - _REPUBLISHED).date(), now.date())
         history_start = now.date() - timedelta(days=workspace.settings.history_days)
         days = DayRange(min(history_start, recent.first), now.date())
-        pulled = FirmsPull(workspace, region, days, now).run(tasks)
+        pull = FirmsPull(workspace, region, days, now, pulled := Outcome(_FAILURES_IN_A_ROW))
+        pull.run(tasks)
 
         watched = watched_days(workspace, region, days)
         since = now - timedelta(hours=workspace.settings.latest_hours)
-        is_live = pulled.newest_day and pulled.newest_day >= since.date()
+        is_live = pull.newest_day and pull.newest_day >= (now - _LONGEST_DELAY).date()
         # A replayed night is settled, and so there is nothing to pull.
         if not is_live and (pulled.failures or now.date() not in watched):
             causes = "; ".join([*pulled.failures, *pulled.notes][:2]) or "it holds none"
@@ -62,14 +65,17 @@ def run_night(
                 f"FIRMS gave no detections of {now.date()}, so the last layer stays: {causes}"
             )
 
+        # Days of an old gap that this pull has filled get their layers too.
+        recent = DayRange(min([recent.first, *(publication.gaps & watched)]), recent.last)
+        since_last_run = DayRange((publication.previous or now).date(), now.date())
+        publication.gaps = publication.gaps.union(since_last_run) - watched
         model = load_model(workspace)
-        scored = tasks.run(
-            "score", lambda: score(workspace, stored_rows(workspace, region, recent, now), model)
-        )
+        selection = Selection(workspace, region, recent, now)
+        warnings = [*pulled.failures, *pulled.notes, *_add_context(selection, tasks)]
+        scored = tasks.run("score", lambda: score(workspace, selection.read(), model))
         latest = scored[scored["acquired_at"] > since]
         dated = sorted(watched.intersection(recent))
         tasks.run("publish", _publish, publication, scored, dated, latest)
-    unwatched = set(DayRange(days.first, now.date() - timedelta(days=1))) - watched
     return Night(
         region=region.name,
         as_of=now,
@@ -78,26 +84,18 @@ def run_night(
         classes=class_counts(latest),
         to_review=int(latest["review"].sum()),
         layer=str(publication.latest),
-        gaps=[str(run) for run in runs_of(unwatched)],
-        warnings=[*pulled.failures, *pulled.notes],
+        gaps=[str(run) for run in unwatched_days(workspace, region, days, now)],
+        warnings=warnings,
     )
 
 
-def watched_days(workspace: Workspace, region: Region, days: DayRange) -> set[date]:
-    """Days for which some satellite's detections were fetched over the region."""
-    coverage = [c for c in DetectionStore(workspace).coverage.read(days) if c.source != "file"]
-    enough = _NEARLY_ALL * region.area.area
-    areas = {
-        a for a in {c.area for c in coverage} if shapely.intersection(a, region.area).area > enough
-    }
-    return {day for part in coverage if part.area in areas for day in part.days & days}
-
-
-def stored_rows(
-    workspace: Workspace, region: Region, days: DayRange, until: datetime
-) -> pd.DataFrame:
-    rows = DetectionStore(workspace).read(days, Box(*region.area.bounds), region.holds)
-    return rows[rows["acquired_at"] <= until]
+def _add_context(selection: Selection, tasks: Tasks) -> Iterator[str]:
+    """A source that fails or is slow gives a warning, and the next run fills what it left."""
+    settings = selection.workspace.settings
+    for name in (name for name in context.SOURCES if name in settings.context):
+        outcome = Outcome(_FAILURES_IN_A_ROW, time.time() + 60 * settings.context_minutes)
+        fill_context(selection, name, outcome, tasks)
+        yield from (f"{name}, {text}" for text in (*outcome.failures[:1], *outcome.notes))
 
 
 def _publish(

@@ -1,10 +1,14 @@
 """Set Prefect up for a command. This runs before Prefect is imported, which reads it all once."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import requests
+
+_log = logging.getLogger(__name__)
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -24,13 +28,29 @@ _TEMPORARY_SERVER = {
 }
 
 
+def _accepts_connections(address: str) -> bool:
+    try:
+        requests.get(f"{address.rstrip('/')}/health", timeout=20)
+    except requests.RequestException as error:
+        return isinstance(error, requests.exceptions.SSLError)  # Prefect has its own trust settings
+    return True
+
+
 @contextmanager
 def prefect_session() -> Iterator[None]:
     """Use the server at `PREFECT_API_URL`, or else a temporary one that leaves nothing behind."""
     os.environ.update(NO_TELEMETRY | _QUIET | dict(os.environ))
-    if os.environ.get("PREFECT_API_URL"):
+    # A proxy can't reach a server on this machine.
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    if direct != "*":
+        direct = ",".join(filter(None, (direct, "127.0.0.1", "localhost")))
+        os.environ.update(no_proxy=direct, NO_PROXY=direct)
+    if (address := os.environ.pop("PREFECT_API_URL", "")) and _accepts_connections(address):
+        os.environ["PREFECT_API_URL"] = address
         yield
         return
+    if address:
+        _log.warning("The server at PREFECT_API_URL doesn't answer, so this run uses its own.")
     with tempfile.TemporaryDirectory(
         prefix="firesift-prefect-", ignore_cleanup_errors=True
     ) as home:

@@ -9,6 +9,7 @@ from firesift.core import schema
 from firesift.core.coverage import Coverage, DayRange
 from firesift.features.history import HISTORY_DAYS
 from firesift.features.inputs import Surroundings, input_bands
+from firesift.flows.context import with_context
 from firesift.models.serving import Model
 from firesift.storage.detections import DetectionStore
 from firesift.storage.superseding import has_better_twin
@@ -40,7 +41,9 @@ def score(
         (*schema.coordinates(rows), rows["satellite"].cat.codes, schema.minutes(rows))
     )
     rows = rows.iloc[order].reset_index(drop=True)
-    bands = input_bands(rows, *known_past(workspace, rows, observed))
+    past = known_past(workspace, rows, observed)
+    rows = with_context(workspace, rows)
+    bands = input_bands(rows, *past)
     return rows.join(pd.concat(model.answer(inputs) for _, inputs in bands))
 
 

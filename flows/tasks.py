@@ -1,6 +1,9 @@
 """How a job's steps are run. Steps are plain functions, so they work with or without Prefect."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -12,3 +15,37 @@ class Tasks:
 
     def run(self, name: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return step(*args, **kwargs)
+
+    def spread(self, steps: Iterable[tuple[str, Callable[[], T]]]) -> Iterator[T]:
+        """Run named steps that may go to other machines, and yield their results as they come."""
+        return (self.run(name, step) for name, step in steps)
+
+
+@dataclass
+class Outcome:
+    """What became of one source's partitions, and when to stop asking it."""
+
+    failures_in_a_row: int
+    deadline: float = float("inf")
+    new: int = 0
+    failures: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    resume_at: datetime | None = None
+    _streak: int = 0
+
+    def record(self, new: int, failures: Iterable[str] = ()) -> None:
+        failed = list(dict.fromkeys(failures))
+        self.new += new
+        self.failures += [failure for failure in failed if failure not in self.failures]
+        self._streak = self._streak + 1 if failed and not new else 0
+
+    def should_stop(self) -> bool:
+        """Call it only while work is left."""
+        if self._streak >= self.failures_in_a_row:
+            note = "It kept failing, so the rest is left for the next run."
+        elif time.time() > self.deadline:
+            note = "Its time ran out, so the rest is left for the next run."
+        else:
+            return self.resume_at is not None
+        self.notes += [note] * (note not in self.notes)
+        return True

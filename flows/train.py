@@ -1,8 +1,9 @@
 """Learn from the stored labels, register the model, and let it take over if it earns that."""
 
 import logging
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,18 +13,20 @@ from firesift.core.errors import WorkspaceError
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.thinning import random_gaps, with_empty_cells
-from firesift.flows.choice import load_model, promote
-from firesift.models.card import Card
+from firesift.flows.choice import images_for, load_model, promote
+from firesift.flows.context import with_context
+from firesift.flows.tasks import Tasks
+from firesift.models.card import Card, Recipe
 from firesift.models.examples import Examples
 from firesift.models.figures import should_take_over
-from firesift.models.training import train_trees
+from firesift.models.serving import Model
+from firesift.models.splits import Parts
+from firesift.models.training import train_model
 from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.registry import Registry
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
-# Past this a random sample is learnt from. Every row still counts as history.
-MAX_EXAMPLES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -33,32 +36,62 @@ class Trained:
     why: str
 
 
-def labelled_examples(past: pd.DataFrame, coverage: Sequence[Coverage], seed: int) -> Examples:
+def labelled_examples(
+    past: pd.DataFrame,
+    coverage: Sequence[Coverage],
+    recipe: Recipe,
+    workspace: Workspace | None = None,
+) -> Examples:
+    """With a workspace, the rows get the context that it has stored."""
     labelled = past["type"].notna().to_numpy()
     if not labelled.any():
         raise WorkspaceError(
             "No stored detection has a label. `firesift ingest` a FIRMS archive, which has a "
             "`type` column, or let `firesift nightly` fetch the region's."
         )
-    random = np.random.default_rng(seed)
-    positions = np.sort(random.permutation(np.flatnonzero(labelled))[:MAX_EXAMPLES])
+    random = np.random.default_rng(recipe.seed)
+    positions = np.sort(random.permutation(np.flatnonzero(labelled))[: recipe.max_rows])
     rows = past.iloc[positions].reset_index(drop=True)
+    rows = with_context(workspace, rows) if workspace else rows
+    if recipe.kind == "fusion" and ("ndvi_tile" not in rows or rows["ndvi_tile"].isna().all()):
+        where = f" --workspace {shlex.quote(str(workspace.root))}" if workspace else ""
+        raise WorkspaceError(
+            f"Fusion needs NDVI tiles, and no labelled detection has one. "
+            f"Run: firesift backfill --only ndvi{where}"
+        )
     _log.info("Working out the history of %d labelled detections", len(rows))
+    inputs, disputed = model_inputs(rows, past, coverage), labels.disputed(past)[positions]
+    if recipe.preset == "paper":
+        return Examples(rows, inputs, None, rows["type"].to_numpy(np.int64), disputed)
     gaps = random_gaps(len(rows), random)
-    return Examples(
-        rows,
-        model_inputs(rows, past, coverage),
-        model_inputs(with_empty_cells(rows, random), past, coverage, gaps),
-        labels.classes(rows),
-        labels.disputed(past)[positions],
-    )
+    thinned = model_inputs(with_empty_cells(rows, random), past, coverage, gaps)
+    return Examples(rows, inputs, thinned, labels.classes(rows), disputed)
 
 
-def train(workspace: Workspace, seed: int = 0) -> Trained:
+def stored_examples(workspace: Workspace, recipe: Recipe) -> Examples:
     store = DetectionStore(workspace)
-    examples = labelled_examples(store.read(), store.coverage.read(ALL_DAYS), seed)
-    model = train_trees(examples, seed, workspace.settings.threads)
-    model = replace(model, card=model.card.model_copy(update={"simulated": workspace.simulated}))
+    return labelled_examples(store.read(), store.coverage.read(ALL_DAYS), recipe, workspace)
+
+
+def fit(
+    workspace: Workspace, examples: Examples, recipe: Recipe, part: Parts | None = None
+) -> Model:
+    """A stopped training goes on from its last epoch, if its rows and recipe are the same."""
+    parts = "" if part is None else part.astype(np.uint8).tobytes().hex()
+    job = f"{examples.fingerprint()} {recipe.model_dump_json()} {parts}"
+    with workspace.checkpoints(job) as folder:
+        images = images_for(workspace, recipe)
+        return train_model(examples, recipe, folder, workspace.settings.threads, images, part)
+
+
+def train(workspace: Workspace, recipe: Recipe, tasks: Tasks) -> Trained:
+    examples = tasks.run("assemble", stored_examples, workspace, recipe)
+    model = tasks.run(f"fit {recipe.kind}", fit, workspace, examples, recipe)
+    return tasks.run("register", _register, workspace, model, examples)
+
+
+def _register(workspace: Workspace, model: Model, examples: Examples) -> Trained:
+    model = model.with_card(simulated=workspace.simulated)
     Registry(workspace).add(model.card.id, model.files())
     took_over, why = should_take_over(model, load_model(workspace), examples)
     if took_over:

@@ -1,6 +1,7 @@
 """A model's card: what it reads, what it learnt from, and how well it did."""
 
 from datetime import date, datetime
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -43,17 +44,55 @@ class Calibration(Frozen):
         return np.asarray(1 / (1 + np.exp(-self.slope * log_odds(p_fire) - self.intercept)))
 
 
+class Epoch(Frozen):
+    loss: float
+    accuracy: float
+    validation_loss: float
+    validation_accuracy: float
+
+
+class Recipe(Frozen):
+    """All that it takes to train the same model again from the same rows."""
+
+    kind: Literal["trees", "ensemble", "fusion"] = "trees"
+    preset: Literal["default", "paper"] = "default"
+    seed: int = 0
+    voting: Literal["average", "majority"] = "average"
+    configuration: int = 1
+    epochs: int | None = None
+    # Past this a random sample is learnt from. Every row still counts as history.
+    max_rows: int = 1_000_000
+
+    @property
+    def own_split(self) -> str:
+        return "random" if self.preset == "paper" else "forward"
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        if self.preset != "paper":
+            return schema.CLASSES
+        return (schema.CLASSES[0], *(("other",) if self.kind == "ensemble" else schema.CLASSES[2:]))
+
+    def outputs_of(self, classes: NDArray[np.integer]) -> NDArray[np.int64]:
+        """Positions in `outputs`. A class that the model lacks counts as its first other one."""
+        known = [self.outputs.index(n) if n in self.outputs else 1 for n in schema.CLASSES]
+        return np.take(np.array(known, np.int64), classes)
+
+
 class Card(Frozen):
     id: str
-    kind: str
+    recipe: Recipe
     trained_at: datetime
-    seed: int
     inputs: list[str]
+    # Sources that the recipe reads, and of which training had nothing.
+    absent: list[str] = []
     calibration: Calibration = Calibration()
     learnt_from: list[Extent] = []
     rows_by_class: dict[str, int] = {}
-    # By who answered (the model or a baseline), then by rows (all labels, or undisputed ones).
-    forward: dict[str, dict[str, Figures]] = {}
+    fingerprint: str = ""
+    # On the test part: by who answered (the model or a baseline), then by which labels count.
+    figures: dict[str, dict[str, Figures]] = {}
+    curves: dict[str, list[Epoch]] = {}
     simulated: bool = False
 
     def learnt(self, rows: pd.DataFrame) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
-"""Labelled rows with their inputs, and the split that validation uses."""
+"""Labelled rows with their inputs."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.core.coverage import separate_areas
-
-FIT, CALIBRATE, TEST = range(3)
-_FORWARD_CUTS = (0.7, 0.85)
 
 
 @dataclass(frozen=True)
@@ -18,7 +15,7 @@ class Examples:
     rows: pd.DataFrame
     inputs: pd.DataFrame
     # The same rows as a young or patchy workspace would see them.
-    thinned: pd.DataFrame
+    thinned: pd.DataFrame | None
     classes: NDArray[np.int64]
     disputed: NDArray[np.bool_]
 
@@ -29,7 +26,7 @@ class Examples:
         return Examples(
             self.rows[chosen],
             self.inputs[chosen],
-            self.thinned[chosen],
+            None if self.thinned is None else self.thinned[chosen],
             self.classes[chosen],
             self.disputed[chosen],
         )
@@ -38,14 +35,12 @@ class Examples:
     def is_fire(self) -> NDArray[np.bool_]:
         return np.asarray(self.classes == schema.FIRE)
 
-    def both_views(self) -> tuple[pd.DataFrame, NDArray[np.int64]]:
+    def views(self) -> tuple[pd.DataFrame, NDArray[np.int64]]:
+        """Inputs and classes to learn from: each row as it is, and again thinned."""
+        if self.thinned is None:
+            return self.inputs, self.classes
         return pd.concat([self.inputs, self.thinned]), np.tile(self.classes, 2)
 
-
-def forward_split(rows: pd.DataFrame) -> NDArray[np.intp]:
-    """Each row's part, by whole days. Far-apart areas, whose years may differ, are cut apart."""
-    day = schema.days(rows)
-    parts = np.zeros(len(rows), np.intp)
-    for _, members in separate_areas(rows):
-        parts[members] = np.searchsorted(np.quantile(day[members], _FORWARD_CUTS), day[members])
-    return parts
+    def fingerprint(self) -> str:
+        rows = pd.util.hash_pandas_object(self.inputs, index=False)
+        return hashlib.sha256(rows.to_numpy().tobytes() + self.classes.tobytes()).hexdigest()[:16]

@@ -1,7 +1,7 @@
 """A trained model, ready to answer. It is a card and ONNX graphs: nothing in it runs as code."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,14 +9,19 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
 from firesift.core import schema
 from firesift.core.errors import WorkspaceError
 from firesift.models.card import Card
-from firesift.models.verdicts import verdicts
+from firesift.models.verdicts import decide, explain
 
 STARTER_FOLDER = Path(__file__).parent / "starter"
 _CARD = "card.json"
+_ROWS_PER_RUN = 4096
+_IMAGES_PER_RUN = 32
+# From tile references, or nulls, to a batch of images.
+Images = Callable[[Sequence[object]], NDArray[np.float32]]
 
 onnxruntime.disable_telemetry_events()
 
@@ -28,36 +33,62 @@ def read_card(folder: Path) -> Card:
         raise WorkspaceError(f"{folder / _CARD} is damaged. Restore it, or train again.") from None
 
 
+def read_graphs(folder: Path) -> dict[str, bytes]:
+    return {path.stem: path.read_bytes() for path in folder.glob("*.onnx")}
+
+
+def model_files(card: BaseModel, graphs: Mapping[str, bytes]) -> dict[str, bytes]:
+    described = card.model_dump_json(indent=1).encode() + b"\n"
+    return {f"{name}.onnx": graph for name, graph in graphs.items()} | {_CARD: described}
+
+
 @dataclass(frozen=True)
 class Model:
     card: Card
     graphs: Mapping[str, bytes]
     threads: int = 1
+    images: Images | None = None
 
     @classmethod
     def load(cls, folder: Path, threads: int = 1) -> "Model":
-        graphs = {path.stem: path.read_bytes() for path in folder.glob("*.onnx")}
-        return cls(read_card(folder), graphs, threads)
+        return cls(read_card(folder), read_graphs(folder), threads)
 
     def files(self) -> dict[str, bytes]:
-        card = self.card.model_dump_json(indent=1).encode() + b"\n"
-        return {f"{name}.onnx": graph for name, graph in self.graphs.items()} | {_CARD: card}
+        return model_files(self.card, self.graphs)
+
+    def with_card(self, **changes: object) -> "Model":
+        return replace(self, card=self.card.model_copy(update=changes))
 
     def p_fire(self, inputs: pd.DataFrame) -> NDArray[np.float64]:
-        return self.card.calibration(self._run("fire", inputs)[:, 1])
+        if "fire" in self.graphs:
+            return self.card.calibration(self._run("fire", inputs)[:, 1])
+        return self.card.calibration(self._run("network", inputs)[:, schema.FIRE])
 
     def answer(self, inputs: pd.DataFrame) -> pd.DataFrame:
         """The layer's `class`, `p_fire`, `review`, `reason`, `model` and `inputs`."""
 
         def land_source(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
-            other = self._run("source", inputs[chosen])
-            return np.where(other[:, 0] > other[:, 1], schema.VOLCANO, schema.STATIC_LAND)
+            graph, first = ("source", 0) if "source" in self.graphs else ("network", schema.VOLCANO)
+            volcano, static = self._run(graph, inputs[chosen]).T[first : first + 2]
+            return np.where(volcano > static, schema.VOLCANO, schema.STATIC_LAND)
 
-        return verdicts(inputs, self.p_fire(inputs), land_source).assign(model=self.card.id)
+        if self.card.recipe.preset == "paper":
+            each = self._run("network", inputs)
+            classes = pd.Categorical.from_codes(each.argmax(1), pd.Index(self.card.recipe.outputs))
+            decided = classes, self.card.calibration(each[:, schema.FIRE]).round(4)
+        else:
+            decided = decide(inputs, self.p_fire(inputs), land_source)
+        return explain(inputs, *decided).assign(model=self.card.id)
 
     def _run(self, graph: str, inputs: pd.DataFrame) -> NDArray[np.float32]:
         table = np.ascontiguousarray(inputs[self.card.inputs], np.float32)
-        return np.asarray(self._sessions[graph].run(["probabilities"], {"table": table})[0])
+        size, outputs = _IMAGES_PER_RUN if self.images else _ROWS_PER_RUN, []
+        for start in range(0, len(table), size):
+            feed = {"table": table[start : start + size]}
+            if self.images:
+                feed["image"] = self.images(inputs["ndvi_tile"].iloc[start : start + size].tolist())
+            outputs.append(self._sessions[graph].run(["probabilities"], feed)[0])
+        return np.concatenate(outputs)
 
     @cached_property
     def _sessions(self) -> dict[str, onnxruntime.InferenceSession]:

@@ -1,65 +1,102 @@
-"""Fit a model on the early days, calibrate it on later ones, and measure it on the last."""
+"""Fit a model on one part of the rows, calibrate it on a second, and measure it on a third."""
 
 import logging
 import secrets
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from firesift.core import schema
+from firesift.core import context, schema
 from firesift.core.errors import WorkspaceError
-from firesift.models.card import Calibration, Card, extents, log_odds
-from firesift.models.examples import CALIBRATE, FIT, TEST, Examples, forward_split
+from firesift.models.card import Calibration, Card, Recipe, extents, log_odds
+from firesift.models.examples import Examples
 from firesift.models.figures import measure
-from firesift.models.serving import Model
+from firesift.models.serving import Images, Model
+from firesift.models.splits import FIT, TEST, VALIDATE, Parts, split
 from firesift.models.trees import fit_trees
 
 _log = logging.getLogger(__name__)
+PAPER_INPUTS = (
+    *("bright_ti4", "bright_ti5", "scan", "track"),
+    *("temperature_2m_max", "temperature_2m_min", "temperature_2m_mean", "wind_speed_10m_max"),
+    *("elevation", "aspect", "slope", "night"),
+)
 _FEWEST_TO_FIT = 50
 _FEWEST_TO_CALIBRATE = 20
 
 
-def train_trees(examples: Examples, seed: int, threads: int) -> Model:
-    part = forward_split(examples.rows)
-    trusted = ~examples.disputed
-    early, known = examples[trusted & (part == FIT)], examples[trusted & (part != TEST)]
-    _require_both_kinds(early)
-    now = datetime.now(UTC)
+def new_id(kind: str) -> str:
+    return f"{kind}-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
+
+
+def train_model(
+    examples: Examples,
+    recipe: Recipe,
+    folder: Path = Path(),
+    threads: int = 1,
+    images: Images | None = None,
+    part: Parts | None = None,
+) -> Model:
+    """Networks keep their checkpoints in `folder`. Fusion needs `images`."""
+    part = split(recipe.own_split, examples, recipe) if part is None else part
+    usable = _usable(examples, recipe)
+    early, later = (examples[usable & (part == each)] for each in (FIT, VALIDATE))
+    _require_both_kinds(early, later)
+    known = examples[usable & (part < TEST)]
+    wanted = PAPER_INPUTS if recipe.preset == "paper" else examples.inputs.select_dtypes("number")
+    inputs = [str(name) for name in wanted if early.inputs[name].notna().any()]
     card = Card(
-        id=f"trees-{now:%Y%m%dT%H%M%S}-{secrets.token_hex(2)}",
-        kind="trees",
-        trained_at=now,
-        seed=seed,
-        inputs=list(examples.inputs.columns),
+        id=new_id(recipe.kind),
+        recipe=recipe,
+        trained_at=datetime.now(UTC),
+        inputs=inputs,
+        absent=[
+            kind for kind, names in context.INPUTS.items() if set(names) & set(wanted) - set(inputs)
+        ],
         learnt_from=extents(known.rows),
         rows_by_class={n: int((known.classes == c).sum()) for c, n in enumerate(schema.CLASSES)},
+        fingerprint=examples.fingerprint(),
     )
-    _log.info("Fitting on the earliest %d rows, to calibrate on the next", len(early))
-    draft = Model(card, fit_trees(early, seed, threads), threads)
-    calibration = _calibrate(draft, examples[trusted & (part == CALIBRATE)])
-    _log.info("Fitting on both, %d rows", len(known))
-    card = card.model_copy(update={"calibration": calibration})
-    model = Model(card, fit_trees(known, seed, threads), threads)
-    forward = measure(model, examples[part == TEST])
-    return replace(model, card=card.model_copy(update={"forward": forward}))
+    _log.info("Fitting %s on %d rows", recipe.kind, len(early))
+    if recipe.kind == "trees":
+        model = Model(card, fit_trees(early, inputs, recipe.seed, threads), threads)
+    else:
+        from firesift.models.networks.detections import fit_network  # PyTorch is slow to load
+
+        model = fit_network(card, early, later, folder, threads, images)
+    model = model.with_card(calibration=_calibrate(model, later))
+    if recipe.kind == "trees":  # they are quick enough to fit again, on the later rows too
+        model = replace(model, graphs=fit_trees(known, inputs, recipe.seed, threads))
+    return model.with_card(figures=measure(model, examples[part == TEST]))
 
 
-def _require_both_kinds(early: Examples) -> None:
+def _usable(examples: Examples, recipe: Recipe) -> NDArray[np.bool_]:
+    if recipe.preset != "paper":
+        return ~examples.disputed
+    if recipe.kind == "fusion":
+        has_tile = examples.inputs["ndvi_tile"].notna()
+        return np.asarray(has_tile & (examples.classes != schema.VOLCANO))
+    return np.ones(len(examples), bool)
+
+
+def _require_both_kinds(early: Examples, later: Examples) -> None:
     fires, others = early.is_fire.sum(), (~early.is_fire).sum()
-    if min(fires, others) < _FEWEST_TO_FIT:
+    if min(fires, others) < _FEWEST_TO_FIT or len(later) < 2:
         raise WorkspaceError(
-            f"Too few labels to train: the days to learn from hold {fires} vegetation fires and "
-            f"{others} other detections, and it takes {_FEWEST_TO_FIT} of each. "
-            "Add more years, or a wider region."
+            f"Too few labels to train: the part to learn from holds {fires} vegetation fires and "
+            f"{others} other detections, and it takes {_FEWEST_TO_FIT} of each, with some later "
+            "days to validate on. Add more years, or a wider region."
         )
 
 
 def _calibrate(model: Model, held_out: Examples) -> Calibration:
     if min(held_out.is_fire.sum(), (~held_out.is_fire).sum()) < _FEWEST_TO_CALIBRATE:
         return Calibration()
-    inputs, classes = held_out.both_views()
+    inputs, classes = held_out.views()
     odds = log_odds(model.p_fire(inputs))[:, np.newaxis]
     line = LogisticRegression().fit(odds, classes == schema.FIRE)
     return Calibration(slope=line.coef_[0, 0], intercept=line.intercept_[0])

@@ -18,7 +18,7 @@ _SHARED = {
     "learning_rate": 0.1,
     "min_data_in_leaf": 30,
     # Each tree sees few inputs, so that no single one is relied on in a new country.
-    "feature_fraction": 0.25,
+    "feature_fraction": 0.4,
     "lambda_l2": 10,
     "deterministic": True,
     "force_col_wise": True,
@@ -28,8 +28,9 @@ _FIRE = {"objective": "binary", "num_leaves": 31, "num_iterations": 150}
 _SOURCE = {"objective": "multiclass", "num_class": 3, "num_leaves": 15, "num_iterations": 40}
 
 
-def fit_trees(examples: Examples, seed: int, threads: int) -> dict[str, bytes]:
-    inputs, classes = examples.both_views()
+def fit_trees(examples: Examples, names: list[str], seed: int, threads: int) -> dict[str, bytes]:
+    inputs, classes = examples.views()
+    inputs = inputs[names]
     other = classes != schema.FIRE
     shared = _SHARED | {"seed": seed, "num_threads": threads}
     return {

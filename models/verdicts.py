@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from firesift.core import schema
+from firesift.core import context, schema
 
 Mask = NDArray[np.bool_]
 _UNSURE = (0.2, 0.8)
@@ -35,42 +35,60 @@ def spreading(inputs: pd.DataFrame) -> Mask:
     return np.asarray(np.any(passed, axis=0))
 
 
-def verdicts(
+def decide(
     inputs: pd.DataFrame,
     p_fire: NDArray[np.float64],
     land_source: Callable[[Mask], NDArray[np.intp]],
-) -> pd.DataFrame:
-    """`land_source` gives the class of the rows chosen, were they no fire and on land."""
+) -> tuple["pd.Categorical[str]", NDArray[np.float64]]:
+    """Classes and probabilities. `land_source` classes the rows chosen, were they no fire."""
     at_sea = inputs["open_sea"].to_numpy() > 0
-    surge = spreading(inputs) & ~at_sea
+    volcanic = inputs["area_volcano_share"].to_numpy()
     # Lava spreads as well, so a surge at a labelled volcano is left to the model and a person.
-    overrun = surge & ~(inputs["area_volcano_share"].to_numpy() > 0.5)
-    stray_at_sea = at_sea & (p_fire > _UNSURE[1]) & (inputs["area_day_pixels"].to_numpy() > 1)
+    overrun = spreading(inputs) & ~(volcanic > 0.5)
     p_fire = np.where(overrun, np.maximum(p_fire, _P_FIRE_SPREADING), p_fire)
     p_fire = np.where(at_sea, np.minimum(p_fire, _P_FIRE_AT_SEA), p_fire).round(4)
 
     thin = inputs["watched_365d"].to_numpy() < _THIN_HISTORY_DAYS
     is_fire = p_fire >= np.where(thin, _UNSURE[0], 0.5)
-    classes = np.where(at_sea, schema.OFFSHORE, schema.FIRE)
-    dismissed = ~is_fire & ~at_sea
-    classes[dismissed] = schema.STATIC_LAND
+    classes = np.select([at_sea, is_fire], [schema.OFFSHORE, schema.FIRE], schema.STATIC_LAND)
     # By heat alone a gas flare looks like a volcano, and flares are far more common.
-    if (maybe_volcano := dismissed & (inputs["area_volcano_share"].to_numpy() > 0)).any():
+    classes[(classes == schema.STATIC_LAND) & (volcanic > 0.5)] = schema.VOLCANO
+    if (maybe_volcano := (classes == schema.STATIC_LAND) & (volcanic > 0)).any():
         classes[maybe_volcano] = land_source(maybe_volcano)
+    return pd.Categorical.from_codes(classes, pd.Index(schema.CLASSES)), p_fire
 
+
+def explain(
+    inputs: pd.DataFrame, classes: "pd.Categorical[str]", p_fire: NDArray[np.float64]
+) -> pd.DataFrame:
+    at_sea, is_fire = inputs["open_sea"].to_numpy() > 0, classes.codes == schema.FIRE
     known_site = inputs["site_days_old"].to_numpy() >= _KNOWN_SITE_DAYS
+    unusual = known_site & spreading(inputs)
+    # The shoreline can be kilometres out of date, so a new cluster just off it may be on land.
+    stray_at_sea = at_sea & ~known_site & (inputs["area_day_pixels"].to_numpy() > 2)
     unsure = (p_fire >= _UNSURE[0]) & (p_fire <= _UNSURE[1])
-    watched = inputs["watched_1095d"].to_numpy() > 0
     return pd.DataFrame(
         {
-            "class": pd.Categorical.from_codes(classes, pd.Index(schema.CLASSES)),
+            "class": classes,
             "p_fire": p_fire,
-            "review": unsure | stray_at_sea | (known_site & (surge | is_fire)),
-            "reason": _reasons(inputs, at_sea, surge & known_site, is_fire),
-            "inputs": pd.Categorical.from_codes(watched * 1, pd.Index(["firms", "firms,history"])),
+            "review": unsure | stray_at_sea | unusual | (known_site & is_fire),
+            "reason": _reasons(inputs, at_sea, unusual, is_fire),
+            "inputs": _kinds_of_input(inputs),
         },
         inputs.index,
     )
+
+
+def _kinds_of_input(inputs: pd.DataFrame) -> "pd.Categorical[str]":
+    had = {"history": inputs["watched_1095d"] > 0} | {
+        kind: inputs[list(names)].notna().any(axis=1) for kind, names in context.INPUTS.items()
+    }
+    codes = np.column_stack(list(had.values())) @ (1 << np.arange(len(had)))
+    lists = [
+        ",".join(["firms", *(kind for bit, kind in enumerate(had) if code >> bit & 1)])
+        for code in range(1 << len(had))
+    ]
+    return pd.Categorical.from_codes(codes, pd.Index(lists))
 
 
 def _reasons(inputs: pd.DataFrame, at_sea: Mask, unusual: Mask, is_fire: Mask) -> pd.Categorical:

@@ -3,22 +3,22 @@
 import hashlib
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from firesift.core.schema import without_copies
 from firesift.flows.ingest import read_files
 from firesift.flows.train import labelled_examples
+from firesift.models.card import Recipe
 from firesift.models.serving import STARTER_FOLDER, Model
-from firesift.models.training import train_trees
+from firesift.models.training import train_model
 
 
 def build(paths: Sequence[Path], threads: int = 1) -> Model:
     files = read_files(sorted(paths))
-    examples = labelled_examples(without_copies(files.rows), files.coverage, seed=0)
-    model = train_trees(examples, seed=0, threads=threads)
+    examples = labelled_examples(without_copies(files.rows), files.coverage, Recipe())
+    model = train_model(examples, Recipe(), threads=threads)
     name = f"starter-{hashlib.sha256(model.graphs['fire']).hexdigest()[:8]}"
-    return replace(model, card=model.card.model_copy(update={"id": name}))
+    return model.with_card(id=name)
 
 
 if __name__ == "__main__":

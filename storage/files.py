@@ -1,6 +1,7 @@
 """Writes that appear whole or not at all."""
 
 import filecmp
+import io
 import json
 import os
 import uuid
@@ -12,23 +13,41 @@ from typing import Any, BinaryIO
 from firesift.core.errors import WorkspaceError
 
 
+def is_local(path: Path) -> bool:
+    """False for a path in an object store, which only acts like a `Path`."""
+    return isinstance(path, Path)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a hidden file that takes the place of `path` once it is whole, unless it is the same."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    """Open a file that takes the place of `path` once it is whole."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if not (path.is_file() and filecmp.cmp(draft, path, shallow=False)):
-                draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with _local_draft(path) if is_local(path) else _upload(path) as file:
+            yield file
     except OSError as error:
         raise WorkspaceError(f"{path} can't be written: {error.strerror or error}") from None
+
+
+@contextmanager
+def _local_draft(path: Path) -> Iterator[BinaryIO]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if not (path.is_file() and filecmp.cmp(draft, path, shallow=False)):
+            draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _upload(path: Path) -> Iterator[BinaryIO]:
+    """An object appears only when its upload is complete."""
+    yield (draft := io.BytesIO())
+    path.write_bytes(draft.getvalue())
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -6,8 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import shapely
 
 from firesift.core.errors import InputError
+from firesift.core.region import Region
 from firesift.storage.files import read_json, replacing, write_json
 from firesift.storage.workspace import Workspace
 
@@ -54,18 +56,31 @@ def _features(scored: pd.DataFrame) -> list[str]:
 class Publication:
     """Where one run publishes. A replay of an earlier night leaves the live layers alone."""
 
-    def __init__(self, workspace: Workspace, region_name: str, as_of: datetime) -> None:
-        self.folder = workspace.root / "layers" / region_name
-        self._as_of = as_of
-        found = read_json(self.folder / "published.json", {}).get("as_of")
-        self.previous = datetime.fromisoformat(found) if found else None
-        if self.previous and self.previous > as_of:
+    def __init__(self, workspace: Workspace, region: Region, as_of: datetime) -> None:
+        self.folder = workspace.root / "layers" / region.name
+        self._as_of, self._bounds = as_of, region.area.bounds
+        state = read_json(self.folder / "published.json", {})
+        one, other = shapely.box(*self._bounds), shapely.box(*state.get("bounds", self._bounds))
+        if (one & other).area < (one | other).area / 2:
+            raise InputError(
+                f"{self.folder} holds the layers of another area with this name. Rename the "
+                "region's file, or move that folder away."
+            )
+        if state and datetime.fromisoformat(state["as_of"]) > as_of:
             self.folder = self.folder / "replays" / f"{as_of.astimezone(UTC):%Y%m%dT%H%M%SZ}"
-            self.previous = None
+            state = {}
+        self.previous = datetime.fromisoformat(state["as_of"]) if state else None
+        # Days since the first run that have no layer, because they had no data.
+        self.gaps = set(map(date.fromisoformat, state.get("gaps", [])))
         self.latest = self.folder / "latest.geojson"
 
     def dated(self, day: date) -> Path:
         return self.folder / f"{day}.geojson"
 
     def finish(self) -> None:
-        write_json(self.folder / "published.json", {"as_of": self._as_of.isoformat()})
+        state = {
+            "as_of": self._as_of.isoformat(),
+            "bounds": self._bounds,
+            "gaps": sorted(map(str, self.gaps)),
+        }
+        write_json(self.folder / "published.json", state)

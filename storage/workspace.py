@@ -2,16 +2,18 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import folder_name
 from firesift.core.settings import Settings, load_settings, workspace_location
-from firesift.storage.files import read_json, write_bytes, write_json
+from firesift.storage import object_store
+from firesift.storage.files import is_local, read_json, write_bytes, write_json
 
 FORMAT = 1
 _LOCK_WAIT_SECONDS = 3600
@@ -23,7 +25,8 @@ class Workspace:
     def __init__(
         self, location: str | Path | None = None, settings: Settings | None = None
     ) -> None:
-        self.root = Path(workspace_location(str(location or ""))).expanduser()
+        text = workspace_location(str(location or ""))
+        self.root = object_store.open_root(text) if "://" in text else Path(text).expanduser()
         if self.root.is_file():
             raise WorkspaceError(f"The workspace {self.root} is a file, not a folder.")
         self._marker = self.root / "workspace.json"
@@ -37,15 +40,19 @@ class Workspace:
     @contextmanager
     def lock(self, name: str = "write") -> Iterator[None]:
         """Wait for other holders of the named lock. A killed process lets go of its own."""
-        try:
-            (self.root / ".locks").mkdir(parents=True, exist_ok=True)
-            path = self.root / ".locks" / f"{name}.lock"
-            held = FileLock(path, timeout=_LOCK_WAIT_SECONDS).acquire()
-        except Timeout:
-            raise WorkspaceError(f"Another firesift has held {path} for an hour.") from None
-        except OSError as error:
-            raise WorkspaceError(f"{self.root} can't be written: {error.strerror}") from None
-        with held:
+        path = self.root / ".locks" / f"{name}.lock"
+        with ExitStack() as held:
+            try:
+                if is_local(path):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    held.enter_context(FileLock(path, timeout=_LOCK_WAIT_SECONDS))
+                else:
+                    held.enter_context(object_store.lease(path, _LOCK_WAIT_SECONDS))
+            except TimeoutError:
+                raise WorkspaceError(f"Another firesift has held {path} for an hour.") from None
+            except OSError as error:
+                cause = error.strerror or error
+                raise WorkspaceError(f"{self.root} can't be written: {cause}") from None
             if not self._marker.exists():
                 write_json(self._marker, {"format": FORMAT, "simulated": self.settings.simulated})
             yield
@@ -59,6 +66,16 @@ class Workspace:
         if self.simulated != self.settings.simulated:
             kind = "the demo's simulated" if self.simulated else "real"
             raise WorkspaceError(f"{self.root} holds {kind} data. Choose another --workspace.")
+
+    @contextmanager
+    def checkpoints(self, job: str) -> Iterator[Path]:
+        """A local folder for a job's progress, which is removed only when the job succeeds."""
+        name = hashlib.sha256(job.encode()).hexdigest()[:16]
+        home = self.root if is_local(self.root) else Path.home() / ".cache" / "firesift"
+        with self.lock("training"):
+            (folder := home / "checkpoints" / name).mkdir(parents=True, exist_ok=True)
+            yield folder
+            shutil.rmtree(folder)
 
     def kept(self, name: str, fetch: Callable[[], bytes]) -> bytes:
         """A download that is fetched once and kept."""

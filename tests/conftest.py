@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from firesift.cli.main import main
 from firesift.connectors.firms.files import read_download
+from firesift.demo.rasters import RasterStandIn
 from firesift.flows.prefect_setup import NO_TELEMETRY
 from firesift.storage.workspace import Workspace
 from tests.support import BIN, free_port
@@ -104,3 +105,13 @@ def prefect_server(tmp_path_factory):
     finally:
         server.terminate()
         server.wait(60)
+
+
+@pytest.fixture
+def rasters(configure):
+    """A raster stand-in that the settings point at. Put its files in `rasters.content`."""
+    content = {}
+    with RasterStandIn(content.get) as stand_in:
+        stand_in.content = content
+        configure(stand_in.settings(), attempts=2)
+        yield stand_in

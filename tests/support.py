@@ -12,7 +12,14 @@ import pandas as pd
 import shapely
 
 from firesift.connectors.firms.records import read_csv
-from firesift.core.coverage import Coverage, DayRange
+from firesift.core.context import as_table
+from firesift.core.coverage import Coverage, DayRange, coverage_of_file
+from firesift.core.schema import DTYPES
+from firesift.flows.backfill import run_backfill
+from firesift.flows.context import COLUMNS, with_context
+from firesift.flows.selection import Selection
+from firesift.flows.tasks import Tasks
+from firesift.storage.detections import ALL_DAYS, DetectionStore
 
 BIN = Path(sys.executable).parent
 ROW = {
@@ -105,3 +112,19 @@ CORINTH = (23.062, 37.911, 23.082, 37.927)
 def boeotia_fire(rows):
     burning = rows["acquired_at"].between(moment("2026-07-31"), moment("2026-08-06"))
     return inside(rows, *BOEOTIA) & burning
+
+
+def store(workspace, rows):
+    DetectionStore(workspace).add(rows, coverage_of_file(rows))
+
+
+def at_places(places, **changes):
+    return detections(*({"longitude": x, "latitude": y} | changes for x, y in places))
+
+
+def backfill(workspace, *parts, now=None):
+    """Fill the stored detections' context, below Prefect. Gives the outcome and the joined rows."""
+    selection = Selection(workspace, None, ALL_DAYS, now or datetime.now(UTC))
+    done = run_backfill(selection, parts, False, Tasks())
+    rows = with_context(workspace, selection.read())
+    return done, as_table(rows, DTYPES | COLUMNS).set_index("id")

@@ -142,6 +142,9 @@ def _detections(reply: Reply) -> Download:
     header = reply.body()[:1000].partition(b"\n")[0].lower().split(b",")
     if not {b"latitude", b"longitude"} <= {name.strip(b'\xef\xbb\xbf" \r') for name in header}:
         raise reply.error() if reply.content else PassingError(f"{reply.what}: an empty reply")
+    # A reply can break off into an error page, which would pass for one bad row.
+    if reply.content.rstrip().rpartition(b"\n")[2].count(b",") < len(header) - 1:
+        raise PassingError(f"{reply.what}: the reply is cut short")
     try:
         return read_csv(reply.what, reply.content)
     except CutShortError:

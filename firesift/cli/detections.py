@@ -1,26 +1,13 @@
 """Commands that read detections and write layers."""
 
-from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from firesift.cli import output
 from firesift.cli.options import FromOption, JsonOption, ModelOption, ToOption, WorkspaceOption
 from firesift.core.errors import InputError, WorkspaceError
-
-if TYPE_CHECKING:
-    from firesift.core.coverage import DayRange
-
-
-def day_range(first: date | None, last: date | None) -> "DayRange":
-    from firesift.core.coverage import DayRange
-    from firesift.storage.detections import ALL_DAYS
-
-    if first and last and first > last:
-        raise InputError(f"--from {first} is after --to {last}.")
-    return DayRange(first or ALL_DAYS.first, last or ALL_DAYS.last)
 
 
 def ingest(
@@ -56,6 +43,7 @@ def score(
     from firesift.flows.choice import load_model
     from firesift.flows.ingest import read_files
     from firesift.flows.score import class_counts, score
+    from firesift.flows.selection import day_range
     from firesift.storage.detections import DetectionStore
     from firesift.storage.layers import check_layer_path, write_layer
     from firesift.storage.workspace import Workspace

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from firesift.cli import detections, models, output, runs
+from firesift.cli import dataset, detections, models, output, runs
 from firesift.core.errors import FiresiftError
 
 app = typer.Typer(
@@ -15,7 +15,16 @@ app = typer.Typer(
     # Its tracebacks can show local variables, and a key may be one.
     pretty_exceptions_enable=False,
 )
-for command in (runs.demo, runs.nightly, detections.ingest, detections.score, models.train):
+for command in (
+    runs.demo,
+    runs.nightly,
+    detections.ingest,
+    detections.score,
+    dataset.backfill,
+    dataset.export,
+    models.train,
+    models.evaluate,
+):
     app.command()(command)
 app.add_typer(models.models, name="models")
 

@@ -1,40 +1,99 @@
 """Commands that train models and choose among them."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from firesift.cli import output
-from firesift.cli.options import JsonOption, WorkspaceOption
+from firesift.cli.options import EpochsOption, JsonOption, ModelOption, SeedOption, WorkspaceOption
+from firesift.core.errors import InputError
 
 models = typer.Typer()
 
 
 class Kind(StrEnum):
     TREES = "trees"
+    ENSEMBLE = "ensemble"
+    FUSION = "fusion"
+
+
+class Preset(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
+class Voting(StrEnum):
+    AVERAGE = "average"
+    MAJORITY = "majority"
 
 
 def train(
-    model: Annotated[Kind, typer.Option(help="The kind of model.")] = Kind.TREES,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes every random choice.")] = 0,
+    model: Annotated[Kind, typer.Option(help="trees, ensemble or fusion.")] = Kind.TREES,
+    preset: Annotated[
+        Preset, typer.Option(help="default, or paper for its recipe.")
+    ] = Preset.DEFAULT,
+    voting: Annotated[
+        Voting | None, typer.Option(help="An ensemble's: average or majority.")
+    ] = None,
+    configuration: Annotated[
+        int | None,
+        typer.Option(min=1, max=4, help="Which of the paper's four schedules for fusion."),
+    ] = None,
+    epochs: EpochsOption = None,
+    max_rows: Annotated[
+        int | None,
+        typer.Option(min=100, help="Learn from a sample of this many. Default: a million."),
+    ] = None,
+    seed: SeedOption = 0,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Train, evaluate and register a model on the stored labels."""
-    from firesift.flows.train import train
+    """Train, test and register a model on the stored labels. A stopped training resumes."""
+    from firesift.flows.prefect_setup import prefect_session
+    from firesift.flows.selection import require_detections
+    from firesift.models.card import Recipe
     from firesift.storage.workspace import Workspace
 
-    with output.progress():
-        trained = train(Workspace(workspace), seed)
+    for misplaced, message in (
+        (
+            model == Kind.TREES and (preset == Preset.PAPER or epochs),
+            "--preset and --epochs are for networks",
+        ),
+        (voting and model != Kind.ENSEMBLE, "--voting is for --model ensemble"),
+        (
+            configuration and (model, preset) != (Kind.FUSION, Preset.PAPER),
+            "--configuration is for --model fusion --preset paper",
+        ),
+    ):
+        if misplaced:
+            raise InputError(message)
+    chosen = {
+        "voting": voting and voting.value,
+        "configuration": configuration,
+        "epochs": epochs,
+        "max_rows": max_rows,
+    }
+    recipe = Recipe.model_validate(
+        {"kind": model.value, "preset": preset.value, "seed": seed}
+        | {k: v for k, v in chosen.items() if v}
+    )
+    require_detections(opened := Workspace(workspace))
+    with output.progress(), prefect_session():
+        from firesift.flows.orchestration import training
+
+        trained = training(str(opened.root), recipe)
     if as_json:
         return output.say_json(trained)
-    output.say(f"Trained {trained.card.id}. On the last days, which it did not learn from:\n")
+    card = trained.card
+    without = f", without {', '.join(card.absent)}" * bool(card.absent)
+    output.say(f"Trained {card.id}{without}. On the test rows of the {recipe.own_split} split:\n")
     output.say_table(
         ("", "labels", "rows", "accuracy", "fire recall", "other recall"),
         [
             (name, labels, *figures.model_dump().values())
-            for name, by_labels in trained.card.forward.items()
+            for name, by_labels in card.figures.items()
             for labels, figures in by_labels.items()
         ],
     )
@@ -42,7 +101,33 @@ def train(
         f"\nIt {'now serves' if trained.took_over else 'does not take over'}: {trained.why}."
     )
     if not trained.took_over:
-        output.say(f"To serve it anyway: firesift models promote {trained.card.id}")
+        output.say(f"To serve it anyway: firesift models promote {card.id}")
+
+
+def evaluate(
+    model: ModelOption = None,
+    out: Annotated[Path | None, typer.Option(help="The page. Default: in the workspace.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a model's report, as HTML and JSON. It trains the recipe again for each split."""
+    from firesift.flows.choice import load_model
+    from firesift.flows.evaluate import evaluate
+    from firesift.storage.reports import check_page_path, write_report
+    from firesift.storage.workspace import Workspace
+
+    check_page_path(out)
+    opened = Workspace(workspace)
+    chosen = load_model(opened, model)
+    with output.progress():
+        page = evaluate(opened, chosen)
+    path = write_report(opened, chosen.card.id, page.html(), page.data, out)
+    if as_json:
+        return output.say_json(page.data)
+    columns = ("split", "answers", "rows", "accuracy", "fire_recall", "other_recall")
+    undisputed = (row for row in page.data["figures"] if row["labels"] == "undisputed")
+    output.say_table(columns, [[row[name] for name in columns] for row in undisputed])
+    output.say(f"\nReport: {path}")
 
 
 @models.callback(invoke_without_command=True)
@@ -60,9 +145,14 @@ def list_models(
     if as_json:
         return output.say_json([card.model_dump() | {"serving": serves} for card, serves in cards])
     output.say_table(
-        ("model", "serving", "test rows", "accuracy", "fire recall", "other recall"),
+        ("model", "serving", "split", "test rows", "accuracy", "fire recall", "other recall"),
         [
-            (card.id, "yes" * serves, *card.forward["model"]["undisputed"].model_dump().values())
+            (
+                card.id,
+                "yes" * serves,
+                card.recipe.own_split,
+                *card.figures["model"]["undisputed"].model_dump().values(),
+            )
             for card, serves in cards
         ],
     )

@@ -53,3 +53,5 @@ ModelOption = Annotated[
     typer.Option("--model", help="An id, a kind, or starter. Default: the serving model."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes every random choice.")]
+EpochsOption = Annotated[int | None, typer.Option(min=1, help="At most this many for a network.")]

@@ -54,16 +54,28 @@ def warn_of_bad_rows(bad_rows: Sequence[object]) -> None:
 
 @contextmanager
 def progress() -> Iterator[None]:
-    """Show the latest step on one line of a terminal. A log file gets none of them."""
+    """Show the latest step and a bar on a terminal. A log file gets neither."""
     from rich.console import Console
-    from rich.text import Text
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-    logger = logging.getLogger("firesift")
-    with Console(stderr=True).status("Starting") as status:
+    logger, console = logging.getLogger("firesift"), Console(stderr=True)
+    columns = (
+        SpinnerColumn(),
+        BarColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        step = bar.add_task("Starting", total=None)
 
         class Show(logging.Handler):
             def emit(self, record: logging.LogRecord) -> None:
-                status.update(Text(record.getMessage()))
+                if record.levelno >= logging.WARNING:
+                    return warn(record.getMessage())
+                done, total = getattr(record, "done", None), getattr(record, "total", None)
+                bar.update(step, description=record.getMessage(), completed=done, total=total)
 
         logger.setLevel(logging.INFO)
         logger.addHandler(handler := Show())

@@ -28,9 +28,9 @@ def nightly(
     opened.refuse_mixing()
     find_region(opened, region)  # a typing mistake shouldn't wait for Prefect to start
     with output.progress(), prefect_session():
-        from firesift.flows.orchestration import nightly
+        from firesift.flows.orchestration import nightly, on_cluster
 
-        night = nightly(str(opened.root), region, as_of)
+        night = on_cluster(nightly, opened.settings)(str(opened.root), region, as_of)
     for warning in night.warnings:
         output.warn(warning)
     if as_json:
@@ -49,8 +49,9 @@ def demo(
     from firesift.demo.run import run_demo
 
     with output.progress():
-        night = run_demo(workspace)
+        cards, night = run_demo(workspace)
     output.say("All of this is simulated: no detection or figure is real.")
+    output.say(f"Backfilled, and trained {', '.join(card.id for card in cards)}")
     _summarise(night)
 
 

@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
@@ -60,6 +60,61 @@ class Settings(BaseSettings):
         "https://naturalearth.s3.amazonaws.com/10m_cultural/ne_10m_admin_0_countries.zip",
         description="The address of the country outlines.",
     )
+    context: str = Field(
+        "weather,terrain,ndvi",
+        pattern=r"^(none|(weather|terrain|ndvi)( *, *(weather|terrain|ndvi))*)$",
+        description="What the nightly run adds to new detections, or `none`.",
+    )
+    context_minutes: float = Field(
+        15,
+        gt=0,
+        description="After this long on one of those, a night leaves the rest to the next.",
+    )
+    weather_url: Address = Field(
+        "https://archive-api.open-meteo.com/v1/archive", description="Open-Meteo's archive."
+    )
+    weather_key: SecretStr | None = Field(
+        None, description="A commercial Open-Meteo key. It moves requests to the `customer-` host."
+    )
+    weather_free_limits: bool | None = Field(
+        None, description="Keep to the free quota. By default, only at open-meteo.com with no key."
+    )
+    terrain_source: str = Field(
+        "stac",
+        description="`stac`, `earth-engine`, or a folder of `.hgt`, `.zip` or GeoTIFF tiles.",
+    )
+    nasadem_url: Address = Field(
+        "https://nasademeuwest.blob.core.windows.net/nasadem-cog/v001",
+        description="The tiles of Planetary Computer's `nasadem` collection.",
+    )
+    glo30_url: Address = Field(
+        "https://copernicus-dem-30m.s3.amazonaws.com", description="The Copernicus GLO-30 tiles."
+    )
+    planetary_token_url: Address = Field(
+        "https://planetarycomputer.microsoft.com/api/sas/v1/token",
+        description="Where Planetary Computer hands out anonymous tokens.",
+    )
+    ndvi_source: Literal["stac", "earth-engine"] = Field(
+        "stac", description="`stac` or `earth-engine`."
+    )
+    stac_url: Address = Field(
+        "https://earth-search.aws.element84.com/v1",
+        description="A catalogue of Sentinel-2: Earth Search or Planetary Computer.",
+    )
+    stac_collection: str = Field("sentinel-2-l2a", description="Its Level-2A collection.")
+    earth_engine_project: str | None = Field(
+        None, description="A Cloud project that is registered for Earth Engine."
+    )
+    earth_engine_key_file: Path | None = Field(
+        None, description="A service account's key. Without it, `earthengine authenticate` is used."
+    )
+    earth_engine_url: Address = Field(
+        "https://earthengine-highvolume.googleapis.com", description="The address of Earth Engine."
+    )
+    download_threads: int = Field(16, ge=1, le=40, description="Raster requests at one time.")
+    dask: str | None = Field(
+        None, description="A Dask scheduler's address, or `local`, for terrain and NDVI."
+    )
     timeout_seconds: float = Field(120, gt=0, description="How long a service may stay silent.")
     attempts: int = Field(4, ge=1, description="Tries at a request that may work next time.")
     retry_seconds: float = Field(
@@ -69,10 +124,14 @@ class Settings(BaseSettings):
         False, description="Marks the data as simulated, to keep it apart. The demo sets it."
     )
 
-    @field_validator("firms_key", mode="before")
+    @field_validator("firms_key", "weather_key", mode="before")
     @classmethod
     def _trim_key(cls, key: object) -> object:
         return (key.strip() or None) if isinstance(key, str) else key
+
+    def without_keys(self) -> "Settings":
+        keys = (name for name, value in self if isinstance(value, SecretStr))
+        return self.model_copy(update=dict.fromkeys(keys))
 
     @classmethod
     def settings_customise_sources(

@@ -5,24 +5,29 @@ from datetime import timedelta
 
 from firesift.core.settings import ENV_PREFIX
 from firesift.demo import summer
-from firesift.demo.firms import FirmsStandIn
+from firesift.demo.services import LABELS_UNTIL, simulated_services
 from firesift.flows.night import Night
 from firesift.flows.prefect_setup import prefect_session
+from firesift.models.card import Card, Recipe
 from firesift.storage.workspace import Workspace
 
+_WITH_CONTEXT = timedelta(days=100)
+_RECIPES = (Recipe(), Recipe(kind="ensemble", epochs=6), Recipe(kind="fusion", epochs=3))
 
-def run_demo(location: str) -> Night:
-    labels_until = summer.NIGHT.date() - timedelta(days=90)
-    with FirmsStandIn(summer.simulate(), summer.NIGHT, labels_until) as firms:
-        _use_only(
-            firms.settings(with_key=True)
-            | {"simulated": "true", "history_days": str(len(summer.DAYS) - 1)}
-        )
+
+def run_demo(location: str) -> tuple[list[Card], Night]:
+    with simulated_services() as services:
+        history = {"simulated": "true", "history_days": str(len(summer.DAYS) - 1)}
+        _use_only(services.settings() | history)
         Workspace(location).refuse_mixing()
         with prefect_session():
-            from firesift.flows.orchestration import nightly
+            from firesift.flows.orchestration import backfill, nightly, training
 
-            return nightly(location, summer.REGION, summer.NIGHT)
+            first = summer.DAYS.first
+            backfill(location, summer.REGION, first, LABELS_UNTIL, ("firms",))
+            backfill(location, None, first, first + _WITH_CONTEXT)
+            cards = [training(location, recipe).card for recipe in _RECIPES]
+            return cards, nightly(location, summer.REGION, summer.NIGHT)
 
 
 def _use_only(settings: dict[str, str]) -> None:
@@ -30,4 +35,3 @@ def _use_only(settings: dict[str, str]) -> None:
     for name in [name for name in os.environ if name.upper().startswith((ENV_PREFIX, "PREFECT_"))]:
         del os.environ[name]
     os.environ.update({ENV_PREFIX + name.upper(): value for name, value in settings.items()})
-    os.environ["no_proxy"] = "127.0.0.1"

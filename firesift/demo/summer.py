@@ -19,7 +19,7 @@ DAYS = DayRange(date(2024, 5, 1), NIGHT.date())
 # Minutes after midnight UTC of each satellite's night and day overpass.
 _OVERPASSES = {"NOAA20": (20, 700), "NOAA21": (70, 750)}
 # Longitude, latitude, and the chance of being seen on a night overpass.
-_PLANTS = [(21.78, 40.42, 0.6), (22.86, 40.69, 0.4), (23.55, 38.07, 0.7), (22.11, 37.42, 0.3),
+PLANTS = [(21.78, 40.42, 0.6), (22.86, 40.69, 0.4), (23.55, 38.07, 0.7), (22.11, 37.42, 0.3),
            (22.88, 39.37, 0.5), (21.90, 38.20, 0.35)]  # fmt: skip
 _PLATFORMS = [(24.45, 40.79, 0.3), (20.90, 37.30, 0.2)]
 # West, south, east, north.
@@ -55,7 +55,7 @@ def _somewhere(
 def _steady(night: bool, random: np.random.Generator) -> list[_Source]:
     return [
         (longitude, latitude, 1.3 if night else 3.5, kind)
-        for places, kind in ((_PLANTS, schema.STATIC_LAND), (_PLATFORMS, schema.OFFSHORE))
+        for places, kind in ((PLANTS, schema.STATIC_LAND), (_PLATFORMS, schema.OFFSHORE))
         for longitude, latitude, chance in places
         if random.random() < chance * (1 if night else 0.12)
     ]

@@ -91,6 +91,10 @@ def test_a_header_alone_gives_an_empty_layer(firesift, file, tmp_path):
         ("score --from 01/02/2025 --out o.geojson", "YYYY-MM-DD"),
         ("models promote previous", "No other model"),
         ("nightly", "--region"),
+        ("train", "has no detections"),
+        ("train --preset paper", "for networks"),
+        ("backfill --region 20,38,24,41", "--from"),
+        ("export --out o.xlsx", ".parquet or .csv"),
     ],
 )
 def test_mistakes_get_a_message(firesift, file, tmp_path, monkeypatch, words, message):

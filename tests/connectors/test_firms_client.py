@@ -17,6 +17,7 @@ FAULTS = {
     "429": lambda _: Response(b"slow down", 429, {"Retry-After": "0"}),
     "cut connection": lambda good: replace(good, cut_after=len(good.body) - 20),
     "cut body": lambda good: replace(good, body=good.body[:-20]),
+    "breaks into a page": lambda good: replace(good, body=good.body + b"<html>504</html>\n"),
     "empty": lambda _: Response(b""),
     "silence": lambda good: replace(good, delay_seconds=1.5),
 }

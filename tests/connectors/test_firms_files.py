@@ -214,3 +214,9 @@ def test_real_forms(data, name, count, first):
 def test_other_products_are_refused_by_name(data, name, word):
     with pytest.raises(InputError, match=word):
         read_download(next((data / "firms/forms").glob(name)))
+
+
+def test_a_stray_quote_spoils_only_its_own_line():
+    download = read_text(CLEAN.replace("\n39.5,22.1", '\n"39.5,22.1'))
+    assert len(download.detections) == 2
+    assert [str(row) for row in download.bad_rows] == ["f.csv, line 2: a quote is out of place"]

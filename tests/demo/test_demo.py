@@ -12,7 +12,7 @@ def test_the_demo_runs_from_cold_and_ignores_the_users_settings(tmp_path):
     own = {"FIRESIFT_WORKSPACE": "mine", "FIRESIFT_THREADS": "many", "FIRESIFT_FIRMS_KEY": "x"}
     result = run_command("demo", cwd=tmp_path, PREFECT_API_URL="http://127.0.0.1:9/api", **own)
     assert (result.returncode, result.stderr) == (0, "")
-    assert "simulated" in result.stdout
+    assert all(word in result.stdout for word in ("simulated", "trees-", "ensemble-", "fusion-"))
     assert [path.name for path in tmp_path.iterdir()] == ["firesift-demo"]
     (latest,) = tmp_path.glob("firesift-demo/layers/*/latest.geojson")
     assert str(latest.relative_to(tmp_path)) in result.stdout

@@ -30,7 +30,7 @@ CHANGES = st.fixed_dictionaries(
 
 def last_inputs(changes, coverage=ALWAYS):
     rows = detections(*changes)
-    return model_inputs(rows[-1:], rows, coverage).iloc[0]
+    return model_inputs(rows[-1:], rows, coverage).select_dtypes("number").iloc[0]
 
 
 @given(st.lists(CHANGES, min_size=2, max_size=40), st.data())

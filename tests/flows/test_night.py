@@ -3,12 +3,13 @@ from datetime import date
 import pytest
 import shapely
 
-from firesift.core.errors import ServiceError
+from firesift.core.errors import InputError, ServiceError
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import NOT_FOUND, Response
 from firesift.flows.night import run_night
 from firesift.flows.tasks import Tasks
 from firesift.storage.detections import DetectionStore
+from firesift.storage.workspace import Workspace
 from tests.support import daily, days, detections, moment, read_layer, snapshot
 
 BOX = "20,38,24,41"
@@ -37,7 +38,9 @@ def night(firms, configure):
         if changes:
             firms.rows = detections(*ABROAD, *changes)
         firms.now = moment(at)
-        workspace = configure(firms.settings(key), history_days=history_days, attempts=1)
+        workspace = configure(
+            firms.settings(key), history_days=history_days, attempts=1, context="none"
+        )
         return run_night(workspace, region, firms.now, Tasks())
 
     return night
@@ -105,7 +108,7 @@ def test_missed_nights_and_late_overpasses_are_caught_up(night, workspace, with_
 
 def test_days_beyond_the_feeds_reach_are_a_gap_and_get_no_layer(night, workspace):
     night({})
-    assert night(at="2025-08-25T00:30", history_days=15).gaps[-1] == "2025-08-15 to 2025-08-17"
+    assert night(at="2025-08-25T00:30", history_days=15).gaps[-1] == "2025-08-15 to 2025-08-18"
     assert not list(workspace.root.glob("layers/*/2025-08-16*"))
 
 
@@ -138,8 +141,9 @@ def test_with_a_key_settled_days_are_pulled_again_only_for_their_labels(night, f
     assert (len(stored), stored["type"].count()) == (51, 10)
 
 
-def test_the_feeds_stand_in_when_the_api_is_down(night, firms):
-    firms.tamper = lambda r, good: Response(b"down", 503) if "/api/" in r.path else good
+@pytest.mark.parametrize("broken", ["/api/", "/api/area"])
+def test_the_feeds_stand_in_when_the_api_is_down(night, firms, broken):
+    firms.tamper = lambda r, good: Response(b"down", 503) if broken in r.path else good
     assert len(read_layer(night({}, key=True).layer)) == 1
 
 
@@ -150,3 +154,40 @@ def test_a_replay_of_an_earlier_night_leaves_the_live_layers_alone(night, worksp
     assert replay.layer != live.layer
     assert read_layer(replay.layer)["acquired_at"].max() == "2025-08-10T00:39:00Z"
     assert before.items() <= snapshot(workspace.root / "layers").items()
+
+
+def test_a_stalled_firms_is_not_a_quiet_night(night, firms, workspace, with_key):
+    night(*daily("2025-08-14", 9), at="2025-08-12T23:00", key=with_key)
+    with pytest.raises(ServiceError, match="no detections of 2025-08-14"):
+        run_night(Workspace(workspace.root), BOX, moment("2025-08-14T02:41"), Tasks())
+
+
+def test_the_day_on_which_a_satellite_stalled_is_pulled_again(night, firms, workspace, with_key):
+    night({"acq_date": "2025-08-10", "acq_time": 1100}, at="2025-08-10T05:00", key=with_key)
+    with pytest.raises(ServiceError):
+        run_night(Workspace(workspace.root), BOX, moment("2025-08-14T02:41"), Tasks())
+    night(key=with_key)
+    assert len(DetectionStore(workspace).read()) == 1
+
+
+def test_a_gap_that_is_filled_late_gets_its_layers(night, workspace):
+    night(*daily("2025-08-28", 28), at="2025-08-02T03:00")
+    for at, key in (("2025-08-20T03:00", False), ("2025-08-28T03:00", True)):
+        night(at=at, key=key, history_days=40)
+    assert len(list(workspace.root.glob("layers/*/2025-08-*"))) == 28
+
+
+def test_a_replay_removes_no_later_row_of_its_day(night, firms, workspace):
+    night({"acq_date": "2025-08-13", "acq_time": 1100, "type": 0}, key=True)
+    firms.standard_until = date(2025, 8, 13)
+    night(at="2025-08-13T03:00", key=True)
+    assert len(DetectionStore(workspace).read()) == 1
+
+
+def test_two_areas_with_one_name_do_not_share_layers(night, tmp_path):
+    path = tmp_path / "boundary.geojson"
+    path.write_text(shapely.to_geojson(shapely.box(20, 38, 24, 41)))
+    night({}, region=str(path))
+    path.write_text(shapely.to_geojson(shapely.box(0, 38, 4, 41)))
+    with pytest.raises(InputError, match="another area"):
+        night(region=str(path))

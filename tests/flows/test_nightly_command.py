@@ -17,7 +17,7 @@ from tests.support import BOEOTIA, CORINTH, inside, moment, read_layer, run_comm
 @pytest.fixture
 def nightly(aegean, configure, prefect_server):
     with FirmsStandIn(aegean, moment("2026-08-22")) as firms:
-        workspace = configure(firms.settings(with_key=True))
+        workspace = configure(firms.settings(with_key=True), context="none")
 
         def run(as_of):
             words = "--region", "19,34,29,42", "--as-of", as_of, "--workspace", workspace.root

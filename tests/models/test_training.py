@@ -7,31 +7,29 @@ import pandas as pd
 import pytest
 
 from firesift.core.coverage import coverage_of_file
+from firesift.core.errors import WorkspaceError
 from firesift.demo import summer
-from firesift.flows.train import labelled_examples
+from firesift.flows.tasks import Tasks
+from firesift.flows.train import labelled_examples, train
 from firesift.models import trees
-from firesift.models.card import Calibration
-from firesift.models.examples import TEST, forward_split
-from firesift.models.figures import should_take_over
+from firesift.models.card import Calibration, Recipe
+from firesift.models.figures import intervals, should_take_over, sites
 from firesift.models.serving import session
-from firesift.models.training import train_trees
+from firesift.models.splits import TEST, forward_split, split
+from firesift.models.training import train_model
 from firesift.storage.detections import DetectionStore
-from tests.support import daily, detections
+from tests.support import daily, detections, run_command
 
 
 @pytest.fixture(scope="module")
 def examples():
     rows = summer.simulate()
-    return labelled_examples(rows, coverage_of_file(rows), seed=0)
+    return labelled_examples(rows, coverage_of_file(rows), Recipe())
 
 
 @pytest.fixture(scope="module")
 def model(examples):
-    return train_trees(examples, seed=0, threads=1)
-
-
-def with_card(model, **changes):
-    return replace(model, card=model.card.model_copy(update=changes))
+    return train_model(examples, Recipe())
 
 
 def test_each_area_is_validated_on_its_own_last_days():
@@ -41,49 +39,51 @@ def test_each_area_is_validated_on_its_own_last_days():
 
 def test_it_beats_the_baselines_on_rows_that_it_never_saw(model, examples):
     assert not model.card.learnt(examples.rows[forward_split(examples.rows) == TEST]).any()
-    accuracy = {name: f["undisputed"].accuracy for name, f in model.card.forward.items()}
+    accuracy = {name: f["undisputed"].accuracy for name, f in model.card.figures.items()}
     assert accuracy.pop("model") > max(*accuracy.values(), 0.97)
 
 
 def test_the_same_seed_gives_the_same_model(model, examples):
-    assert train_trees(examples, seed=0, threads=1).graphs == model.graphs
+    assert train_model(examples, Recipe()).graphs == model.graphs
 
 
 def test_the_exported_graph_agrees_with_lightgbm(examples):
+    table = examples.thinned.select_dtypes("number")
     settings = trees._SHARED | trees._FIRE | {"num_threads": 1}
-    booster = lightgbm.train(settings, lightgbm.Dataset(examples.thinned, examples.is_fire))
-    graph = session(trees._graph(settings, examples.thinned, examples.is_fire), 1)
-    served = graph.run(["probabilities"], {"table": examples.thinned.to_numpy()})[0][:, 1]
-    np.testing.assert_allclose(served, booster.predict(examples.thinned, num_threads=1), atol=1e-4)
+    booster = lightgbm.train(settings, lightgbm.Dataset(table, examples.is_fire))
+    graph = session(trees._graph(settings, table, examples.is_fire), 1)
+    served = graph.run(["probabilities"], {"table": table.to_numpy()})[0][:, 1]
+    np.testing.assert_allclose(served, booster.predict(table, num_threads=1), atol=1e-4)
 
 
 def test_the_rule_for_taking_over(model, examples):
-    timid = with_card(model, calibration=Calibration(intercept=-30))
-    eager = with_card(model, calibration=Calibration(intercept=30))
+    timid = model.with_card(calibration=Calibration(intercept=-30))
+    eager = model.with_card(calibration=Calibration(intercept=30))
     assert should_take_over(model, timid, examples)[0]
     assert not should_take_over(timid, model, examples)[0]
     assert not should_take_over(eager, model, examples)[0]
     everything = model.card.learnt_from[0].model_copy(update={"last_day": summer.DAYS.last})
-    verdict, why = should_take_over(model, with_card(timid, learnt_from=[everything]), examples)
+    verdict, why = should_take_over(model, timid.with_card(learnt_from=[everything]), examples)
     assert not verdict
     assert "only 0 fire rows" in why
 
 
 def test_better_overall_is_not_enough_if_it_finds_fewer_fires(model, examples):
-    eager = with_card(model, calibration=Calibration(intercept=30))
+    eager = model.with_card(calibration=Calibration(intercept=30))
     classes = examples.classes.copy()
     classes[np.flatnonzero(classes == 2)[-3:]] = 0
     assert not should_take_over(model, eager, replace(examples, classes=classes))[0]
 
 
-def test_train_promote_and_roll_back(firesift, workspace, examples):
+def test_train_promote_and_roll_back(firesift, workspace, examples, prefect_server):
     def serving():
         return next(m["id"] for m in json.loads(firesift("models", "--json").out) if m["serving"])
 
     DetectionStore(workspace).add(examples.rows, coverage_of_file(examples.rows))
-    trained = json.loads(firesift("train", "--model", "trees", "--seed", 3, "--json").out)
+    words = "train", "--seed", 3, "--json", "--workspace", workspace.root
+    trained = json.loads(run_command(*words, **prefect_server.environment).stdout)
     card = trained["card"]
-    assert (card["seed"], card["learnt_from"][0]["first_day"]) == (3, "2024-05-01")
+    assert (card["recipe"]["seed"], card["learnt_from"][0]["first_day"]) == (3, "2024-05-01")
     assert (serving() == card["id"]) == trained["took_over"]
     firesift("models", "promote", "trees")
     assert serving() == card["id"]
@@ -94,9 +94,21 @@ def test_train_promote_and_roll_back(firesift, workspace, examples):
 
 
 @pytest.mark.parametrize(("label", "message"), [(None, "has a label"), (0, "0 other detections")])
-def test_too_few_labels(firesift, workspace, examples, label, message):
+def test_too_few_labels(workspace, examples, label, message):
     rows = examples.rows[examples.is_fire].assign(type=lambda r: pd.Series(label, r.index, "Int8"))
     DetectionStore(workspace).add(rows, [])
-    result = firesift("train")
-    assert result.status == 1
-    assert message in result.err
+    with pytest.raises(WorkspaceError, match=message):
+        train(workspace, Recipe(kind="ensemble"), Tasks())
+
+
+def test_intervals_resample_sites_and_not_rows():
+    truth, said = np.zeros(1000, int), np.repeat([0, 2], [900, 100])
+    by_row = intervals(truth, said, np.arange(1000))["accuracy"]
+    by_site = intervals(truth, said, np.arange(1000) // 100)["accuracy"]
+    assert by_site[0] < 0.75 < 0.87 < by_row[0]
+
+
+def test_no_site_is_on_both_sides_of_the_split_by_place(examples):
+    part, site = split("places", examples, Recipe()), sites(examples.rows)
+    assert (part == TEST).any()
+    assert not set(site[part == TEST]) & set(site[part < TEST])

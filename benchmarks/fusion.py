@@ -1,0 +1,69 @@
+"""Fusion's two presets on a planted signal, and the default's memory on 100,000 tiles."""
+
+import os
+import resource
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import real_data
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from firesift.flows.train import fit, stored_examples
+from firesift.models.card import Recipe
+from firesift.models.splits import FIT, split
+from firesift.storage.workspace import Workspace
+from tests.planted import plant
+
+TILES, MANY_TILES = 900, 100_000
+
+
+def compare(workspace: Workspace) -> None:
+    """Both on the forward split, whose test tiles come from other ground."""
+    rates = []
+    for recipe in (Recipe(kind="fusion"), Recipe(kind="fusion", preset="paper", epochs=6)):
+        examples = stored_examples(workspace, recipe)
+        part, start = split("forward", examples, recipe), time.perf_counter()
+        card = fit(workspace, examples, recipe, part).card
+        samples = len(examples[part == FIT].views()[1]) * len(card.curves["fusion"])
+        rates.append(samples / (time.perf_counter() - start))
+        accuracy = card.figures["model"]["all labels"].accuracy
+        print(
+            f"{recipe.preset}: accuracy {accuracy:.3f}, {rates[-1]:.0f} samples a second",
+            flush=True,
+        )
+    print(f"The default trains {rates[0] / rates[1]:.0f} times as many samples a second")
+
+
+def many_tiles(workspace: Workspace) -> None:
+    """Hard links give each row a file of its own, without taking 8 GB of disk."""
+    few = stored_examples(workspace, recipe := Recipe(kind="fusion", epochs=1))
+    chosen = np.sort(np.arange(MANY_TILES) % len(few))
+    names = [f"tiles/planted/link{n}.tif" for n in range(MANY_TILES)]
+    for source, name in zip(few.inputs["ndvi_tile"].iloc[chosen], names, strict=True):
+        os.link(workspace.root / source, workspace.root / name)
+    tables = (t.iloc[chosen].reset_index(drop=True) for t in (few.rows, few.inputs, few.thinned))
+    rows, inputs, thinned = (table.assign(ndvi_tile=pd.Series(names)) for table in tables)
+    many = replace(
+        few,
+        rows=rows,
+        inputs=inputs,
+        thinned=thinned,
+        classes=few.classes[chosen],
+        disputed=few.disputed[chosen],
+    )
+    fit(workspace, many, recipe)
+    print(
+        f"{MANY_TILES:,} tiles: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB"
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        plant(Workspace(folder), real_data(), TILES)
+        (many_tiles if "memory" in sys.argv else compare)(Workspace(folder))

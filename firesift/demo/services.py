@@ -1,0 +1,36 @@
+"""All the stand-ins together, serving the simulated summer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from firesift.demo import landscape, summer
+from firesift.demo.firms import FirmsStandIn
+from firesift.demo.rasters import RasterStandIn
+from firesift.demo.weather import WeatherStandIn
+
+LABELS_UNTIL = summer.NIGHT.date() - timedelta(days=60)
+
+
+@dataclass(frozen=True)
+class Services:
+    firms: FirmsStandIn
+    weather: WeatherStandIn
+    rasters: RasterStandIn
+
+    def settings(self) -> dict[str, str]:
+        return (
+            self.firms.settings(with_key=True) | self.weather.settings() | self.rasters.settings()
+        )
+
+
+@contextmanager
+def simulated_services() -> Iterator[Services]:
+    with (
+        FirmsStandIn(summer.simulate(), summer.NIGHT, LABELS_UNTIL) as firms,
+        WeatherStandIn() as weather,
+        RasterStandIn(landscape.files) as rasters,
+    ):
+        landscape.list_scenes(rasters, summer.DAYS)
+        yield Services(firms, weather, rasters)

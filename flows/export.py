@@ -1,0 +1,49 @@
+"""The assembled dataset: a row for each detection, in the paper's column names."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from firesift.core import context, schema
+from firesift.core.errors import WorkspaceError
+from firesift.features.inputs import model_inputs
+from firesift.flows.context import COLUMNS, with_context
+from firesift.flows.score import known_past
+from firesift.flows.selection import Selection
+
+PAPER_COLUMNS = (
+    *("latitude", "longitude", "bright_ti4", "bright_ti5", "frp", "daynight", "scan", "track"),
+    *("acq_date", "acq_time", "satellite", "instrument", "confidence", "version", "type"),
+    *context.WEATHER,
+    *context.TERRAIN,
+)
+# Each chunk reads three years of history, so a few large ones cost less than one a month.
+_ROWS_PER_CHUNK = 200_000
+
+
+def dataset_chunks(selection: Selection) -> Iterator[pd.DataFrame]:
+    """In order of time."""
+    months: list[pd.DataFrame] = []
+    for _, rows in selection.months("Assembling"):
+        if sum(map(len, months)) >= _ROWS_PER_CHUNK:
+            yield _assemble(selection, months)
+            months = []
+        months.append(rows)
+    if not months:
+        raise WorkspaceError(
+            f"{selection.workspace.root} has no detections of that place and time."
+        )
+    yield _assemble(selection, months)
+
+
+def _assemble(selection: Selection, months: list[pd.DataFrame]) -> pd.DataFrame:
+    detections = pd.concat(months).sort_values(["acquired_at", "id"], ignore_index=True)
+    rows = context.as_table(with_context(selection.workspace, detections), schema.DTYPES | COLUMNS)
+    inputs = model_inputs(rows, *known_past(selection.workspace, detections))
+    when = rows["acquired_at"].dt
+    rows = rows.assign(acq_date=when.strftime("%Y-%m-%d"), acq_time=when.strftime("%H%M"))
+    ours = (
+        rows.drop(columns=list(PAPER_COLUMNS)),
+        inputs.drop(columns=rows.columns, errors="ignore"),
+    )
+    return pd.concat([rows[list(PAPER_COLUMNS)], *ours], axis=1)

@@ -1,0 +1,36 @@
+"""Read the tiles that rows name, as a network's images."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+
+import numpy as np
+
+from firesift.features.images import Pixels, paper_image, small_image
+from firesift.storage.context import ContextStore
+from firesift.storage.tiles import decode_tile
+from firesift.storage.workspace import Workspace
+
+
+class TileImages:
+    """Small images are kept in a temporary file, since decoding costs more than learning."""
+
+    def __init__(self, workspace: Workspace, preset: str) -> None:
+        self._store = ContextStore(workspace)
+        self._view = paper_image if preset == "paper" else small_image
+        self._blank = self._view(None)
+        self._cache = None if preset == "paper" else tempfile.TemporaryFile()  # noqa: SIM115
+        self._offsets: dict[str, int] = {}
+
+    def __call__(self, references: Sequence[object]) -> Pixels:
+        return np.stack([self._image(r) if isinstance(r, str) else self._blank for r in references])
+
+    def _image(self, reference: str) -> Pixels:
+        if self._cache and reference in self._offsets:
+            kept = os.pread(self._cache.fileno(), self._blank.nbytes, self._offsets[reference])
+            return np.frombuffer(kept, np.float32).reshape(self._blank.shape)
+        image = self._view(decode_tile(self._store.tile(reference))[0])
+        if self._cache:
+            offset = self._offsets.setdefault(reference, len(self._offsets) * image.nbytes)
+            os.pwrite(self._cache.fileno(), image.tobytes(), offset)
+        return image

@@ -1,0 +1,53 @@
+"""The stored detections that a job works on, read a month at a time to bound memory."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import pandas as pd
+
+from firesift.core.coverage import DayRange
+from firesift.core.errors import InputError, WorkspaceError
+from firesift.core.region import Box, Region
+from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+
+
+def day_range(first: date | None, last: date | None) -> DayRange:
+    if first and last and first > last:
+        raise InputError(f"--from {first} is after --to {last}.")
+    return DayRange(first or ALL_DAYS.first, last or ALL_DAYS.last)
+
+
+def require_detections(workspace: Workspace, days: DayRange = ALL_DAYS) -> None:
+    if not DetectionStore(workspace).stored_months(days):
+        raise WorkspaceError(
+            f"{workspace.root} has no detections{'' if days == ALL_DAYS else ' of those days'}. "
+            "Add some with `firesift ingest`, or `firesift backfill --region R --from DATE`."
+        )
+
+
+@dataclass(frozen=True)
+class Selection:
+    workspace: Workspace
+    region: Region | None
+    days: DayRange
+    now: datetime
+
+    def read(self, days: DayRange = ALL_DAYS) -> pd.DataFrame:
+        where = (Box(*self.region.area.bounds), self.region.holds) if self.region else ()
+        rows = DetectionStore(self.workspace).read(self.days & days, *where)
+        return rows[rows["acquired_at"] <= self.now].reset_index(drop=True)
+
+    def months(self, doing: str, newest_first: bool = False) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Each month's name and rows. `doing` labels the progress that is logged."""
+        months = sorted(
+            DetectionStore(self.workspace).stored_months(self.days).items(), reverse=newest_first
+        )
+        for done, (name, month) in enumerate(months):
+            _log.info("%s %s", doing, name, extra={"done": done, "total": len(months)})
+            if len(rows := self.read(month)):
+                yield name, rows

@@ -1,0 +1,1 @@
+"""The neural networks and their training loop. Only training imports them."""

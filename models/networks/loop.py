@@ -1,0 +1,244 @@
+"""The training loop of every network: seeded, resumable, and on a GPU where there is one."""
+
+import copy
+import io
+import logging
+import warnings
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pytorch_lightning as lightning
+import torch
+from numpy.typing import NDArray
+from pytorch_lightning.callbacks import ModelCheckpoint
+from torch import Tensor, nn
+from torch.optim import lr_scheduler
+
+from firesift.models.card import Epoch
+
+_log = logging.getLogger(__name__)
+for _name in ("pytorch_lightning", "lightning_fabric"):
+    logging.getLogger(_name).setLevel(logging.ERROR)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The rate falls along a cosine, or else by `decay` every `decay_epochs`."""
+
+    optimiser: Literal["sgd", "adam", "adamw", "rmsprop"]
+    rate: float
+    batch: int
+    epochs: int
+    # Epochs without a better validation loss before it stops, and goes back to the best one.
+    patience: int | None = None
+    weight_decay: float = 0
+    cosine: bool = False
+    decay: float = 1
+    decay_epochs: int = 1
+
+    def build(self, network: nn.Module) -> tuple[torch.optim.Optimizer, lr_scheduler.LRScheduler]:
+        kinds: dict[str, Callable[..., torch.optim.Optimizer]] = {
+            "sgd": partial(torch.optim.SGD, momentum=0.9),
+            "adam": partial(torch.optim.Adam, fused=True),
+            "adamw": partial(torch.optim.AdamW, fused=True),
+            "rmsprop": torch.optim.RMSprop,
+        }
+        optimiser = kinds[self.optimiser](
+            network.parameters(), self.rate, weight_decay=self.weight_decay
+        )
+        if self.cosine:
+            return optimiser, lr_scheduler.CosineAnnealingLR(optimiser, self.epochs)
+        return optimiser, lr_scheduler.StepLR(optimiser, self.decay_epochs, self.decay)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """`load` gives the network's inputs for some positions, so that they can stream from disk."""
+
+    load: Callable[[NDArray[np.intp]], tuple[NDArray[np.float32], ...]]
+    targets: NDArray[np.int64]
+
+    def batches(
+        self, size: int, shuffle: np.random.Generator | None = None
+    ) -> Iterator[list[Tensor]]:
+        order = (shuffle.permutation if shuffle else np.arange)(len(self.targets))
+        # Evenly split, since batch normalisation can't learn from a last batch of one.
+        for chosen in np.array_split(order, -(-len(order) // size)):
+            yield [torch.from_numpy(a) for a in (*self.load(chosen), self.targets[chosen])]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What all the networks of one training share. Checkpoints go in `folder`."""
+
+    folder: Path
+    seed: int = 0
+    threads: int = 1
+    most_epochs: int | None = None
+
+
+class _Classifier(lightning.LightningModule):
+    """A network that gives one logit is binary. One with a `penalty` adds it to its loss."""
+
+    def __init__(self, network: nn.Module, schedule: Schedule, name: str, seed: int) -> None:
+        super().__init__()
+        self.network, self._schedule, self._name, self._seed = network, schedule, name, seed
+        self.curve: list[Epoch] = []
+        self.best = copy.deepcopy(network.state_dict())
+
+    @property
+    def is_done(self) -> bool:
+        epochs, patience = self._schedule.epochs, self._schedule.patience
+        return len(self.curve) >= epochs or bool(
+            self.curve and patience and _since_best(self.curve) >= patience
+        )
+
+    def configure_optimizers(self) -> Any:
+        return dict(
+            zip(("optimizer", "lr_scheduler"), self._schedule.build(self.network), strict=True)
+        )
+
+    def on_train_epoch_start(self) -> None:
+        # Seeded by epoch, so that a resumed training ends as an unbroken one would.
+        torch.manual_seed(self._seed * 1000 + len(self.curve))
+        self._sums = torch.zeros(2, 3, device=self.device)
+
+    def training_step(self, batch: list[Tensor]) -> Tensor:
+        return self._loss(batch, 0)
+
+    def validation_step(self, batch: list[Tensor]) -> Tensor:
+        return self._loss(batch, 1)
+
+    def _loss(self, batch: list[Tensor], part: int) -> Tensor:
+        logits, targets = class_logits(self.network(*batch[:-1])), batch[-1]
+        loss: Tensor = nn.functional.cross_entropy(logits, targets)
+        right = (logits.argmax(1) == targets).float().mean()
+        self._sums[part] += len(targets) * torch.stack(
+            [loss.detach(), right, torch.ones_like(right)]
+        )
+        return loss + getattr(self.network, "penalty", float)()
+
+    def on_train_epoch_end(self) -> None:
+        (loss, accuracy), (held_loss, held_accuracy) = (
+            self._sums[:, :2] / self._sums[:, 2:]
+        ).tolist()
+        self.curve.append(
+            Epoch(
+                loss=loss,
+                accuracy=accuracy,
+                validation_loss=held_loss,
+                validation_accuracy=held_accuracy,
+            )
+        )
+        if _since_best(self.curve) == 0 or self._schedule.patience is None:
+            self.best = copy.deepcopy(self.network.state_dict())
+        self.trainer.should_stop = self.is_done
+        progress = {"done": len(self.curve), "total": self.trainer.max_epochs}
+        _log.info("%s: validation loss %.4f", self._name, held_loss, extra=progress)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint.update(best=self.best, curve=[epoch.model_dump() for epoch in self.curve])
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.best, self.curve = checkpoint["best"], [Epoch(**e) for e in checkpoint["curve"]]
+
+
+def _since_best(curve: list[Epoch]) -> int:
+    return len(curve) - 1 - int(np.argmin([epoch.validation_loss for epoch in curve]))
+
+
+def class_logits(outputs: Tensor) -> Tensor:
+    """A single logit is that of class 0, which is fire. Its softmax is then the sigmoid."""
+    return torch.cat([outputs, torch.zeros_like(outputs)], 1) if outputs.shape[1] == 1 else outputs
+
+
+class _Shuffled:
+    def __init__(self, samples: Samples, size: int, seed: int, module: _Classifier) -> None:
+        self._samples, self._size, self._seed, self._module = samples, size, seed, module
+
+    def __len__(self) -> int:
+        return -(-len(self._samples.targets) // self._size)
+
+    def __iter__(self) -> Iterator[list[Tensor]]:
+        random = np.random.default_rng([self._seed, len(self._module.curve)])
+        yield from self._samples.batches(self._size, random)
+
+
+def seed_of(name: str, run: Run) -> int:
+    return (run.seed + zlib.crc32(name.encode())) % 2**31
+
+
+def fit(
+    name: str,
+    build: Callable[[], nn.Module],
+    schedule: Schedule,
+    samples: tuple[Samples, Samples],
+    run: Run,
+) -> tuple[nn.Module, list[Epoch]]:
+    """Train on the first samples, and validate on the second."""
+    seed = seed_of(name, run)
+    torch.set_num_threads(run.threads)
+    torch.manual_seed(seed)
+    schedule = replace(schedule, epochs=min(schedule.epochs, run.most_epochs or schedule.epochs))
+    module, checkpoint = _Classifier(build(), schedule, name, seed), run.folder / f"{name}.ckpt"
+    if checkpoint.exists():
+        module.on_load_checkpoint(torch.load(checkpoint, "cpu", weights_only=True))
+    if not module.is_done:
+        trainer = lightning.Trainer(
+            max_epochs=schedule.epochs,
+            accelerator="cuda" if torch.cuda.is_available() else "cpu",
+            devices=1,
+            callbacks=[
+                ModelCheckpoint(
+                    run.folder, name, save_on_train_epoch_end=True, enable_version_counter=False
+                )
+            ],
+            logger=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+        )
+        with warnings.catch_warnings(action="ignore"):  # advice for those who write the loop
+            learn, check = (_Shuffled(part, schedule.batch, seed, module) for part in samples)
+            trainer.fit(
+                module,
+                learn,
+                check,
+                ckpt_path=checkpoint if module.curve else None,
+                weights_only=True,
+            )
+    module.network.load_state_dict(module.best)
+    return module.network.cpu().eval(), module.curve
+
+
+class Vote(nn.Module):
+    """The mean of the members' probabilities, or for a majority of three their median."""
+
+    def __init__(self, members: list[nn.Module], majority: bool = False) -> None:
+        super().__init__()
+        self.members, self._majority = nn.ModuleList(members), majority
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        each = torch.stack([class_logits(member(*inputs)).softmax(1) for member in self.members])
+        return each.sum(0) - each.amax(0) - each.amin(0) if self._majority else each.mean(0)
+
+
+def to_onnx(network: nn.Module, example: dict[str, NDArray[np.float32]]) -> bytes:
+    """A graph that takes batches of any size, and whose output is `probabilities`."""
+    graph, names = io.BytesIO(), [*example, "probabilities"]
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(),
+            tuple(torch.from_numpy(values) for values in example.values()),
+            graph,  # type: ignore[arg-type]
+            input_names=names[:-1],
+            output_names=names[-1:],
+            dynamic_axes={name: {0: "rows"} for name in names},
+            dynamo=False,
+        )
+    return graph.getvalue()

@@ -1,0 +1,90 @@
+"""Weather, terrain and the NDVI index, as a Parquet file a month, and the NDVI tiles."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from firesift.core import context
+from firesift.core.errors import WorkspaceError
+from firesift.storage.files import replacing, write_bytes
+from firesift.storage.parquet import read_parquet
+from firesift.storage.workspace import Workspace
+
+
+def month_names(days: NDArray[np.int64]) -> NDArray[np.str_]:
+    distinct, positions = np.unique(days, return_inverse=True)
+    return distinct.astype("datetime64[D]").astype("datetime64[M]").astype(str)[positions]
+
+
+class MonthlyTable:
+    def __init__(
+        self, workspace: Workspace, name: str, dtypes: Mapping[str, Any], key: list[str]
+    ) -> None:
+        self._workspace, self._name, self._dtypes, self._key = workspace, name, dtypes, key
+
+    def exists(self) -> bool:
+        return (self._workspace.root / self._name).exists()
+
+    def read(self, days: NDArray[np.int64]) -> pd.DataFrame:
+        """All rows of the months that these days lie in."""
+        return self._read(np.unique(month_names(np.unique(days))))
+
+    def matching(self, keys: pd.DataFrame, days: NDArray[np.int64]) -> pd.DataFrame:
+        """The stored row for each of `keys`, on its index, with nulls where there is none."""
+        parts = [
+            part.merge(self._read([str(month)]), "left", self._key).set_axis(part.index)
+            for month, part in keys.groupby(month_names(days))
+        ]
+        return pd.concat(parts).reindex(keys.index)
+
+    def add(self, rows: pd.DataFrame, days: NDArray[np.int64]) -> None:
+        """Each row goes to its day's month, in place of any with the same key."""
+        for month, fresh in context.as_table(rows, self._dtypes).groupby(month_names(days)):
+            with self._workspace.lock():
+                merged = pd.concat([self._read([str(month)]), fresh])
+                merged = merged.drop_duplicates(self._key, keep="last").sort_values(self._key)
+                with replacing(self._path(str(month))) as file:
+                    merged.to_parquet(file, index=False, compression="zstd")
+
+    def _read(self, months: Iterable[str]) -> pd.DataFrame:
+        stored = [read_parquet(path) for month in months if (path := self._path(month)).exists()]
+        return context.as_table(
+            pd.concat(stored, ignore_index=True) if stored else [], self._dtypes
+        )
+
+    def _path(self, month: str) -> Path:
+        return self._workspace.root / self._name / f"month={month}" / "part.parquet"
+
+
+class ContextStore:
+    def __init__(self, workspace: Workspace) -> None:
+        self._root = workspace.root
+        self.weather = MonthlyTable(
+            workspace, "weather", context.WEATHER_TABLE, ["cell", "local_day"]
+        )
+        self.terrain = MonthlyTable(workspace, "terrain", context.TERRAIN_TABLE, ["id"])
+        self.ndvi = MonthlyTable(workspace, "ndvi", context.NDVI_TABLE, ["id"])
+
+    @staticmethod
+    def tile_reference(scene: str, place: str) -> str:
+        """A tile's path from the workspace's root."""
+        return f"tiles/{scene}/{place}.tif"
+
+    def read_tile(self, reference: str) -> bytes | None:
+        with suppress(FileNotFoundError):
+            return (self._root / reference).read_bytes()
+        return None
+
+    def tile(self, reference: str) -> bytes:
+        if (geotiff := self.read_tile(reference)) is None:
+            raise WorkspaceError(f"{self._root / reference} is missing. Restore it from a backup.")
+        return geotiff
+
+    def write_tile(self, reference: str, geotiff: bytes) -> None:
+        """It needs no lock: whoever writes a tile writes the same bytes."""
+        write_bytes(self._root / reference, geotiff)

@@ -1,0 +1,88 @@
+"""A workspace in an S3-compatible store, and the lock that guards its writers."""
+
+import errno
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import cast
+
+from firesift.core.errors import WorkspaceError
+
+LEASE_SECONDS = 30.0
+_RELEASED = b"released"
+
+
+def open_root(url: str) -> Path:
+    """The address and credentials come from the usual `AWS_*` variables and files."""
+    from upath import UPath  # local workspaces shouldn't pay for loading it
+
+    if not url.startswith("s3://") or "@" in url:
+        raise WorkspaceError("A workspace is a folder, or an address such as s3://bucket/folder.")
+    root = UPath(url, use_listings_cache=False)
+    try:
+        root.fs.call_s3(
+            "list_objects_v2", Bucket=root.drive, Prefix=root.path.partition("/")[2], MaxKeys=1
+        )
+    except Exception as error:  # botocore's errors share no base with the file system's
+        raise WorkspaceError(f"{url} can't be opened: {error}") from None
+    return cast("Path", root)
+
+
+@contextmanager
+def lease(folder: Path, wait_seconds: float) -> Iterator[None]:
+    """Hold a lock made of numbered objects, of which the highest is the one that counts.
+
+    A store lets only one writer create a given object. The holder keeps rewriting its own, so a
+    killed one is found out without comparing clocks.
+    """
+    mine = _acquire(folder, time.monotonic() + wait_seconds)
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(LEASE_SECONDS / 6):
+            with suppress(OSError):
+                mine.write_bytes(uuid.uuid4().bytes)
+
+    (renewer := threading.Thread(target=renew, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        renewer.join()
+        mine.write_bytes(_RELEASED)
+
+
+def _acquire(folder: Path, deadline: float) -> Path:
+    seen, seen_since = None, time.monotonic()
+    while time.monotonic() < deadline:
+        with suppress(FileExistsError, FileNotFoundError):  # another writer got there first
+            last = max(_turns(folder), default=0)
+            state = (last, (folder / str(last)).read_bytes() if last else _RELEASED)
+            if state != seen:
+                seen, seen_since = state, time.monotonic()
+            if state[1] == _RELEASED or time.monotonic() - seen_since > LEASE_SECONDS:
+                _create(mine := folder / str(last + 1))
+                # A slow writer can make a number again that was used and cleared away.
+                if max(turns := _turns(folder)) == last + 1:
+                    for turn in turns - {last + 1}:
+                        (folder / str(turn)).unlink(missing_ok=True)
+                    return mine
+        time.sleep(0.2)
+    raise TimeoutError
+
+
+def _create(path: Path) -> None:
+    try:
+        with path.open("xb") as file:
+            file.write(uuid.uuid4().bytes)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # how s3fs reports a failed condition
+            raise FileExistsError from None
+        raise
+
+
+def _turns(folder: Path) -> set[int]:
+    return {int(path.name) for path in folder.glob("*") if path.name.isdigit()}
