@@ -68,7 +68,11 @@ def folder_tiles(folder: Path) -> Tiles:
         if path.suffix.lower() in (".hgt", ".zip", ".tif", ".tiff"):
             named = re.search(r"([ns])(\d\d)(?:_00)?_?([ew])(\d{3})", path.name.lower())
             source = LocalRaster(_inside_zip(path) if path.suffix.lower() == ".zip" else str(path))
-            for corner in [_named_corner(named)] if named else source.use(partial(_corners, path)):
+            for corner in (
+                [_named_corner(named)]
+                if named and "tif" not in path.suffix.lower()
+                else source.use(partial(_corners, path))
+            ):
                 index[corner].append(("folder", source))
     if not index:
         raise InputError(

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from firesift.connectors.tables import excerpt
-from firesift.core.errors import ServiceError
+from firesift.core.errors import PassingError, ServiceError
 from firesift.core.settings import Settings
 
 # urllib3 logs whole addresses, and a key can be part of one.
@@ -21,14 +21,6 @@ _CONNECT_SECONDS = 20
 _LONGEST_PAUSE_SECONDS = 120
 _PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
 T = TypeVar("T")
-
-
-class PassingError(ServiceError):
-    """A failure that another try may not meet."""
-
-    def __init__(self, message: str, pause_seconds: float = 0) -> None:
-        super().__init__(message)
-        self.pause_seconds = pause_seconds
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 import numpy as np
 from numpy.typing import NDArray
 
-from firesift.connectors.http import Http, PassingError, Reply
+from firesift.connectors.http import Http, Reply
 from firesift.core.coverage import DayRange
-from firesift.core.errors import RefusedKeyError, ServiceError
+from firesift.core.errors import PassingError, RefusedKeyError, ServiceError
 from firesift.core.settings import Settings
 
 FREE_LIMITS = {"minute": 600, "hour": 5_000, "day": 10_000, "month": 300_000}

@@ -1,5 +1,6 @@
 """Windowed reads of rasters, on disk or over HTTP, that tell a missing file from a failed read."""
 
+import logging
 import re
 import threading
 from collections.abc import Callable
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 from rasterio.errors import RasterioError
 from rasterio.io import MemoryFile
 
-from firesift.connectors.http import Http, PassingError
-from firesift.core.errors import ServiceError
+from firesift.connectors.http import Http
+from firesift.core.errors import PassingError, ServiceError
 from firesift.core.settings import Settings
 
 T = TypeVar("T")
@@ -29,7 +30,18 @@ _GDAL = {
     "CPL_VSIL_CURL_CACHE_SIZE": 128 * 2**20,
 }
 _one_whole_download = threading.Lock()
+_failed: set[str] = set()
 _file_locks = [threading.Lock() for _ in range(1024)]
+
+
+def _without_tokens(record: logging.LogRecord) -> bool:
+    """GDAL warns of a failed request with its whole signed address."""
+    record.msg, record.args = re.sub(r"\?\S+", "", record.getMessage()), ()
+    return True
+
+
+for _logger in ("rasterio._env", "rasterio._err"):
+    logging.getLogger(_logger).addFilter(_without_tokens)
 
 
 def _file_lock(url: str) -> threading.Lock:
@@ -118,15 +130,18 @@ class RemoteRaster:
             try:
                 with (
                     _file_lock(self.url),
-                    self._environment(path, bool(failures)),
+                    self._environment(path, self.url in _failed),
                     rasterio.open(path, driver="GTiff") as dataset,
                 ):
                     return work(_raster(dataset))
             except RasterioError as error:
                 status = re.search(r"HTTP response code: ([45]\d\d)", str(error))
+            _failed.add(self.url)
             failures.append(status[1] if status else "")
             if failures[-1] == "404":
                 raise MissingRasterError(f"{self.url}: HTTP 404")
+            if failures[-1] in ("401", "403"):
+                raise ServiceError(f"{self.url}: HTTP {failures[-1]}")
             raise PassingError(f"{self.url}: {f'HTTP {status[1]}' if status else 'a read failed'}")
 
         try:
@@ -150,6 +165,6 @@ class RemoteRaster:
                 with MemoryFile(content) as memory, memory.open(driver="GTiff") as dataset:
                     return work(_raster(dataset))
             except (RasterioError, ValueError):
-                if content.lstrip().startswith(b"<"):
-                    raise ServiceError(f"{self.url}: a web page came instead") from None
+                if not content.startswith((b"II", b"MM")):
+                    raise ServiceError(f"{self.url}: something other than a TIFF came") from None
                 raise CorruptRasterError(f"{self.url} is corrupt") from None

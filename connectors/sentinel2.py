@@ -13,9 +13,10 @@ from pystac_client.exceptions import APIError
 from pystac_client.stac_api_io import StacApiIO
 from shapely.geometry.base import BaseGeometry
 
-from firesift.connectors.http import Http, PassingError, Reply
+from firesift.connectors.http import Http, Reply
 from firesift.connectors.planetary import signed
 from firesift.connectors.rasters import RasterSource, RemoteRaster
+from firesift.core.errors import PassingError, ServiceError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
 
@@ -76,6 +77,8 @@ def stac_scenes(settings: Settings, box: Box, start: datetime, end: datetime) ->
             raise PassingError("STAC search: the connection failed or was cut") from None
         except (ValueError, LookupError, TypeError):
             raise PassingError("STAC search: the reply is not a list of scenes") from None
+        if scenes and not any(scenes):
+            raise ServiceError("STAC search: its scenes lack the red, near-infrared or SCL band")
         return [scene for scene in scenes if scene]
 
     return Http(settings).retrying(search)

@@ -5,9 +5,10 @@ import io
 import json
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,10 +55,16 @@ class TextTable:
             for (number, cause), row in zip(causes.items(), rows, strict=True)
         ]
 
+    def require(self, good: pd.Series, cause: str) -> None:
+        """Stop at the first row that is not `good`."""
+        if not good.all():
+            self.reject(pd.Series(cause, good.index[~good][:1]))
+            raise InputError(f"{self.bad_rows[-1]}: {excerpt(self.bad_rows[-1].text)}")
+
 
 def column_name(heading: str) -> str:
     """Spell `Acq Date` or `FRP (MW)` as `acq_date` or `frp`."""
-    return re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", heading).strip(' \t"#\ufeff').lower())
+    return re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", heading).strip(' \t\r\n"#\ufeff').lower())
 
 
 def excerpt(text: str) -> str:
@@ -92,6 +99,26 @@ def read_delimited(
     start = "".join(above).strip()
     found = f"it begins with {excerpt(start)}" if start else "it is empty"
     raise InputError(f"{name} is not {expected}: {found}")
+
+
+def read_table_file(path: Path, needed: set[str], other_names: Mapping[str, str] = {}) -> TextTable:
+    """A user's own small table, in which any bad row is an error. Empty rows are left out."""
+
+    def is_header(headings: list[str]) -> bool:
+        return needed <= {other_names.get(heading, heading) for heading in headings}
+
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}") from None
+    table = read_delimited(
+        str(path), content, is_header, f"a table with the columns {', '.join(sorted(needed))}"
+    )
+    if table.bad_rows:
+        raise InputError(str(table.bad_rows[0]))
+    cells = table.cells.rename(columns=other_names)
+    table.cells = cells.loc[cells.map(str.strip).ne("").any(axis=1), ~cells.columns.duplicated()]
+    return table
 
 
 class _Body:

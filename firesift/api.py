@@ -40,7 +40,7 @@ def load_dataset(
 def load_tile(reference: str, workspace: Location = None) -> xr.DataArray:
     """The tile that a row's `ndvi_tile` names, with its coordinates and projection."""
     with (
-        MemoryFile(ContextStore(Workspace(workspace)).tile(reference)) as file,
+        MemoryFile(ContextStore(Workspace(workspace)).geotiff(reference)) as file,
         file.open() as tile,
     ):
         bands = rioxarray.open_rasterio(tile)
@@ -53,5 +53,5 @@ def load_tiles(rows: pd.DataFrame, workspace: Location = None) -> xr.DataArray:
     store = ContextStore(Workspace(workspace))
     pixels = np.full((len(rows), TILE_PIXELS, TILE_PIXELS), np.nan, np.float32)
     for reference, positions in rows.groupby("ndvi_tile").indices.items():
-        pixels[positions] = decode_tile(store.tile(str(reference)))[0]
+        pixels[positions] = decode_tile(store.geotiff(str(reference)))[0]
     return xr.DataArray(pixels, {"id": rows["id"].to_numpy()}, ("id", "y", "x"), "ndvi")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from firesift.core import context
-from firesift.core.errors import InputError
+from firesift.core.errors import InputError, ServiceError
 from firesift.flows.ndvi import ndvi_source
 from firesift.flows.partitions import Source, fill
 from firesift.flows.pull import FirmsPull, unwatched_days
@@ -64,7 +64,7 @@ def fill_context(
         else:
             fill(selection, raster_source(selection, name), outcome, tasks)
     except InputError as error:  # one source's setting is wrong, and the others can go on
-        outcome.record(0, [str(error)])
+        outcome.record(0, [ServiceError(error)])
     return outcome
 
 

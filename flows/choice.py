@@ -58,8 +58,15 @@ def list_models(workspace: Workspace) -> list[tuple[Card, bool]]:
 
 
 def promote(workspace: Workspace, name: str) -> Card:
+    from firesift.flows import alerts  # scoring shouldn't load an HTTP client
+
     resolved = _resolve(workspace, name)
     card = read_card(_folder(workspace, resolved))
     if resolved != serving_name(workspace):
+        before = serving_name(workspace)
         Registry(workspace).promote(resolved)
+        key = f"promotion {len(Registry(workspace).promotions())} {card.id}"
+        body = f"It takes over from {before}. To roll back: firesift models promote previous"
+        alerts.queue(workspace, [alerts.message(key, f"firesift: {card.id} now serves", body)])
+        alerts.deliver(workspace)
     return card

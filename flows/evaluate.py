@@ -1,11 +1,12 @@
 """Test a model's recipe on each of the three splits, and write its report."""
 
 import logging
+from contextlib import suppress
 
 import numpy as np
 
 from firesift.core import schema
-from firesift.core.errors import WorkspaceError
+from firesift.core.errors import TooFewLabelsError, WorkspaceError
 from firesift.features.history import AGES, Withheld
 from firesift.features.inputs import model_inputs
 from firesift.flows.score import known_past
@@ -41,7 +42,9 @@ def evaluate(workspace: Workspace, model: Model) -> Page:
                     f"For the {name} split, its recipe was trained again on this workspace."
                 )
             own = recipe.kind == "trees" and (same or tried is not model)
-            trees = tried if own else fit(workspace, examples, Recipe(seed=recipe.seed), part)
+            trees = None
+            with suppress(TooFewLabelsError):  # the other baselines are still given
+                trees = tried if own else fit(workspace, examples, Recipe(seed=recipe.seed), part)
         except WorkspaceError as error:
             if name == "forward":
                 raise

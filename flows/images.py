@@ -1,5 +1,6 @@
 """Read the tiles that rows name, as a network's images."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Sequence
@@ -8,8 +9,9 @@ import numpy as np
 
 from firesift.features.images import Pixels, paper_image, small_image
 from firesift.storage.context import ContextStore
-from firesift.storage.tiles import decode_tile
 from firesift.storage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
 
 
 class TileImages:
@@ -29,7 +31,9 @@ class TileImages:
         if self._cache and reference in self._offsets:
             kept = os.pread(self._cache.fileno(), self._blank.nbytes, self._offsets[reference])
             return np.frombuffer(kept, np.float32).reshape(self._blank.shape)
-        image = self._view(decode_tile(self._store.tile(reference))[0])
+        if not (tile := self._store.read_tile(reference)):
+            _log.warning("%s is missing or damaged, and is left out.", reference)
+        image = self._view(tile[0] if tile else None)
         if self._cache:
             offset = self._offsets.setdefault(reference, len(self._offsets) * image.nbytes)
             os.pwrite(self._cache.fileno(), image.tobytes(), offset)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
+from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,8 @@ from firesift.storage.workspace import Workspace
 LOOK_BACK = timedelta(days=14)
 # A scene from just before a detection can take this long to reach the catalogue.
 _SETTLE_DAYS = 2
+# Catalogues have also stalled for weeks.
+_STALL_DAYS = 30
 # Tiles within a square of this size are read together: it is that of a block in the band files.
 _GROUP_METRES = 10_240
 _TILE_REACH_DEGREES = 0.025
@@ -35,12 +38,33 @@ _TILE_REACH_DEGREES = 0.025
 _FAILURES_PER_PARTITION = 20
 
 
-def ndvi_source(workspace: Workspace, today: date) -> Source:
-    def is_final(stored: pd.DataFrame) -> NDArray[np.bool_]:
-        settled = np.minimum(schema.days(stored) + _SETTLE_DAYS, schema.day_number(today))
-        return np.asarray(stored["fetched_day"] >= settled)
+# Of the scenes tried, the last of these is what is recorded.
+_STATUSES: list[object] = ["no_scene", "no_data", "cloudy", "unreadable", "ok"]
 
-    return Source("ndvi", ContextStore(workspace).ndvi, is_final, find_tiles)
+
+def ndvi_source(workspace: Workspace, today: date) -> Source:
+    store = ContextStore(workspace)
+
+    def is_final(stored: pd.DataFrame) -> NDArray[np.bool_]:
+        status = stored["ndvi_status"]
+        wait = np.where(status == "no_scene", _STALL_DAYS, _SETTLE_DAYS)
+        settled = stored["fetched_day"] >= np.minimum(
+            schema.days(stored) + wait, schema.day_number(today)
+        )
+        # Another catalogue may have what this one lacked, and a missing file may come back.
+        lacking = (stored["ndvi_source"] == _source_name(workspace.settings)) & (
+            status != "unreadable"
+        )
+        return np.asarray(
+            settled & np.where(status == "ok", store.has_tiles(stored["ndvi_tile"]), lacking)
+        )
+
+    return Source("ndvi", store.ndvi, is_final, find_tiles)
+
+
+def _source_name(settings: Settings) -> str:
+    stac = f"{urlsplit(settings.stac_url).hostname}/{settings.stac_collection}"
+    return stac if settings.ndvi_source == "stac" else settings.ndvi_source
 
 
 def catalogue(settings: Settings) -> Catalogue:
@@ -68,8 +92,7 @@ class _Seeker:
         self.scenes.pop()
         if verdict["ndvi_status"] == "ok":
             self.scenes.clear()
-        if verdict["ndvi_status"] != "no_data" or self.verdict["ndvi_status"] != "cloudy":
-            self.verdict = verdict
+        self.verdict = max(self.verdict, verdict, key=lambda v: _STATUSES.index(v["ndvi_status"]))
 
 
 def _seekers(search: Catalogue, rows: pd.DataFrame) -> list[_Seeker]:
@@ -101,7 +124,7 @@ def _try_next_scene(store: ContextStore, seekers: list[tuple[Square, _Seeker]]) 
     try:
         verdicts = cut_tiles(store, seekers[0][1].scenes[-1], squares)
     except (MissingRasterError, CorruptRasterError):  # some older items point at such files
-        verdicts = {square: {"ndvi_status": "no_data"} for square in squares}
+        verdicts = {square: {"ndvi_status": "unreadable"} for square in squares}
     for square, seeker in seekers:
         seeker.hear(verdicts[square])
     return [seeker for _, seeker in seekers]
@@ -110,7 +133,7 @@ def _try_next_scene(store: ContextStore, seekers: list[tuple[Square, _Seeker]]) 
 def find_tiles(workspace: Workspace, rows: pd.DataFrame, deadline: float) -> Filled:
     """A detection whose search or scene failed gets no row, and never an older scene instead."""
     store, search = ContextStore(workspace), catalogue(workspace.settings)
-    failures: list[str] = []
+    failures: list[ServiceError] = []
     verdicts: dict[Hashable, Verdict] = {}
 
     def attempt(job: Callable[[], list[_Seeker]]) -> list[_Seeker]:
@@ -118,7 +141,7 @@ def find_tiles(workspace: Workspace, rows: pd.DataFrame, deadline: float) -> Fil
             go_on = len(failures) < _FAILURES_PER_PARTITION and time.time() < deadline
             return job() if go_on else []
         except ServiceError as error:
-            failures.append(str(error))
+            failures.append(error)
             return []
 
     cells = degree_tiles(*schema.coordinates(rows)).values()
@@ -134,4 +157,5 @@ def find_tiles(workspace: Workspace, rows: pd.DataFrame, deadline: float) -> Fil
                 else:
                     verdicts[seeker.label] = seeker.verdict
             jobs = [partial(_try_next_scene, store, groups[key]) for key in sorted(groups)]
-    return Filled(pd.DataFrame(list(verdicts.values()), list(verdicts)), failures)
+    found = pd.DataFrame(list(verdicts.values()), list(verdicts))
+    return Filled(found.assign(ndvi_source=_source_name(workspace.settings)), failures)

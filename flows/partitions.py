@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
+from firesift.core.errors import ServiceError
 from firesift.flows.selection import Selection
 from firesift.flows.tasks import Outcome, Tasks
 from firesift.storage.context import MonthlyTable
@@ -26,7 +27,7 @@ class Filled:
     """The rows that a step could fill, on the index of those that it was given."""
 
     rows: pd.DataFrame
-    failures: list[str]
+    failures: list[ServiceError]
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,15 @@ def _run_step(
     rows: pd.DataFrame,
     deadline: float,
 ) -> Filled:
+    if not workspace.exists():
+        return Filled(rows[:0], [ServiceError(f"a worker can't reach {workspace.root}")])
     filled = step(workspace, rows, deadline)
-    failures = [f"{name.partition(' ')[2]}: {failure}" for failure in filled.failures[:1]]
+    failures = [type(error)(f"{name.partition(' ')[2]}: {error}") for error in filled.failures[:1]]
     return Filled(rows.join(filled.rows, how="inner"), failures)
 
 
 def fill(selection: Selection, source: Source, outcome: Outcome, tasks: Tasks) -> None:
-    root, settings = selection.workspace.root, selection.workspace.settings
-    portable = Workspace(root, settings.without_keys())
+    portable = Workspace(selection.workspace.address, selection.workspace.settings.for_workers())
 
     def steps() -> Iterator[tuple[str, Callable[[], Filled]]]:
         for name, rows in unfilled(selection, source):

@@ -30,7 +30,7 @@ from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 # Coastlines and countries without an archive leave slivers that nothing will ever fill.
-_NEARLY_ALL = 0.95
+NEARLY_ALL = 0.95
 Partition = tuple[str, Callable[[], None]]
 
 
@@ -44,7 +44,7 @@ def covered_days(coverage: Iterable[Coverage], area: BaseGeometry) -> set[date]:
 def watched_days(workspace: Workspace, region: Region, days: DayRange) -> set[date]:
     """Days for which some satellite's detections were fetched over the region."""
     coverage = [c for c in DetectionStore(workspace).coverage.read(days) if c.source != "file"]
-    enough = _NEARLY_ALL * region.area.area
+    enough = NEARLY_ALL * region.area.area
     areas = {
         a for a in {c.area for c in coverage} if shapely.intersection(a, region.area).area > enough
     }

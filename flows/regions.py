@@ -1,5 +1,6 @@
 """Turn what a user types as a region into one."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from firesift.connectors import countries
@@ -17,7 +18,7 @@ def all_countries(workspace: Workspace) -> list[countries.Country]:
 
 
 def find_region(workspace: Workspace, text: str | None) -> Region:
-    if not (text := text or workspace.settings.region):
+    if not text:
         raise InputError("Give --region: a country, west,south,east,north, or a vector file.")
     if region := box_region(text):
         return region
@@ -31,3 +32,11 @@ def find_region(workspace: Workspace, text: str | None) -> Region:
             f"The region {text!r} is no box. Give west,south,east,north, with decimal points."
         )
     return countries.country_region(text, all_countries(workspace))
+
+
+def chosen_regions(workspace: Workspace, texts: Sequence[str]) -> dict[str, str]:
+    """The regions given, or else those configured, by name. Finding them checks them."""
+    return {
+        find_region(workspace, text).name: text
+        for text in texts or workspace.settings.region or [""]
+    }

@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 
 from firesift.core import schema
+from firesift.core.context import as_table
 from firesift.core.coverage import Coverage, DayRange
 from firesift.features.history import HISTORY_DAYS
 from firesift.features.inputs import Surroundings, input_bands
 from firesift.flows.context import with_context
+from firesift.flows.knowledge import Knowledge
 from firesift.models.serving import Model
 from firesift.storage.detections import DetectionStore
+from firesift.storage.layers import PROPERTIES
 from firesift.storage.superseding import has_better_twin
 from firesift.storage.workspace import Workspace
-
-_ANSWER = ["class", "p_fire", "review", "reason", "model", "inputs"]
 
 
 def known_past(
@@ -35,8 +36,9 @@ def score(
     workspace: Workspace, rows: pd.DataFrame, model: Model, observed: Sequence[Coverage] = ()
 ) -> pd.DataFrame:
     """The rows in order of time, with the model's answers. `observed` is what their file saw."""
+    knowledge = Knowledge(workspace.settings)
     if rows.empty:
-        return rows.assign(**dict.fromkeys(_ANSWER))
+        return as_table(rows, schema.DTYPES | PROPERTIES | {"usual": "bool"})
     order = np.lexsort(
         (*schema.coordinates(rows), rows["satellite"].cat.codes, schema.minutes(rows))
     )
@@ -44,7 +46,7 @@ def score(
     past = known_past(workspace, rows, observed)
     rows = with_context(workspace, rows)
     bands = input_bands(rows, *past)
-    return rows.join(pd.concat(model.answer(inputs) for _, inputs in bands))
+    return knowledge.overrule(rows.join(pd.concat(model.answer(inputs) for _, inputs in bands)))
 
 
 def class_counts(scored: pd.DataFrame) -> dict[str, int]:

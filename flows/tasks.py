@@ -1,10 +1,12 @@
 """How a job's steps are run. Steps are plain functions, so they work with or without Prefect."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ParamSpec, TypeVar
+
+from firesift.core.errors import PassingError, ServiceError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,11 +35,12 @@ class Outcome:
     resume_at: datetime | None = None
     _streak: int = 0
 
-    def record(self, new: int, failures: Iterable[str] = ()) -> None:
-        failed = list(dict.fromkeys(failures))
+    def record(self, new: int, errors: Sequence[ServiceError] = ()) -> None:
+        """Only an outage counts towards stopping: one bad file must not hold up other months."""
         self.new += new
-        self.failures += [failure for failure in failed if failure not in self.failures]
-        self._streak = self._streak + 1 if failed and not new else 0
+        self.failures += [str(error) for error in errors]
+        is_outage = not new and any(isinstance(error, PassingError) for error in errors)
+        self._streak = self._streak + 1 if is_outage else 0
 
     def should_stop(self) -> bool:
         """Call it only while work is left."""

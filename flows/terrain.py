@@ -41,7 +41,7 @@ def sample_terrain(workspace: Workspace, rows: pd.DataFrame, deadline: float) ->
     """A detection whose tile failed to load gets no row, and so is tried again."""
     at_sea = is_open_sea(*schema.coordinates(rows))
     level = {"elevation": 0.0, "slope": 0.0, "terrain_status": "sea"}
-    parts, failures = [pd.DataFrame(level, rows.index[at_sea])], []
+    parts, failures = [pd.DataFrame(level, rows.index[at_sea])], list[ServiceError]()
     land = rows[~at_sea]
 
     def sample(members: NDArray[np.intp]) -> None:
@@ -49,9 +49,9 @@ def sample_terrain(workspace: Workspace, rows: pd.DataFrame, deadline: float) ->
             return
         longitude, latitude = schema.coordinates(land.iloc[members])
         try:
-            found = elevation.heights(terrain_tiles(workspace.settings), longitude, latitude)
+            found = elevation.heights(tiles, longitude, latitude)
         except ServiceError as error:
-            return failures.append(str(error))
+            return failures.append(error)
         values = terrain(found.cross, found.spacing, latitude)
         covered = found.source != ""
         status = np.select([~covered, np.isnan(values["elevation"])], ["no_tile", "void"], "land")
@@ -63,6 +63,10 @@ def sample_terrain(workspace: Workspace, rows: pd.DataFrame, deadline: float) ->
             )
         )
 
+    try:
+        tiles = terrain_tiles(workspace.settings)
+    except ServiceError as error:
+        return Filled(parts[0], [error])
     with ThreadPoolExecutor(workspace.settings.download_threads) as pool:
         list(pool.map(sample, elevation.degree_tiles(*schema.coordinates(land)).values()))
     return Filled(pd.concat(parts), failures)

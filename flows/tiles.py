@@ -16,7 +16,7 @@ from firesift.connectors.sentinel2 import Scene
 from firesift.core.context import TILE_PIXEL_METRES, TILE_PIXELS
 from firesift.features import ndvi
 from firesift.storage.context import ContextStore
-from firesift.storage.tiles import decode_tile, encode_tile
+from firesift.storage.tiles import encode_tile
 
 # Centres snap to this lattice, so neighbours share a tile. It moves them less than a VIIRS pixel.
 SNAP_METRES = 500
@@ -87,7 +87,7 @@ def cut_tiles(
     verdicts: dict[Square, Verdict] = {}
     for square in squares:
         if stored := store.read_tile(_reference(scene, square)):
-            verdicts[square] = _accepted(scene, square, *decode_tile(stored))
+            verdicts[square] = _accepted(scene, square, *stored)
     clear = {}
     if unread := [square for square in squares if square not in verdicts]:
         # The scene classes are a fraction of the bands' size, and often settle the matter.

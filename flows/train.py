@@ -1,7 +1,6 @@
 """Learn from the stored labels, register the model, and let it take over if it earns that."""
 
 import logging
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,11 +9,13 @@ import pandas as pd
 
 from firesift.core.coverage import Coverage
 from firesift.core.errors import WorkspaceError
+from firesift.core.settings import Settings
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.thinning import random_gaps, with_empty_cells
 from firesift.flows.choice import images_for, load_model, promote
 from firesift.flows.context import with_context
+from firesift.flows.knowledge import Knowledge
 from firesift.flows.tasks import Tasks
 from firesift.models.card import Card, Recipe
 from firesift.models.examples import Examples
@@ -42,8 +43,15 @@ def labelled_examples(
     recipe: Recipe,
     workspace: Workspace | None = None,
 ) -> Examples:
-    """With a workspace, the rows get the context that it has stored."""
-    labelled = past["type"].notna().to_numpy()
+    """With a workspace, the rows get its stored context, and its users' own labels."""
+    is_paper = recipe.preset == "paper"
+    knowledge = Knowledge(
+        workspace.settings if workspace and not is_paper else Settings.model_construct()
+    )
+    corrected = knowledge.corrected(past)
+    labelled = (
+        past["type"].notna() | corrected.notna() | knowledge.sites_at(past)["code"].notna()
+    ).to_numpy()
     if not labelled.any():
         raise WorkspaceError(
             "No stored detection has a label. `firesift ingest` a FIRMS archive, which has a "
@@ -53,19 +61,19 @@ def labelled_examples(
     positions = np.sort(random.permutation(np.flatnonzero(labelled))[: recipe.max_rows])
     rows = past.iloc[positions].reset_index(drop=True)
     rows = with_context(workspace, rows) if workspace else rows
-    if recipe.kind == "fusion" and ("ndvi_tile" not in rows or rows["ndvi_tile"].isna().all()):
-        where = f" --workspace {shlex.quote(str(workspace.root))}" if workspace else ""
-        raise WorkspaceError(
-            f"Fusion needs NDVI tiles, and no labelled detection has one. "
-            f"Run: firesift backfill --only ndvi{where}"
-        )
     _log.info("Working out the history of %d labelled detections", len(rows))
     inputs, disputed = model_inputs(rows, past, coverage), labels.disputed(past)[positions]
-    if recipe.preset == "paper":
+    if is_paper:
         return Examples(rows, inputs, None, rows["type"].to_numpy(np.int64), disputed)
     gaps = random_gaps(len(rows), random)
     thinned = model_inputs(with_empty_cells(rows, random), past, coverage, gaps)
-    return Examples(rows, inputs, thinned, labels.classes(rows), disputed)
+    ours = knowledge.relabel(rows, inputs, corrected.iloc[positions].set_axis(rows.index))
+    known = ours.fillna(rows["type"].astype(float))
+    classes = np.where(
+        ours.notna(), ours.fillna(0), labels.classes(rows.fillna({"type": 0}))
+    ).astype(np.int64)
+    examples = Examples(rows, inputs, thinned, classes, disputed & ours.isna().to_numpy())
+    return examples[known.notna().to_numpy()]
 
 
 def stored_examples(workspace: Workspace, recipe: Recipe) -> Examples:

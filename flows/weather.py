@@ -13,7 +13,7 @@ from firesift.connectors import open_meteo
 from firesift.connectors.open_meteo import OpenMeteo, OverQuotaError, Place
 from firesift.core import context, schema
 from firesift.core.coverage import DayRange
-from firesift.core.errors import RefusedKeyError, ServiceError
+from firesift.core.errors import PassingError, RefusedKeyError, ServiceError
 from firesift.features import weather
 from firesift.flows.selection import Selection
 from firesift.flows.tasks import Outcome, Tasks
@@ -95,6 +95,10 @@ class Run:
         return pd.DataFrame({"cell": self.cell, "local_day": days, **values, "fetched_day": today})
 
 
+def _is_whole(days: pd.DataFrame) -> pd.Series:
+    return days[list(context.WEATHER)].notna().all(axis=1)
+
+
 def planned_runs(selection: Selection) -> Iterator[tuple[str, list[Run]]]:
     """The runs that start in each month. Each takes in as many needed days as one call can."""
     table, today = (
@@ -111,8 +115,9 @@ def planned_runs(selection: Selection) -> Iterator[tuple[str, list[Run]]]:
         needed = pd.concat([starts, weather.cells_and_days(selection.read(ahead))])
         stored = table.read(np.arange(starts["local_day"].min(), last_start + _RUN_DAYS))
         age = stored["fetched_day"] - stored["local_day"]
-        whole = stored[list(context.WEATHER)].notna().all(axis=1)
-        final = stored[whole & ((age >= _SETTLE_DAYS) | (stored["fetched_day"] >= today))]
+        final = stored[
+            _is_whole(stored) & ((age >= _SETTLE_DAYS) | (stored["fetched_day"] >= today))
+        ]
         known = final.groupby("cell")["local_day"].indices
         runs = []
         for cell, days in needed[needed["local_day"] <= today].groupby("cell")["local_day"]:
@@ -134,7 +139,11 @@ def fill_weather(selection: Selection, outcome: Outcome, tasks: Tasks, wait: boo
     def fetch(runs: list[Run]) -> int:
         replies = service.hourly([run.place(today) for run in runs], weather.HOURLY)
         rows = pd.concat(run.rows(hours, today) for run, hours in zip(runs, replies, strict=True))
-        ContextStore(workspace).weather.add(rows, rows["local_day"].to_numpy())
+        table, rows = ContextStore(workspace).weather, rows.reset_index(drop=True)
+        # A null in this reply must not wipe out what an earlier one gave.
+        earlier = table.matching(rows[["cell", "local_day"]], rows["local_day"].to_numpy())
+        rows = rows[_is_whole(rows) | ~_is_whole(earlier)]
+        table.add(rows, rows["local_day"].to_numpy())
         return len(rows)
 
     for month, runs in planned_runs(selection):
@@ -148,6 +157,13 @@ def fill_weather(selection: Selection, outcome: Outcome, tasks: Tasks, wait: boo
                 outcome.resume_at = error.resume_at
                 return outcome.notes.append(f"{error}. Run again then, to go on.")
             except ServiceError as error:
-                outcome.record(0, [f"{month}: {error}"])
+                outcome.record(
+                    0,
+                    [
+                        (PassingError if isinstance(error, PassingError) else ServiceError)(
+                            f"{month}: {error}"
+                        )
+                    ],
+                )
                 if isinstance(error, RefusedKeyError):
                     return

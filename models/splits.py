@@ -20,6 +20,13 @@ _PLACE_MARGIN = 0.06
 
 
 def split(name: str, examples: Examples, recipe: Recipe) -> Parts:
+    parts = _split(name, examples, recipe)
+    if (recipe.kind, recipe.preset) == ("fusion", "paper"):  # the paper leaves these rows out
+        parts[examples.inputs["ndvi_tile"].isna() | (examples.classes == schema.VOLCANO)] = UNUSED
+    return parts
+
+
+def _split(name: str, examples: Examples, recipe: Recipe) -> Parts:
     random = np.random.default_rng(recipe.seed)
     if name == "random":
         order = pd.Series(random.random(len(examples))).groupby(examples.classes).rank(pct=True)

@@ -7,11 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from firesift.core import context, schema
-from firesift.core.errors import WorkspaceError
+from firesift.core.errors import TooFewLabelsError
 from firesift.models.card import Calibration, Card, Recipe, extents, log_odds
 from firesift.models.examples import Examples
 from firesift.models.figures import measure
@@ -43,8 +42,13 @@ def train_model(
 ) -> Model:
     """Networks keep their checkpoints in `folder`. Fusion needs `images`."""
     part = split(recipe.own_split, examples, recipe) if part is None else part
-    usable = _usable(examples, recipe)
+    usable = ~examples.disputed | (recipe.preset == "paper")
     early, later = (examples[usable & (part == each)] for each in (FIT, VALIDATE))
+    if recipe.kind == "fusion" and (tiles := early.inputs["ndvi_tile"].count()) < _FEWEST_TO_FIT:
+        raise TooFewLabelsError(
+            f"Fusion needs NDVI tiles, and only {tiles} of the detections to learn from have one. "
+            "Run this on the workspace first: firesift backfill --only ndvi"
+        )
     _require_both_kinds(early, later)
     known = examples[usable & (part < TEST)]
     wanted = PAPER_INPUTS if recipe.preset == "paper" else examples.inputs.select_dtypes("number")
@@ -61,32 +65,27 @@ def train_model(
         rows_by_class={n: int((known.classes == c).sum()) for c, n in enumerate(schema.CLASSES)},
         fingerprint=examples.fingerprint(),
     )
-    _log.info("Fitting %s on %d rows", recipe.kind, len(early))
-    if recipe.kind == "trees":
-        model = Model(card, fit_trees(early, inputs, recipe.seed, threads), threads)
-    else:
+
+    def fitted(rows: Examples, stage: str) -> Model:
+        _log.info("Fitting %s on %d rows", recipe.kind, len(rows))
+        if recipe.kind == "trees":
+            return Model(card, fit_trees(rows, inputs, recipe.seed, threads), threads)
         from firesift.models.networks.detections import fit_network  # PyTorch is slow to load
 
-        model = fit_network(card, early, later, folder, threads, images)
+        return fit_network(card, rows, later, folder / stage, threads, images)
+
+    model = fitted(early, "early")
     model = model.with_card(calibration=_calibrate(model, later))
-    if recipe.kind == "trees":  # they are quick enough to fit again, on the later rows too
-        model = replace(model, graphs=fit_trees(known, inputs, recipe.seed, threads))
+    # The quick kinds are fitted again with the later rows, which are the most like tomorrow's.
+    if recipe.preset != "paper" and recipe.kind != "fusion":
+        model = replace(model, graphs=fitted(known, "all").graphs)
     return model.with_card(figures=measure(model, examples[part == TEST]))
-
-
-def _usable(examples: Examples, recipe: Recipe) -> NDArray[np.bool_]:
-    if recipe.preset != "paper":
-        return ~examples.disputed
-    if recipe.kind == "fusion":
-        has_tile = examples.inputs["ndvi_tile"].notna()
-        return np.asarray(has_tile & (examples.classes != schema.VOLCANO))
-    return np.ones(len(examples), bool)
 
 
 def _require_both_kinds(early: Examples, later: Examples) -> None:
     fires, others = early.is_fire.sum(), (~early.is_fire).sum()
     if min(fires, others) < _FEWEST_TO_FIT or len(later) < 2:
-        raise WorkspaceError(
+        raise TooFewLabelsError(
             f"Too few labels to train: the part to learn from holds {fires} vegetation fires and "
             f"{others} other detections, and it takes {_FEWEST_TO_FIT} of each, with some later "
             "days to validate on. Add more years, or a wider region."
@@ -99,4 +98,6 @@ def _calibrate(model: Model, held_out: Examples) -> Calibration:
     inputs, classes = held_out.views()
     odds = log_odds(model.p_fire(inputs))[:, np.newaxis]
     line = LogisticRegression().fit(odds, classes == schema.FIRE)
+    if line.coef_[0, 0] <= 0:  # it would turn the model's ranking upside down
+        return Calibration()
     return Calibration(slope=line.coef_[0, 0], intercept=line.intercept_[0])

@@ -13,12 +13,13 @@ _UNSURE = (0.2, 0.8)
 # A place watched on fewer of the past year's days is dismissed only where the model is sure.
 _THIN_HISTORY_DAYS = 90
 # The two rules below overrule the model, and bound its probability to match.
-_P_FIRE_AT_SEA = 0.02
+P_FIRE_DISMISSED = 0.02
 _P_FIRE_SPREADING = 0.9
 # A fire spreads if, within a few kilometres in a day, it has so many pixels and megawatts, and so
 # many times the place's usual pixels and power. It is wide or it is fierce. The labelled plants
 # stay under 150 MW on their busiest days.
 _SPREADING = ((8, 150, 3, 5), (3, 200, 1, 20))
+_CLUSTER_PIXELS = 5
 _KNOWN_SITE_DAYS = 10
 
 
@@ -35,6 +36,13 @@ def spreading(inputs: pd.DataFrame) -> Mask:
     return np.asarray(np.any(passed, axis=0))
 
 
+def may_be_spreading(inputs: pd.DataFrame) -> Mask:
+    """Also true of a new cluster where little was seen before: too much to put down to a site."""
+    pixels = np.maximum(inputs["area_day_pixels"], inputs["area_fresh_pixels"])
+    usual = inputs["area_usual_pixels_a_day"].fillna(0)
+    return np.asarray(spreading(inputs) | (pixels >= np.maximum(_CLUSTER_PIXELS, 3 * usual)))
+
+
 def decide(
     inputs: pd.DataFrame,
     p_fire: NDArray[np.float64],
@@ -46,7 +54,7 @@ def decide(
     # Lava spreads as well, so a surge at a labelled volcano is left to the model and a person.
     overrun = spreading(inputs) & ~(volcanic > 0.5)
     p_fire = np.where(overrun, np.maximum(p_fire, _P_FIRE_SPREADING), p_fire)
-    p_fire = np.where(at_sea, np.minimum(p_fire, _P_FIRE_AT_SEA), p_fire).round(4)
+    p_fire = np.where(at_sea, np.minimum(p_fire, P_FIRE_DISMISSED), p_fire).round(4)
 
     thin = inputs["watched_365d"].to_numpy() < _THIN_HISTORY_DAYS
     is_fire = p_fire >= np.where(thin, _UNSURE[0], 0.5)
@@ -73,6 +81,8 @@ def explain(
             "p_fire": p_fire,
             "review": unsure | stray_at_sea | unusual | (known_site & is_fire),
             "reason": _reasons(inputs, at_sea, unusual, is_fire),
+            "usual": known_site & ~unusual,
+            "may_spread": may_be_spreading(inputs),
             "inputs": _kinds_of_input(inputs),
         },
         inputs.index,

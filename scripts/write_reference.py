@@ -15,7 +15,7 @@ GENERATED = "<!-- Written by scripts/write_reference.py -->"
 
 def settings_page() -> str:
     rows = (
-        f"| `{name}` | {'' if field.default is None else f'`{field.default}`'} | "
+        f"| `{name}` | {'' if field.default in (None, ()) else f'`{field.default}`'} | "
         f"{field.description} |\n".replace("`False`", "`false`").replace("`True`", "`true`")
         for name, field in Settings.model_fields.items()
     )
@@ -26,6 +26,7 @@ def settings_page() -> str:
 A command's option comes first, then a variable such as `FIRESIFT_THREADS=4`, then a line such as
 `threads = 4` in `firesift.toml` in the workspace. An unknown name in the file is an error.
 `FIRESIFT_WORKSPACE` chooses the workspace. Give keys as variables, to keep them out of backups.
+In the file, the path of known sites, corrections or a key starts from the workspace.
 
 | Setting | Default | Meaning |
 |---|---|---|

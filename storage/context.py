@@ -75,15 +75,25 @@ class ContextStore:
         """A tile's path from the workspace's root."""
         return f"tiles/{scene}/{place}.tif"
 
-    def read_tile(self, reference: str) -> bytes | None:
-        with suppress(FileNotFoundError):
-            return (self._root / reference).read_bytes()
+    def has_tiles(self, references: pd.Series) -> NDArray[np.bool_]:
+        scenes = {reference.rpartition("/")[0] for reference in references.dropna().unique()}
+        found = {
+            f"{scene}/{path.name}" for scene in scenes for path in (self._root / scene).glob("*")
+        }
+        return references.isin(found).to_numpy()
+
+    def read_tile(self, reference: str) -> tuple[NDArray[np.float32], dict[str, str]] | None:
+        """Pixels and tags, or None for a tile that is gone or damaged."""
+        from firesift.storage.tiles import decode_tile  # GDAL is slow to load
+
+        with suppress(OSError, ValueError):
+            return decode_tile((self._root / reference).read_bytes())
         return None
 
-    def tile(self, reference: str) -> bytes:
-        if (geotiff := self.read_tile(reference)) is None:
-            raise WorkspaceError(f"{self._root / reference} is missing. Restore it from a backup.")
-        return geotiff
+    def geotiff(self, reference: str) -> bytes:
+        if not (path := self._root / reference).exists():
+            raise WorkspaceError(f"{path} is missing. `firesift backfill` fetches it again.")
+        return path.read_bytes()
 
     def write_tile(self, reference: str, geotiff: bytes) -> None:
         """It needs no lock: whoever writes a tile writes the same bytes."""

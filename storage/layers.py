@@ -1,86 +1,125 @@
-"""GeoJSON layers (RFC 7946), and the folder in which a region's are published."""
+"""Layers for GIS tools: GeoJSON (RFC 7946), GeoPackage and GeoParquet."""
 
-from datetime import UTC, date, datetime
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from firesift.core.errors import InputError
-from firesift.core.region import Region
-from firesift.storage.files import read_json, replacing, write_json
-from firesift.storage.workspace import Workspace
+from firesift.core import schema
+from firesift.core.errors import InputError, WorkspaceError
+from firesift.storage.files import replacing, write_bytes
+from firesift.storage.styles import STYLES
 
-PROPERTIES = (
-    *("id", "acquired_at", "class", "p_fire", "review", "reason", "model", "inputs"),
-    *("satellite", "instrument", "frp", "confidence", "daynight"),
-)
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+PROPERTIES = {
+    "id": "str",
+    "acquired_at": schema.DTYPES["acquired_at"],
+    "class": "str",
+    "p_fire": "float64",
+    "review": "bool",
+    **dict.fromkeys(("reason", "model", "inputs", "satellite", "instrument"), "str"),
+    "frp": "float64",
+    **dict.fromkeys(("confidence", "daynight"), "str"),
+}
 _ROWS_PER_WRITE = 50_000
+_SUFFIXES = (".geojson", ".json", ".gpkg", ".parquet", ".geoparquet")
 
 
 def check_layer_path(path: Path) -> None:
-    if path.suffix.lower() not in (".geojson", ".json") or path.is_dir():
-        raise InputError(f"--out {path}: give a file name that ends in .geojson")
+    if path.suffix.lower() not in _SUFFIXES or path.is_dir():
+        raise InputError(f"--out {path}: give a file name that ends in .geojson, .gpkg or .parquet")
 
 
-def write_layer(path: Path, scored: pd.DataFrame) -> None:
-    """Write one point a line. GDAL takes about ten times as long over the same file."""
+def write_layer(path: Path, rows: pd.DataFrame, kind: str = "detections") -> None:
+    """In the format of the extension, and with a QGIS style where the format can have one."""
+    if path.suffix.lower() == ".gpkg":
+        return write_geopackage(path, {kind: rows})
+    if path.suffix.lower().endswith("parquet"):
+        with replacing(path) as file:
+            return _with_geometry(rows, kind).to_parquet(file, index=False, compression="zstd")
     with replacing(path) as file:
         file.write(b'{"type":"FeatureCollection","features":[')
-        for start in range(0, len(scored), _ROWS_PER_WRITE):
-            features = _features(scored.iloc[start : start + _ROWS_PER_WRITE])
+        for start in range(0, len(rows), _ROWS_PER_WRITE):
+            features = _features(rows.iloc[start : start + _ROWS_PER_WRITE], kind)
             file.write((b",\n" if start else b"\n") + ",\n".join(features).encode())
         file.write(b"\n]}\n")
+    if not (style := path.with_suffix(".qml")).exists():  # a user may have saved their own
+        write_bytes(style, STYLES[kind].encode())
 
 
-def _features(scored: pd.DataFrame) -> list[str]:
-    codes, times = pd.factorize(scored["acquired_at"])
-    when = pd.Categorical.from_codes(codes, pd.DatetimeIndex(times).strftime("%Y-%m-%dT%H:%M:%SZ"))
-    properties = scored[list(PROPERTIES)].assign(acquired_at=when)
+def _properties(rows: pd.DataFrame, kind: str) -> pd.DataFrame:
+    if kind == "detections":
+        return rows[list(PROPERTIES)]
+    return rows.drop(columns="geometry", errors="ignore")
+
+
+def _features(rows: pd.DataFrame, kind: str) -> list[str]:
+    """One feature a line. This is several times as fast as GDAL's writer."""
+    properties = _properties(rows, kind)
+    for name in properties.select_dtypes("datetimetz"):
+        codes, times = pd.factorize(properties[name])
+        texts = pd.DatetimeIndex(times).strftime("%Y-%m-%dT%H:%M:%SZ")
+        properties[name] = pd.Categorical.from_codes(codes, texts)
+    if "geometry" in rows:
+        geometry = [pa.array(shapely.to_geojson(rows["geometry"].to_numpy()), pa.string())]
+    else:
+        east, north = (pa.array(d.round(7)).cast(pa.string()) for d in schema.coordinates(rows))
+        geometry = ['{"type":"Point","coordinates":[', east, ",", north, "]}"]
     parts = (
-        '{"type":"Feature","id":"',
-        pa.array(scored["id"]).cast(pa.string()),
-        '","geometry":{"type":"Point","coordinates":[',
-        pa.array(scored["longitude"].round(7)).cast(pa.string()),
-        ",",
-        pa.array(scored["latitude"].round(7)).cast(pa.string()),
-        ']},"properties":',
-        pa.array(properties.to_json(orient="records", lines=True).splitlines()),
-        "}",
+        *('{"type":"Feature","id":"', pa.array(rows["id"]).cast(pa.string())),
+        *('","geometry":', *geometry),
+        *(
+            ',"properties":',
+            pa.array(properties.to_json(orient="records", lines=True).splitlines()),
+            "}",
+        ),
     )
     return list(pc.binary_join_element_wise(*parts, "").to_pylist())
 
 
-class Publication:
-    """Where one run publishes. A replay of an earlier night leaves the live layers alone."""
+def _with_geometry(rows: pd.DataFrame, kind: str) -> "gpd.GeoDataFrame":
+    import geopandas as gpd  # GeoJSON, the usual format, doesn't need it
 
-    def __init__(self, workspace: Workspace, region: Region, as_of: datetime) -> None:
-        self.folder = workspace.root / "layers" / region.name
-        self._as_of, self._bounds = as_of, region.area.bounds
-        state = read_json(self.folder / "published.json", {})
-        one, other = shapely.box(*self._bounds), shapely.box(*state.get("bounds", self._bounds))
-        if (one & other).area < (one | other).area / 2:
-            raise InputError(
-                f"{self.folder} holds the layers of another area with this name. Rename the "
-                "region's file, or move that folder away."
-            )
-        if state and datetime.fromisoformat(state["as_of"]) > as_of:
-            self.folder = self.folder / "replays" / f"{as_of.astimezone(UTC):%Y%m%dT%H%M%SZ}"
-            state = {}
-        self.previous = datetime.fromisoformat(state["as_of"]) if state else None
-        # Days since the first run that have no layer, because they had no data.
-        self.gaps = set(map(date.fromisoformat, state.get("gaps", [])))
-        self.latest = self.folder / "latest.geojson"
+    shapes = rows["geometry"] if "geometry" in rows else shapely.points(*schema.coordinates(rows))
+    properties = _properties(rows, kind).astype(PROPERTIES if kind == "detections" else {})
+    return gpd.GeoDataFrame(properties, geometry=np.asarray(shapes), crs=4326)
 
-    def dated(self, day: date) -> Path:
-        return self.folder / f"{day}.geojson"
 
-    def finish(self) -> None:
-        state = {
-            "as_of": self._as_of.isoformat(),
-            "bounds": self._bounds,
-            "gaps": sorted(map(str, self.gaps)),
-        }
-        write_json(self.folder / "published.json", state)
+def write_geopackage(path: Path, layers: Mapping[str, pd.DataFrame]) -> None:
+    import pyogrio
+
+    # A fixed date of last change, so that the same layers give the same bytes.
+    pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": "2000-01-01T00:00:00.000Z"})
+    styles = pd.DataFrame({"f_table_name": list(layers), "styleName": "firesift"}).assign(
+        styleQML=[STYLES[kind] for kind in layers],
+        f_geometry_column="geom",
+        useAsDefault=True,
+        **dict.fromkeys(
+            ("f_table_catalog", "f_table_schema", "styleSLD", "description", "update_time"), ""
+        ),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder) / "layers.gpkg"
+        try:
+            for kind, rows in layers.items():
+                shape = "MultiPolygon" if "geometry" in rows else "Point"
+                # Version 1.2, since the GDAL in many a GIS warns of later ones.
+                pyogrio.write_dataframe(
+                    _with_geometry(rows, kind),
+                    draft,
+                    kind,
+                    geometry_type=shape,
+                    dataset_options={"VERSION": "1.2"},
+                )
+            pyogrio.write_dataframe(styles, draft, "layer_styles")
+        except RuntimeError as error:
+            raise WorkspaceError(f"{path} can't be written: {error}") from None
+        write_bytes(path, draft.read_bytes())

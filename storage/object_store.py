@@ -38,7 +38,7 @@ def lease(folder: Path, wait_seconds: float) -> Iterator[None]:
     A store lets only one writer create a given object. The holder keeps rewriting its own, so a
     killed one is found out without comparing clocks.
     """
-    mine = _acquire(folder, time.monotonic() + wait_seconds)
+    mine = _acquire(folder, time.monotonic() + wait_seconds + 1.2 * LEASE_SECONDS)
     done = threading.Event()
 
     def renew() -> None:

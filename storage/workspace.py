@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from firesift.core.errors import WorkspaceError
+from firesift.core.errors import BusyError, WorkspaceError
 from firesift.core.region import folder_name
 from firesift.core.settings import Settings, load_settings, workspace_location
 from firesift.storage import object_store
@@ -38,24 +38,39 @@ class Workspace:
         self.settings = settings or load_settings(self.root / "firesift.toml")
 
     @contextmanager
-    def lock(self, name: str = "write") -> Iterator[None]:
+    def lock(self, name: str = "write", wait: bool = True) -> Iterator[None]:
         """Wait for other holders of the named lock. A killed process lets go of its own."""
         path = self.root / ".locks" / f"{name}.lock"
+        seconds = _LOCK_WAIT_SECONDS if wait else 0
         with ExitStack() as held:
             try:
                 if is_local(path):
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    held.enter_context(FileLock(path, timeout=_LOCK_WAIT_SECONDS))
+                    held.enter_context(FileLock(path, timeout=seconds))
                 else:
-                    held.enter_context(object_store.lease(path, _LOCK_WAIT_SECONDS))
+                    held.enter_context(object_store.lease(path, seconds))
             except TimeoutError:
-                raise WorkspaceError(f"Another firesift has held {path} for an hour.") from None
+                raise BusyError(f"Another firesift has held {path} for an hour.") from None
             except OSError as error:
                 cause = error.strerror or error
                 raise WorkspaceError(f"{self.root} can't be written: {cause}") from None
             if not self._marker.exists():
                 write_json(self._marker, {"format": FORMAT, "simulated": self.settings.simulated})
             yield
+
+    def exists(self) -> bool:
+        return self._marker.exists()
+
+    @property
+    def address(self) -> str:
+        """What another process, in any folder, can open it by."""
+        return str(self.root.resolve() if is_local(self.root) else self.root)
+
+    def local_folder(self, name: str) -> Path:
+        """For programs that can't work in an object store."""
+        if is_local(self.root):
+            return self.root.resolve() / name
+        return Path.home() / ".cache" / "firesift" / folder_name(self.address) / name
 
     @property
     def simulated(self) -> bool:
@@ -71,9 +86,8 @@ class Workspace:
     def checkpoints(self, job: str) -> Iterator[Path]:
         """A local folder for a job's progress, which is removed only when the job succeeds."""
         name = hashlib.sha256(job.encode()).hexdigest()[:16]
-        home = self.root if is_local(self.root) else Path.home() / ".cache" / "firesift"
         with self.lock("training"):
-            (folder := home / "checkpoints" / name).mkdir(parents=True, exist_ok=True)
+            (folder := self.local_folder("checkpoints") / name).mkdir(parents=True, exist_ok=True)
             yield folder
             shutil.rmtree(folder)
 

@@ -1,12 +1,9 @@
 import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import requests
 from hypothesis import settings
 
 from firesift.cli.main import main
@@ -14,7 +11,7 @@ from firesift.connectors.firms.files import read_download
 from firesift.demo.rasters import RasterStandIn
 from firesift.flows.prefect_setup import NO_TELEMETRY
 from firesift.storage.workspace import Workspace
-from tests.support import BIN, free_port
+from tests.support import prefect_server_at
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -83,28 +80,8 @@ def firesift(monkeypatch, capsys, tmp_path):
 @pytest.fixture(scope="session")
 def prefect_server(tmp_path_factory):
     """One real server for all tests, since it is slow to start."""
-    home, port = tmp_path_factory.mktemp("prefect"), free_port()
-    url = f"http://127.0.0.1:{port}/api"
-    environment = {"PREFECT_HOME": str(home), "PREFECT_API_URL": url}
-    command = [BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
-    with (home / "server.log").open("wb") as log:
-        server = subprocess.Popen(
-            command,
-            env=os.environ | environment | {"PREFECT_SERVER_UI_ENABLED": "false"},
-            stdout=log,
-            stderr=log,
-        )
-    try:
-        for _ in range(600):
-            try:
-                requests.get(f"{url}/health", timeout=5).raise_for_status()
-                break
-            except requests.RequestException:
-                time.sleep(0.3)
-        yield SimpleNamespace(url=url, home=home, environment=environment)
-    finally:
-        server.terminate()
-        server.wait(60)
+    with prefect_server_at(tmp_path_factory.mktemp("prefect")) as server:
+        yield server
 
 
 @pytest.fixture

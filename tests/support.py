@@ -2,13 +2,20 @@
 
 import json
 import os
+import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
+import pytest
+import requests
 import shapely
 
 from firesift.connectors.firms.records import read_csv
@@ -128,3 +135,49 @@ def backfill(workspace, *parts, now=None):
     done = run_backfill(selection, parts, False, Tasks())
     rows = with_context(workspace, selection.read())
     return done, as_table(rows, DTYPES | COLUMNS).set_index("id")
+
+
+def program(name, *folders):
+    """An outside program. Without it the test is skipped, or in CI fails."""
+    path = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
+    missing = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    return shutil.which(name, path=path) or missing(f"{name} is not installed")
+
+
+def wait_for(check, seconds=180):
+    """Call `check` until it gives something true, and raises nothing."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(Exception):
+            if result := check():
+                return result
+        time.sleep(0.3)
+    assert check()
+
+
+@contextmanager
+def background(*command, log, **options):
+    """Run a command in a process group of its own, and kill all of that at the end."""
+    with Path(log).open("ab") as file:
+        words = [str(word) for word in command]
+        process = subprocess.Popen(
+            words, stdout=file, stderr=file, start_new_session=True, **options
+        )
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@contextmanager
+def prefect_server_at(home, **settings):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/api"
+    environment = {"PREFECT_HOME": str(home), "PREFECT_API_URL": url}
+    own = os.environ | environment | {"PREFECT_SERVER_UI_ENABLED": "false"} | settings
+    words = BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", port
+    with background(*words, log=home / "server.log", env=own):
+        wait_for(lambda: requests.get(f"{url}/health", timeout=5).ok)
+        yield SimpleNamespace(url=url, home=home, environment=environment)

@@ -18,10 +18,10 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from firesift.connectors.firms.records import Download, read_csv
-from firesift.connectors.http import Http, PassingError, Reply
+from firesift.connectors.http import Http, Reply
 from firesift.connectors.tables import CutShortError
 from firesift.core.coverage import DayRange
-from firesift.core.errors import InputError, RefusedKeyError, ServiceError
+from firesift.core.errors import InputError, PassingError, RefusedKeyError, ServiceError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
 

@@ -1,5 +1,6 @@
 """Commands that read detections and write layers."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,12 @@ import typer
 from firesift.cli import output
 from firesift.cli.options import FromOption, JsonOption, ModelOption, ToOption, WorkspaceOption
 from firesift.core.errors import InputError, WorkspaceError
+
+
+class Layer(StrEnum):
+    DETECTIONS = "detections"
+    EVENTS = "events"
+    SITES = "sites"
 
 
 def ingest(
@@ -30,11 +37,12 @@ def ingest(
 
 
 def score(
-    out: Annotated[Path, typer.Option(help="The layer to write.")],
+    out: Annotated[Path, typer.Option(help="A .geojson, .gpkg or .parquet file.")],
     files: Annotated[list[Path] | None, typer.Argument(help="FIRMS downloads.")] = None,
     first: FromOption = None,
     last: ToOption = None,
     model: ModelOption = None,
+    layer: Annotated[Layer, typer.Option(help="detections, events or sites.")] = Layer.DETECTIONS,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -64,7 +72,12 @@ def score(
         scored = score(opened, store.read(days), chosen)
         if scored.empty and not any(len(c.days & days) for c in store.coverage.read(days)):
             raise WorkspaceError(f"{opened.root} has no data for {days}. Pull or ingest it first.")
-    write_layer(out, scored)
+    if layer == Layer.DETECTIONS:
+        write_layer(out, scored)
+    else:
+        from firesift.flows.picture import picture_of
+
+        write_layer(out, picture_of(opened, scored).layers()[layer], layer.value)
     if as_json:
         return output.say_json({"layer": out, "model": chosen.card.id} | class_counts(scored))
     output.say(f"Scored {output.counted(class_counts(scored))} with {chosen.card.id} into {out}")

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from firesift.cli import dataset, detections, models, output, runs
+from firesift.cli import dataset, detections, models, output, runs, watch
 from firesift.core.errors import FiresiftError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
 for command in (
     runs.demo,
     runs.nightly,
+    runs.serve,
+    watch.status,
     detections.ingest,
     detections.score,
     dataset.backfill,
@@ -26,6 +28,7 @@ for command in (
     models.evaluate,
 ):
     app.command()(command)
+app.command("map")(watch.map_)
 app.add_typer(models.models, name="models")
 
 

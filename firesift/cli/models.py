@@ -53,7 +53,7 @@ def train(
     """Train, test and register a model on the stored labels. A stopped training resumes."""
     from firesift.flows.prefect_setup import prefect_session
     from firesift.flows.selection import require_detections
-    from firesift.models.card import Recipe
+    from firesift.models.card import Calibration, Recipe
     from firesift.storage.workspace import Workspace
 
     for misplaced, message in (
@@ -87,6 +87,8 @@ def train(
     if as_json:
         return output.say_json(trained)
     card = trained.card
+    if card.calibration == Calibration():
+        output.warn("The validation rows were too few or too one-sided to calibrate it on.")
     without = f", without {', '.join(card.absent)}" * bool(card.absent)
     output.say(f"Trained {card.id}{without}. On the test rows of the {recipe.own_split} split:\n")
     output.say_table(

@@ -34,13 +34,14 @@ TERRAIN_TABLE = {
 }
 NDVI_TABLE = {
     "id": "str",
-    "ndvi_status": "str",  # ok, cloudy, no_data or no_scene
+    "ndvi_status": "str",  # ok, cloudy, no_data, no_scene or unreadable
     "ndvi_tile": "str",
     "ndvi_scene": "str",
     "ndvi_acquired_at": _TIME,
     "ndvi_cloud_share": "float64",
     "ndvi_mean": "float64",
     "ndvi_flag": "str",
+    "ndvi_source": "str",
     "fetched_day": "int64",
 }
 

@@ -13,9 +13,25 @@ class WorkspaceError(FiresiftError):
     """The workspace can't be used, or lacks what the command needs."""
 
 
+class BusyError(WorkspaceError):
+    """Another process holds the lock."""
+
+
+class TooFewLabelsError(WorkspaceError):
+    pass
+
+
 class ServiceError(FiresiftError):
     """An outside service failed, or answered with something other than its data."""
 
 
 class RefusedKeyError(ServiceError):
     """A service turned down the user's key, so further requests are pointless."""
+
+
+class PassingError(ServiceError):
+    """A failure that another try may not meet."""
+
+    def __init__(self, message: str, pause_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.pause_seconds = pause_seconds

@@ -14,7 +14,7 @@ from firesift.core.errors import InputError
 from firesift.core.schema import coordinates
 
 _NUMBER = r"\s*([+-]?\d+(?:\.\d*)?)\s*"
-_BOX = re.compile(r"[\[(]?" + "[,; ]".join([_NUMBER] * 4) + r"[\])]?")
+_BOX = re.compile(r"[\[(]?" + "[, ]".join([_NUMBER] * 4) + r"[\])]?")
 # Parts further apart than this are asked for one by one.
 _SEPARATE_PARTS_DEGREES = 30
 

@@ -2,12 +2,11 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from firesift.core.errors import InputError
 
@@ -28,7 +27,26 @@ class Settings(BaseSettings):
         hide_input_in_errors=True,
     )
 
-    region: str | None = Field(None, description="The region, where `--region` is not given.")
+    region: Annotated[tuple[str, ...], NoDecode] = Field(
+        (), description="For `nightly` and `serve`. Several are a list, or parted by `;`."
+    )
+    schedule: str = Field(
+        "nightly", description="`nightly` (04:00 UTC), `hourly`, a cron line in UTC, or seconds."
+    )
+    stale_hours: float = Field(36, gt=0, description="When `status` calls data or a layer stale.")
+    alert_urls: SecretStr | None = Field(None, description="Apprise addresses, parted by spaces.")
+    alert_area_km2: float = Field(10, gt=0, description="An event this large gets its own message.")
+    alert_megawatts: float = Field(300, gt=0, description="So does one this strong in an overpass.")
+    alert_growth_km2: float = Field(
+        5, gt=0, description="So does one that grew this much in a day."
+    )
+    heartbeat: SecretStr | None = Field(None, description="A URL to call after each good night.")
+    known_sites: Path | None = Field(
+        None, description="A vector or CSV file of your own heat sites."
+    )
+    corrections: Path | None = Field(
+        None, description="A CSV file with `id` and the right `class`."
+    )
     threads: int = Field(1, ge=1, description="Threads for training and scoring.")
     history_days: int = Field(
         1095,
@@ -129,9 +147,25 @@ class Settings(BaseSettings):
     def _trim_key(cls, key: object) -> object:
         return (key.strip() or None) if isinstance(key, str) else key
 
-    def without_keys(self) -> "Settings":
-        keys = (name for name, value in self if isinstance(value, SecretStr))
-        return self.model_copy(update=dict.fromkeys(keys))
+    @field_validator("region", mode="before")
+    @classmethod
+    def _split_regions(cls, text: object) -> object:
+        return [part for part in text.split(";") if part.strip()] if isinstance(text, str) else text
+
+    @field_validator("alert_urls", mode="before")
+    @classmethod
+    def _join_addresses(cls, listed: object) -> object:
+        return " ".join(map(str, listed)) if isinstance(listed, list) else listed
+
+    def for_workers(self) -> "Settings":
+        """Without keys, and with paths that hold in any working folder."""
+        changes: dict[str, object] = {
+            name: None for name, value in self if isinstance(value, SecretStr)
+        }
+        changes |= {name: value.resolve() for name, value in self if isinstance(value, Path)}
+        if self.terrain_source not in ("stac", "earth-engine"):
+            changes["terrain_source"] = str(Path(self.terrain_source).expanduser().resolve())
+        return self.model_copy(update=changes)
 
     @classmethod
     def settings_customise_sources(
@@ -150,11 +184,17 @@ def workspace_location(option: str | None) -> str:
 
 
 def load_settings(file: Path) -> Settings:
-    values: Mapping[str, Any] = {}
+    values: dict[str, Any] = {}
     try:
         if file.exists():
             values = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
-        return Settings(**{name.lower().replace("-", "_"): v for name, v in values.items()})
+        values = {name.lower().replace("-", "_"): value for name, value in values.items()}
+        for name in values.keys() & {"known_sites", "corrections", "earth_engine_key_file"}:
+            values[name] = (
+                Path(file.parent if isinstance(file, Path) else "")
+                / Path(str(values[name])).expanduser()
+            )
+        return Settings(**values)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{file} is not TOML in UTF-8: {error}") from None
     except ValidationError as error:

@@ -33,7 +33,7 @@ class Trial:
     """A model and the trees, both fitted without `test`."""
 
     model: Model
-    trees: Model
+    trees: Model | None
     test: Examples
 
     @cached_property
@@ -82,7 +82,9 @@ def detection_report(model: Model, trials: Mapping[str, Trial], no_history: pd.D
 
 def _rows(split: str, trial: Trial) -> Iterator[dict[str, object]]:
     test, outputs_of = trial.test, trial.model.card.recipe.outputs_of
-    others = baselines(test.inputs) | {"the trees": classes_said(trial.trees, test.inputs)}
+    others = baselines(test.inputs)
+    if trial.trees:
+        others["the trees"] = classes_said(trial.trees, test.inputs)
     answers = {"model": trial.answer["class"].cat.codes.to_numpy()}
     answers |= {name: outputs_of(said) for name, said in others.items()}
     for labels, chosen in (("undisputed", ~test.disputed), ("all labels", slice(None))):

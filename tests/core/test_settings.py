@@ -9,7 +9,7 @@ def test_variables_come_before_the_file(tmp_path, monkeypatch):
     file.write_text("threads = 3\nRegion = 'Chile'\n", "utf-8-sig")
     monkeypatch.setenv("FIRESIFT_THREADS", "5")
     settings = load_settings(file)
-    assert (settings.threads, settings.region) == (5, "Chile")
+    assert (settings.threads, settings.region) == (5, ("Chile",))
 
 
 @pytest.mark.parametrize(

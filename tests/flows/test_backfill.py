@@ -1,7 +1,6 @@
 import json
 import os
 import random
-import shutil
 import subprocess
 import time
 import uuid
@@ -25,7 +24,16 @@ from firesift.flows.tasks import Tasks
 from firesift.storage import object_store
 from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
-from tests.support import BIN, detections, free_port, read_layer, run_command, store
+from tests.support import (
+    BIN,
+    detections,
+    free_port,
+    program,
+    read_layer,
+    run_command,
+    store,
+    wait_for,
+)
 
 SPAN = date(2025, 4, 24), date(2025, 5, 6)
 COMMAND = ("backfill", "--region", summer.REGION, "--from", SPAN[0], "--to", SPAN[1])
@@ -104,19 +112,9 @@ def test_a_killed_and_disturbed_backfill_ends_the_same(
     assert_same_dataset(tmp_path / "w", undisturbed)
 
 
-def wait_for(check):
-    for _ in range(120):
-        try:
-            return check()
-        except Exception:
-            time.sleep(0.5)
-    return check()
-
-
 @pytest.fixture(scope="module")
 def object_server(tmp_path_factory):
-    if not (weed := shutil.which("weed")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("SeaweedFS (weed) is not installed")
+    weed = program("weed")
     folder = tmp_path_factory.mktemp("seaweed")
     ports = {
         f"{p}.port{g}": free_port()
@@ -141,7 +139,11 @@ def object_server(tmp_path_factory):
             try:
                 files = s3fs.S3FileSystem(skip_instance_cache=True)
                 wait_for(
-                    lambda: files.makedirs("fires", exist_ok=True) or files.pipe("fires/up", b"1")
+                    lambda: (
+                        files.makedirs("fires", exist_ok=True)
+                        or files.pipe("fires/up", b"1")
+                        or True
+                    )
                 )
                 yield
             finally:

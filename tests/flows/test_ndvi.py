@@ -198,6 +198,7 @@ def test_a_missing_or_corrupt_file_gives_way_to_an_older_scene(rasters, tiles, c
     [
         ("newer", lambda _: Response(b"busy", 503)),
         ("newer", lambda good: replace(good, cut_after=40)),
+        ("newer", lambda _: Response(b'{"message": "Service unavailable"}')),
         ("search", lambda _: Response(b'{"message": "Internal error"}')),
     ],
 )
@@ -236,3 +237,14 @@ def test_earth_engine_gives_the_same_tile(rasters, tiles, workspace, tmp_path, m
     assert by_engine["ndvi_scene"].tolist() == ["20250811T092031_T34SEJ"]
     one, other = (load_tile(r, workspace.root) for r in (by_stac, by_engine["ndvi_tile"].iloc[0]))
     assert one.equals(other)
+
+
+def test_what_was_lacking_is_fetched_when_it_can_be_had(rasters, tiles, workspace):
+    assert tiles(stac_collection="mistyped")["ndvi_status"].tolist() == ["no_scene"]
+    publish(rasters, "scene", even())
+    red = rasters.content.pop("/scene/red.tif")
+    assert tiles(stac_collection="sentinel-2-l2a")["ndvi_status"].tolist() == ["unreadable"]
+    rasters.content["/scene/red.tif"] = red
+    (tile := workspace.root / tiles()["ndvi_tile"].iloc[0]).unlink()
+    tiles()
+    assert tile.exists()

@@ -87,11 +87,11 @@ def test_error_prose_fails_the_night_and_keeps_the_last_layer(
     night, firms, workspace, with_key, text
 ):
     night({}, key=with_key)
-    before = snapshot(workspace.root)
+    before = snapshot(workspace.root / "layers") | snapshot(workspace.root / "coverage")
     firms.tamper = lambda *_: Response(text.encode())
     with pytest.raises(ServiceError, match=text):
         night(at="2025-08-15T02:41", key=with_key)
-    assert snapshot(workspace.root) == before
+    assert snapshot(workspace.root / "layers") | snapshot(workspace.root / "coverage") == before
 
 
 def test_a_quiet_night_publishes_an_empty_layer(night, with_key):
@@ -102,7 +102,9 @@ def test_missed_nights_and_late_overpasses_are_caught_up(night, workspace, with_
     rows = daily("2025-08-19", 9)
     night(*rows, key=with_key)
     night(*rows, {"acq_date": "2025-08-13", "latitude": 40}, at="2025-08-19T03:00", key=with_key)
-    counts = {p.stem: len(read_layer(p)) for p in workspace.root.glob("layers/*/2025-08-1*")}
+    counts = {
+        p.stem: len(read_layer(p)) for p in workspace.root.glob("layers/*/2025-08-1*.geojson")
+    }
     assert counts == {f"2025-08-{d}": 1 for d in range(11, 20)} | {"2025-08-10": 0, "2025-08-13": 2}
 
 
@@ -174,7 +176,7 @@ def test_a_gap_that_is_filled_late_gets_its_layers(night, workspace):
     night(*daily("2025-08-28", 28), at="2025-08-02T03:00")
     for at, key in (("2025-08-20T03:00", False), ("2025-08-28T03:00", True)):
         night(at=at, key=key, history_days=40)
-    assert len(list(workspace.root.glob("layers/*/2025-08-*"))) == 28
+    assert len(list(workspace.root.glob("layers/*/2025-08-*.geojson"))) == 28
 
 
 def test_a_replay_removes_no_later_row_of_its_day(night, firms, workspace):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 
 import pandas as pd
@@ -11,7 +10,16 @@ import requests
 
 from firesift.demo.firms import KEY, FirmsStandIn
 from firesift.demo.server import Response
-from tests.support import BOEOTIA, CORINTH, inside, moment, read_layer, run_command, snapshot
+from tests.support import (
+    BOEOTIA,
+    CORINTH,
+    inside,
+    moment,
+    program,
+    read_layer,
+    run_command,
+    snapshot,
+)
 
 
 @pytest.fixture
@@ -46,10 +54,8 @@ def test_the_nights_of_the_boeotia_fire(nightly, prefect_server):
     tasks = requests.post(f"{prefect_server.url}/task_runs/filter", json={}, timeout=30).json()
     assert {"score", "publish"} <= {task["name"] for task in tasks}
 
-    if not shutil.which("ogrinfo"):
-        pytest.skip("ogrinfo (GDAL) is not installed")
     info = subprocess.run(
-        ["ogrinfo", "-so", "-al", latest], capture_output=True, text=True, check=True
+        [program("ogrinfo"), "-so", "-al", latest], capture_output=True, text=True, check=True
     )
     types = dict(re.findall(r"^(\w+): (\S+)(?: \(\d+\.\d+\))?$", info.stdout, re.MULTILINE))
     assert {name: kind for name, kind in types.items() if kind != "String"} == {

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 
 import numpy as np
@@ -12,7 +11,7 @@ from firesift.demo.server import Response
 from firesift.features.sea import is_open_sea
 from firesift.storage.workspace import Workspace
 from tests.earth_engine import EarthEngineTransport
-from tests.support import at_places, backfill, snapshot, store
+from tests.support import at_places, backfill, daily, detections, program, snapshot, store
 
 VALUES = ["elevation", "slope", "aspect"]
 SECOND = 1 / 3600
@@ -26,8 +25,6 @@ def terrain_of(workspace, rows):
 
 def gdaldem(source, folder, latitude, points):
     """GDAL's answer, on a copy whose pixels are given their true size at this latitude."""
-    if not shutil.which("gdaldem"):
-        pytest.skip("gdaldem (GDAL) is not installed")
     with rasterio.open(source) as file:
         rows, columns = np.array(rasterio.transform.rowcol(file.transform, *points))
         window = (rows.min() - 1, rows.max() + 2), (columns.min() - 1, columns.max() + 2)
@@ -37,7 +34,7 @@ def gdaldem(source, folder, latitude, points):
     at = rows - rows.min() + 1, columns - columns.min() + 1
     found = {"elevation": np.where(pixels[at] == nodata, np.nan, pixels[at])}
     for name in VALUES[1:]:
-        words = ["gdaldem", name, "-q", "-alg", "ZevenbergenThorne", "dem.tif", "out.tif"]
+        words = [program("gdaldem"), name, "-q", "-alg", "ZevenbergenThorne", "dem.tif", "out.tif"]
         subprocess.run(words, cwd=folder, check=True)
         with rasterio.open(folder / "out.tif") as file:
             found[name] = file.read(1, masked=True).filled(np.nan)[at]
@@ -63,10 +60,8 @@ def test_the_aegean_detections_agree_with_gdaldem(data, aegean, configure, tmp_p
     done, rows = terrain_of(configure(terrain_source=folder), aegean)
     assert not done.failures
     assert set(rows["terrain_status"][rows["longitude"] > 26.01]) == {"no_tile"}
-    if not shutil.which("gdalbuildvrt"):
-        pytest.skip("gdalbuildvrt (GDAL) is not installed")
     tiles = [f"/vsizip/{path}/{path.stem}" for path in folder.glob("*.zip")]
-    subprocess.run(["gdalbuildvrt", "-q", tmp_path / "all.vrt", *tiles], check=True)
+    subprocess.run([program("gdalbuildvrt"), "-q", tmp_path / "all.vrt", *tiles], check=True)
     rows = rows[
         rows["terrain_status"].isin(["land", "void"]) & rows["latitude"].between(37.01, 41.99)
     ]
@@ -139,7 +134,7 @@ def test_slope_is_in_metres_at_60_north_where_glo30_takes_over(rasters, configur
 
 
 @pytest.mark.parametrize("status", [403, 503])
-def test_sea_is_marked_and_a_failed_download_is_a_gap(rasters, configure, status):
+def test_sea_is_marked_and_a_failed_download_is_a_gap(rasters, configure, status, caplog):
     rasters.content["/nasadem/NASADEM_HGT_n39e022.tif"] = patch(22.1, 39.5, np.full((9, 9), 80))
     rasters.tamper = lambda r, good: Response(b"no", status) if ".tif" in r.path else good
     rows, workspace = at_places([(3.2, 56.5), (22.101, 39.499)]), configure()
@@ -147,7 +142,7 @@ def test_sea_is_marked_and_a_failed_download_is_a_gap(rasters, configure, status
     done, found = terrain_of(workspace, rows)
     assert found["terrain_status"].fillna("gap").tolist() == ["sea", "gap"]
     assert f"HTTP {status}" in done.failures[0]
-    assert TOKEN not in done.failures[0]
+    assert TOKEN not in done.failures[0] + caplog.text
     rasters.tamper = lambda _, good: good
     assert terrain_of(workspace, rows)[1]["elevation"].tolist() == [0, 80]
     assert TOKEN.encode() not in b"".join(snapshot(workspace.root).values())
@@ -156,3 +151,13 @@ def test_sea_is_marked_and_a_failed_download_is_a_gap(rasters, configure, status
 def test_a_folder_without_tiles_is_named(configure, tmp_path):
     done, _ = terrain_of(configure(terrain_source=tmp_path / "nowhere"), at_places([(22.1, 39.5)]))
     assert "nowhere" in done.failures[0]
+
+
+def test_one_bad_file_holds_up_no_older_month(configure, tmp_path):
+    (tmp_path / "N38E023.hgt").write_bytes(b"junk")
+    (tmp_path / "n35e020_dem.tif").write_bytes(patch(22.1, 39.5, np.full((9, 9), 80)))
+    monthly = daily("2025-12-15", 8, step=30, longitude=23.3, latitude=38.3)
+    done, rows = terrain_of(
+        configure(terrain_source=tmp_path), detections(*monthly, {"acq_date": "2024-01-01"})
+    )
+    assert (len(done.failures), rows["elevation"].iloc[-1]) == (8, 80)

@@ -143,3 +143,10 @@ def test_recorded_replies_read_and_the_stand_in_has_their_form(data, service):
     assert hours["temperature_2m"].tolist() == recorded["hourly"]["temperature_2m"]
     served = service._result(["temperature_2m"], "0", "0", times[0][:10], times[-1][:10])
     assert (list(served), served["hourly"]["time"]) == (list(recorded), times)
+
+
+def test_a_null_reply_does_not_wipe_out_an_earlier_value(service, configure):
+    store(workspace := configure(), detections({}))
+    backfill(workspace, "weather", now=moment("2025-08-15T03:00"))
+    service.values = lambda *arguments: invented(*arguments) * np.nan
+    assert backfill(workspace, "weather")[1]["temperature_2m_max"].notna().all()

@@ -11,8 +11,10 @@ import torch
 from firesift.core.errors import WorkspaceError
 from firesift.demo import summer
 from firesift.demo.services import simulated_services
+from firesift.flows.backfill import run_backfill
 from firesift.flows.choice import load_model, promote
 from firesift.flows.night import run_night
+from firesift.flows.selection import Selection
 from firesift.flows.tasks import Tasks
 from firesift.flows.train import fit, stored_examples, train
 from firesift.models.card import Recipe
@@ -21,7 +23,7 @@ from firesift.models.networks import loop, paper_ensemble
 from firesift.models.splits import TEST, split
 from firesift.storage.workspace import Workspace
 from tests.planted import plant
-from tests.support import read_layer, store
+from tests.support import days, read_layer, store
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +40,8 @@ def accuracy(model):
 def test_fusion_finds_a_signal_that_is_only_in_the_image(planted):
     examples = stored_examples(planted, recipe := Recipe(kind="fusion", epochs=6))
     assert accuracy(fit(planted, examples, recipe)) > 0.95
-    blank = replace(examples, inputs=examples.inputs.assign(ndvi_tile=None), thinned=None)
+    one_tile = examples.inputs.assign(ndvi_tile="tiles/planted/0.tif")  # leaves it only the MLP
+    blank = replace(examples, inputs=one_tile, thinned=None)
     assert 0.35 < accuracy(fit(planted, blank, recipe)) < 0.65
 
 
@@ -107,7 +110,8 @@ def test_fusion_serves_a_night_as_it_answered_in_training(configure, tmp_path):
         workspace = configure(services.settings(), history_days=0)
         rows = services.firms.rows
         store(workspace, rows[rows["acquired_at"].between("2025-04-01", summer.NIGHT)])
-        run_night(workspace, summer.REGION, summer.NIGHT, Tasks())
+        early = Selection(workspace, None, days("2025-04-01", "2025-04-25"), summer.NIGHT)
+        run_backfill(early, ["ndvi"], False, Tasks())
         train(workspace, recipe := Recipe(kind="fusion", epochs=1), Tasks())
         promote(workspace, "fusion")
         layer = read_layer(

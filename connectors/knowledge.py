@@ -1,0 +1,94 @@
+"""What users know better: a file of their own heat sites, and one of corrected detections."""
+
+import re
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+from shapely.affinity import scale
+
+from firesift.connectors import cells
+from firesift.connectors.tables import column_name, read_table_file
+from firesift.connectors.vectors import read_vector
+from firesift.core import schema
+
+# A pixel's centre can be a few hundred metres from the heat, and a point is not all of a plant.
+_POINT_REACH_DEGREES = 0.75 / 111.2
+_OUTLINE_REACH_DEGREES = 0.3 / 111.2
+_CLASSES = {name: code for code, name in enumerate(schema.CLASSES)} | {
+    **{str(code): code for code in range(len(schema.CLASSES))},
+    **dict.fromkeys(("fire", "wildfire"), schema.FIRE),
+    **dict.fromkeys(("static", "industry", "other"), schema.STATIC_LAND),
+}
+_ID = re.compile(r"(\w+)-(\d{12})-(\d+)([NS])-(\d+)([EW])", re.IGNORECASE)
+_SATELLITES = {name.lower(): name for name in schema.INSTRUMENTS}
+_COORDINATES = {"lat": "latitude", "lon": "longitude", "long": "longitude", "lng": "longitude"}
+
+
+def _class_codes(words: pd.Series) -> pd.Series:
+    return cells.each_distinct(words, lambda word: _CLASSES.get(column_name(word)), np.float64)
+
+
+def read_known_sites(path: Path) -> pd.DataFrame:
+    """`name`, `code` (a class) and `area`. The file's `name` and `class` are optional."""
+    table = (
+        _points_of_text(path)
+        if path.suffix.lower() in (".csv", ".txt", ".tsv")
+        else read_vector(path)
+    )
+    fields = (
+        pd.DataFrame(table)
+        .rename(columns=column_name)
+        .reindex(columns=["name", "class"])
+        .astype("str")
+    )
+    code = _class_codes(fields["class"]).where(lambda code: code != schema.FIRE)
+    areas = []
+    for shape in table.geometry:
+        narrowing = np.cos(np.radians(shape.centroid.y))
+        reach = _OUTLINE_REACH_DEGREES if shape.area else _POINT_REACH_DEGREES
+        areas.append(
+            scale(
+                scale(shape, narrowing, origin=(0, 0)).buffer(reach), 1 / narrowing, origin=(0, 0)
+            )
+        )
+    name = fields["name"].fillna("").str.replace(r"\s+", " ", regex=True).str.strip()
+    sites = {
+        "name": name.mask(name == "", "unnamed"),
+        "code": code.fillna(schema.STATIC_LAND).astype(int),
+        "area": areas,
+    }
+    return pd.DataFrame(sites).reset_index(drop=True)
+
+
+def _points_of_text(path: Path) -> gpd.GeoDataFrame:
+    table = read_table_file(path, {"latitude", "longitude"}, _COORDINATES)
+    east, north = (
+        cells.numbers(table.cells[name].str.replace(",", "."), False) for name in ("longitude", "latitude")
+    )
+    table.require(east.between(-180, 180) & north.between(-90, 90), "the coordinates can't be read")
+    return gpd.GeoDataFrame(table.cells, geometry=gpd.points_from_xy(east, north), crs=4326)
+
+
+def read_corrections(path: Path) -> pd.DataFrame:
+    """`code`, the right class, beside the satellite, time and place that the id stands for."""
+    table = read_table_file(path, {"id", "class"})
+    code, parts = (
+        _class_codes(table.cells["class"]),
+        table.cells["id"].str.strip().str.extract(f"(?i)^{_ID.pattern}$"),
+    )
+    table.require(code.notna(), f"the class is not one of {', '.join(schema.CLASSES)}")
+    rows = pd.DataFrame(
+        {
+            "satellite": parts[0].str.lower().map(_SATELLITES).astype(schema.DTYPES["satellite"]),
+            "acquired_at": pd.to_datetime(parts[1], format="%Y%m%d%H%M", utc=True, errors="coerce"),
+            "latitude": parts[2].astype(float) / 1e5 * np.where(parts[3].str.upper() == "S", -1, 1),
+            "longitude": parts[4].astype(float)
+            / 1e5
+            * np.where(parts[5].str.upper() == "W", -1, 1),
+        }
+    )
+    table.require(rows.notna().all(axis=1), "the id is not one from a layer")
+    rows = rows.assign(id=schema.detection_ids(rows), code=code.astype(int))
+    return rows.drop_duplicates("id", keep="last").reset_index(drop=True)

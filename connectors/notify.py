@@ -1,0 +1,27 @@
+"""Send messages through Apprise, and call the heartbeat. Their addresses hold secrets."""
+
+import logging
+from dataclasses import replace
+
+from firesift.connectors.http import Http, Reply
+from firesift.core.settings import Settings
+
+logging.getLogger("apprise").disabled = True
+
+
+def send(address: str, title: str, body: str) -> bool:
+    import apprise  # slow to load
+
+    service = apprise.Apprise()
+    return bool(
+        service.add(address) and service.notify(body, title, body_format=apprise.NotifyFormat.TEXT)
+    )
+
+
+def call_heartbeat(settings: Settings) -> None:
+    def check(reply: Reply) -> None:
+        if reply.status >= 300:
+            raise replace(reply, content=b"").error()  # the page may quote part of the address
+
+    if settings.heartbeat:
+        Http(settings).fetch("The heartbeat", settings.heartbeat.get_secret_value(), check)

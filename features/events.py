@@ -1,0 +1,132 @@
+"""Group fire detections into events, whose ids last across nights and merges."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+from shapely.affinity import affine_transform, translate
+from shapely.geometry.base import BaseGeometry
+
+from firesift.core import schema
+from firesift.core.context import as_table
+from firesift.features.grid import KM_PER_DEGREE, Floats
+from firesift.features.linking import linked_groups
+
+LINK_KM = 2.0
+# Cloud and smoke can hide a fire for days.
+LINK_DAYS = 3
+ACTIVE_HOURS = 36
+MEMBER_COLUMNS = [
+    "id",
+    "acquired_at",
+    "longitude",
+    "latitude",
+    "satellite",
+    "instrument",
+    "frp",
+    "usual",
+]
+_PIXEL_KM = {"VIIRS": 0.375, "MODIS": 1.0}
+# Holes and gaps under twice this are taken to have burnt between overpasses.
+_CLOSING_KM = 0.3
+_WORLD = shapely.box(-180, -90, 180, 90)
+EVENT_TYPES = {
+    "id": "str",
+    "first_seen": schema.DTYPES["acquired_at"],
+    "last_seen": schema.DTYPES["acquired_at"],
+    "active": "bool",
+    "detections": "int64",
+    "area_km2": "float64",
+    "growth_km2": "float64",
+    "peak_frp": "float64",
+    "longitude": "float64",
+    "latitude": "float64",
+    "merged": "str",
+    "geometry": "object",
+}
+
+
+def assign_events(members: pd.DataFrame) -> pd.DataFrame:
+    """Fill `event` for all rows. `event` comes in as each row's event of last night, or null.
+
+    When events merge the older id lives on, and `born_as` keeps each row's first id. When one
+    splits, its oldest part keeps the id.
+    """
+    members = members.sort_values(["acquired_at", "id"], ignore_index=True)
+    group = linked_groups(*schema.coordinates(members), LINK_KM, schema.days(members), LINK_DAYS)
+    earlier = members["event"].mask(members["event"].duplicated())
+    inherited = earlier.groupby(group).transform("first")
+    first = members[["id", "acquired_at"]].groupby(group).transform("first")
+    digests = {name: hashlib.sha256(name.encode()).hexdigest()[:8] for name in first["id"].unique()}
+    fresh = first["acquired_at"].dt.strftime("%Y%m%d-") + first["id"].map(digests).astype("str")
+    event = inherited.fillna(fresh)
+    return members.assign(event=event, born_as=members["born_as"].fillna(event))
+
+
+def describe_events(members: pd.DataFrame, now: pd.Timestamp) -> pd.DataFrame:
+    """A row for each event. Heat that is usual for its site makes none by itself."""
+    members = members[~members["usual"].groupby(members["event"]).transform("all").astype(bool)]
+    by_event = members.groupby("event")
+    overpasses = members.groupby(["event", "satellite", "acquired_at"], observed=True)["frp"].sum()
+    merged = members[members["born_as"] != members["event"]].groupby("event")["born_as"].unique()
+    events = pd.DataFrame(
+        {
+            "first_seen": by_event["acquired_at"].min(),
+            "last_seen": by_event["acquired_at"].max(),
+            "detections": by_event.size(),
+            "peak_frp": overpasses.groupby("event").max().round(1),
+            "merged": merged.map(lambda ids: ",".join(sorted(ids))),
+        }
+    )
+    longitude, latitude = schema.coordinates(members)
+    width = np.asarray(members["instrument"].astype("str").map(_PIXEL_KM), np.float64)
+    old = (members["acquired_at"] <= now - pd.Timedelta(days=1)).to_numpy()
+    shapes = [
+        _shape(longitude[at], latitude[at], width[at], old[at])
+        for at in map(by_event.indices.get, events.index)
+    ]
+    events = events.join(pd.DataFrame(shapes, events.index)).rename_axis("id").reset_index()
+    events["active"] = now - events["last_seen"].astype(EVENT_TYPES["last_seen"]) <= pd.Timedelta(
+        hours=ACTIVE_HOURS
+    )
+    return as_table(events, EVENT_TYPES)
+
+
+def _shape(
+    longitude: Floats, latitude: Floats, width: Floats, old: NDArray[np.bool_]
+) -> dict[str, object]:
+    """Worked out in kilometres around the first detection."""
+    east_km = KM_PER_DEGREE * np.cos(np.radians(latitude[0]))
+    x = ((longitude - longitude[0] + 180) % 360 - 180) * east_km
+    y = (latitude - latitude[0]) * KM_PER_DEGREE
+    pixels = shapely.box(x - width / 2, y - width / 2, x + width / 2, y + width / 2)
+    burnt = _closed(pixels)
+    before = burnt.area if old.all() else _closed(pixels[old]).area if old.any() else 0
+    placed = affine_transform(
+        burnt, [1 / east_km, 0, 0, 1 / KM_PER_DEGREE, longitude[0], latitude[0]]
+    )
+    return {
+        "area_km2": round(burnt.area, 2),
+        "growth_km2": round(max(burnt.area - before, 0), 2),
+        "longitude": round((longitude[0] + x.mean() / east_km + 180) % 360 - 180, 5),
+        "latitude": round(latitude.mean(), 5),
+        "geometry": _on_the_map(placed),
+    }
+
+
+def _closed(pixels: NDArray[Any]) -> BaseGeometry:
+    if len(pixels) == 1:
+        return shapely.Polygon(pixels[0])
+    grown = shapely.union_all(shapely.buffer(pixels, _CLOSING_KM, join_style="mitre"))
+    return grown.buffer(-_CLOSING_KM, join_style="mitre").simplify(0.03)
+
+
+def _on_the_map(area: BaseGeometry) -> BaseGeometry:
+    """Valid, cut at the antimeridian, and wound as RFC 7946 asks."""
+    if not _WORLD.covers(area):
+        area = shapely.union_all([translate(area, turn) & _WORLD for turn in (-360, 0, 360)])
+    parts = shapely.get_parts(shapely.set_precision(area, 1e-5))
+    return shapely.orient_polygons(shapely.MultiPolygon(list(parts[shapely.area(parts) > 0])))

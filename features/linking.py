@@ -1,0 +1,52 @@
+"""Which points lie near each other, anywhere on the globe."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from firesift.core import schema
+from firesift.features.grid import Floats, Grid, Ints
+
+_EARTH_KM = 6371
+# Reprocessing moves a detection by about this much, in place and in time.
+_SAME_KM = 0.4
+_SAME_MINUTES = 10
+
+
+def _in_space(longitude: Floats, latitude: Floats) -> Floats:
+    east, north = np.radians(longitude), np.radians(latitude)
+    axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return np.asarray(np.stack(axes, axis=1) * _EARTH_KM)
+
+
+def linked_groups(
+    longitude: Floats, latitude: Floats, km: float, day: Ints | None = None, days: int = 0
+) -> Ints:
+    """A number for each chain of points that are within `km` and `days` of the next."""
+    if not len(longitude):
+        return np.zeros(0, np.int64)
+    day = np.zeros(len(longitude), np.int64) if day is None else day
+    # One node for each small cell and day, or a dense fire would give millions of pairs.
+    cell_days = Grid(km / 4).cells(longitude, latitude) * 100_000 + day
+    _, first, node = np.unique(cell_days, return_index=True, return_inverse=True)
+    pairs = KDTree(_in_space(longitude[first], latitude[first])).query_pairs(
+        km, output_type="ndarray"
+    )
+    one, other = pairs[np.abs(np.diff(day[first][pairs]))[:, 0] <= days].T
+    links = coo_array((np.ones(len(one), bool), (one, other)), shape=(len(first), len(first)))
+    return np.asarray(connected_components(links, directed=False)[1][node])
+
+
+def reprocessed_as(rows: pd.DataFrame, later: pd.DataFrame) -> Ints:
+    """For each row, the position in `later` of the same detection, or -1."""
+
+    def points(table: pd.DataFrame) -> Floats:
+        time = schema.minutes(table) / _SAME_MINUTES * _SAME_KM
+        return np.column_stack(
+            [_in_space(*schema.coordinates(table)), time, table["satellite"].cat.codes]
+        )
+
+    found = KDTree(points(later)).query(points(rows), distance_upper_bound=_SAME_KM)[1]
+    return np.where(found < len(later), found, -1)

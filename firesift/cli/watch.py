@@ -1,0 +1,103 @@
+"""Commands that show how things stand."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from firesift.cli import output
+from firesift.cli.options import (
+    FromOption,
+    JsonOption,
+    ModelOption,
+    RegionOption,
+    ToOption,
+    WorkspaceOption,
+)
+
+if TYPE_CHECKING:
+    from firesift.flows.status import Freshness, RegionStatus
+
+
+def status(
+    prometheus: Annotated[
+        Path | None, typer.Option(help="Also write this Prometheus text file.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show freshness and gaps. It fails if anything is stale, or no run has succeeded."""
+    from firesift.flows.status import prometheus_text, workspace_status
+    from firesift.storage.files import write_bytes
+    from firesift.storage.workspace import Workspace
+
+    found = workspace_status(Workspace(workspace), datetime.now(UTC))
+    if prometheus:
+        write_bytes(prometheus, prometheus_text(found))
+    if as_json:
+        output.say_json(found)
+    else:
+        output.say("; ".join(found.problems).capitalize() or "All is fresh")
+        output.say(f"Serving {found.serving_model}. Alerts waiting: {found.alerts_pending}\n")
+        for name, region in found.regions.items():
+            output.say_table((name, ""), [*_run_lines(region), *_data_lines(region)])
+        if not found.regions:
+            output.say_table(("workspace", ""), _data_lines(found))
+    raise typer.Exit(1 if found.problems else 0)
+
+
+def _when(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} UTC" if moment else "none"
+
+
+def _data_lines(data: "Freshness") -> list[tuple[str, str]]:
+    return [
+        ("  newest detection", _when(data.newest_detection)),
+        *((f"  {name}", f"fetched to {day}") for name, day in sorted(data.fetched_until.items())),
+        *(
+            (f"  {name}", f"{share:.0%} of the newest week")
+            for name, share in data.context_filled.items()
+        ),
+    ]
+
+
+def _run_lines(region: "RegionStatus") -> list[tuple[str, str]]:
+    run, graded = region.last_run, region.agreement.get("undisputed", {})
+    agreement = "no labels yet"
+    if graded.get("rows"):
+        plain = region.agreement["everything_is_a_fire"]["accuracy"]
+        agreement = f"{graded['accuracy']:.1%} of {graded['rows']:,} rows (all fire: {plain:.1%})"
+    return [
+        (
+            "  last run",
+            f"{_when(datetime.fromisoformat(run['at']))}, {run['error'] or 'good'}"
+            if run
+            else "none",
+        ),
+        ("  layers", _when(region.layer_as_of)),
+        ("  gaps", ", ".join(region.gaps) or "none"),
+        ("  agreement with NASA", agreement),
+    ]
+
+
+def map_(
+    out: Annotated[Path, typer.Option(help="The page to write.")] = Path("map.html"),
+    region: RegionOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    model: ModelOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write a map of stored detections as one HTML file. Default: the newest week."""
+    from firesift.flows.map.page import map_page
+    from firesift.flows.picture import stored_picture
+    from firesift.storage.files import write_bytes
+    from firesift.storage.reports import check_page_path
+    from firesift.storage.workspace import Workspace
+
+    check_page_path(out)
+    opened = Workspace(workspace)
+    picture = stored_picture(opened, region, first, last, model)
+    write_bytes(out, map_page(picture, opened.settings.latest_hours, opened.simulated))
+    output.say(f"Mapped {len(picture.detections):,} detections in {out}")

@@ -1,0 +1,1 @@
+"""The map: one HTML file, which opens with no network."""

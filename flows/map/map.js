@@ -1,0 +1,197 @@
+"use strict";
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const points = data.points;
+const LISTED = 200;
+const STALE_HOURS = 36;
+
+// Strings become text nodes, so a name that holds markup stays text.
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+const word = (column, i) => points[column].words[points[column].codes[i]];
+const plain = (name) => name.replace("_", " ");
+const utc = (time) => new Date(time).toISOString().slice(0, 16).replace("T", " ") + " UTC";
+const count = (n) => n.toLocaleString("en");
+const place = (x, y) => L.latLng(y, data.wraps && x < 0 ? x + 360 : x);
+const placeOf = (i) => place(points.x[i], points.y[i]);
+
+const map = L.map("map", { preferCanvas: true, zoomAnimation: false, zoomSnap: 0.25, maxZoom: 16 });
+map.fitBounds([[data.box[1], data.box[0]], [data.box[3], data.box[2]]], { padding: [20, 20], maxZoom: 10 });
+const land = L.imageOverlay(data.land.image, data.land.bounds, { pane: "tilePane" }).addTo(map);
+const base = L.tileLayer("https://tile.openstreetmap.org/{z}/{x}/{y}.png", {
+  attribution: "© OpenStreetMap contributors",
+});
+L.control.scale({ imperial: false }).addTo(map);
+byId("base").onchange = ({ target }) => {
+  map.addLayer(target.checked ? base : land).removeLayer(target.checked ? land : base);
+};
+
+function marker([colour, shape], size = 12) {
+  const canvas = Object.assign(element("canvas"), { width: 2 * size, height: 2 * size });
+  canvas.style.width = `${size}px`;
+  const pen = canvas.getContext("2d");
+  const [corners, turn] = { circle: [24, 0], square: [4, 0.5], diamond: [4, 0], triangle: [3, 0] }[shape];
+  for (let n = 0; n < corners; n++) {
+    const angle = (2 * Math.PI * (n + turn)) / corners;
+    pen.lineTo(size + (size - 2) * Math.sin(angle), size - (size - 2) * Math.cos(angle));
+  }
+  Object.assign(pen, { fillStyle: colour, strokeStyle: "white", lineWidth: 2 });
+  pen.closePath();
+  pen.fill();
+  pen.stroke();
+  return canvas;
+}
+const markers = points.class.words.map((name) => marker(data.looks[name]));
+const ticks = points.class.words.map((name) => {
+  const tick = Object.assign(element("input"), { type: "checkbox", checked: true, id: name, onchange: filter });
+  byId("classes").append(element("label", tick, marker(data.looks[name], 14), plain(name)));
+  return tick;
+});
+
+// Points go on one canvas, at most one to a spot, which keeps 100,000 of them quick.
+const canvas = Object.assign(element("canvas"), { className: "points" });
+map.createPane("points").append(canvas);
+map.getPane("points").style.zIndex = 450;
+const projected = points.x.map((_, i) => map.project(placeOf(i), 0));
+let shown = [];
+
+function eachOnScreen(visit) {
+  const scale = 2 ** map.getZoom();
+  const { min, max } = map.getPixelBounds();
+  for (const i of shown) {
+    const x = projected[i].x * scale;
+    const y = projected[i].y * scale;
+    if (x >= min.x && x <= max.x && y >= min.y && y <= max.y) visit(i, x - min.x, y - min.y);
+  }
+}
+
+function draw() {
+  const size = map.getSize();
+  Object.assign(canvas, { width: size.x * devicePixelRatio, height: size.y * devicePixelRatio });
+  canvas.style.width = `${size.x}px`;
+  L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint([0, 0]));
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  const taken = new Set();
+  eachOnScreen((i, x, y) => {
+    const spot = ((x >> 2) * 4096 + (y >> 2)) * 8 + points.class.codes[i];
+    if (taken.has(spot)) return;
+    taken.add(spot);
+    pen.drawImage(markers[points.class.codes[i]], x - 5, y - 5, 10, 10);
+  });
+}
+
+const slider = Object.assign(byId("until"), { min: points.minute[0] ?? 0, max: points.minute.at(-1) ?? 0 });
+slider.value = slider.max;
+const perimeters = data.events.map((event) => {
+  const style = { color: event.active ? "#d55e00" : "#555", weight: 2, dashArray: event.active ? null : "4" };
+  const coordsToLatLng = ([x, y]) => place(x, y);
+  return L.geoJSON(event.shape, { style, coordsToLatLng }).on("click", (click) => {
+    L.DomEvent.stop(click);
+    if (!openNearest(click)) open(click.latlng, eventText(event));
+  });
+});
+
+function filter() {
+  const until = Number(slider.value);
+  const from = until - Number(byId("span").value);
+  const onlyReview = byId("only-review").checked;
+  const wanted = ticks.map((tick) => tick.checked);
+  shown = [];
+  points.minute.forEach((minute, i) => {
+    const inTime = minute <= until && minute > from;
+    if (inTime && wanted[points.class.codes[i]] && (!onlyReview || points.review[i])) shown.push(i);
+  });
+  data.events.forEach((event, n) => {
+    const inTime = Date.parse(event.first_seen) / 6e4 <= until && Date.parse(event.last_seen) / 6e4 > from;
+    map[inTime && byId("vegetation_fire")?.checked ? "addLayer" : "removeLayer"](perimeters[n]);
+  });
+  const time = points.minute.length ? `, up to ${utc(until * 6e4)}` : "";
+  byId("shown").textContent = `${count(shown.length)} detections${time}`;
+  draw();
+}
+
+function eventText(event) {
+  return [
+    element("strong", `Fire ${event.id}${event.active ? "" : ", no longer seen"}`),
+    `${event.area_km2} km², of which ${event.growth_km2} in the last day`,
+    `Peak ${count(event.peak_frp)} MW, from ${count(event.detections)} detections`,
+    `${utc(event.first_seen)} to ${utc(event.last_seen)}`,
+  ];
+}
+
+function pointText(i) {
+  const lines = [
+    element("strong", plain(word("class", i)) + (points.review[i] ? ", to review" : "")),
+    word("reason", i),
+    `Probability of a vegetation fire: ${points.p_fire[i].toFixed(2)}`,
+    `${utc(points.minute[i] * 6e4)}, ${word("satellite", i)}, ${points.frp[i] ?? "unknown"} MW`,
+  ];
+  const away = (site) => placeOf(i).distanceTo(place(site.longitude, site.latitude));
+  const [site] = data.sites.filter((each) => away(each) < 2000).sort((a, b) => away(a) - away(b));
+  if (site) {
+    const bars = site.history.split(",").map((days) => {
+      return Object.assign(element("span"), { title: `${days} days`, style: `height: ${days}px` });
+    });
+    lines.push(`${site.name ?? "This site"}: hot on ${site.hot_days} days in a year. By month:`);
+    lines.push(Object.assign(element("div", ...bars), { className: "months" }));
+  }
+  return lines;
+}
+
+function open(at, lines) {
+  map.openPopup(element("div", ...lines.map((line) => element("p", line))), at);
+}
+
+function openNearest({ containerPoint }) {
+  let nearest = null;
+  let least = 12;
+  eachOnScreen((i, x, y) => {
+    const away = Math.hypot(x - containerPoint.x, y - containerPoint.y);
+    if (away <= least) [nearest, least] = [i, away];
+  });
+  if (nearest !== null) open(placeOf(nearest), pointText(nearest));
+  return nearest !== null;
+}
+
+function list(id, heading, items, describe) {
+  const more = items.length > LISTED ? ` (the first ${LISTED})` : "";
+  byId(`${id}-heading`).textContent = `${heading}: ${count(items.length)}${more}`;
+  for (const item of items.slice(0, LISTED)) {
+    const { label, at, text } = describe(item);
+    const button = element("button", ...label);
+    button.onclick = () => {
+      map.setView(at, 11, { animate: false });
+      open(at, text());
+    };
+    byId(id).append(element("li", button));
+  }
+}
+
+const fresh = data.events.filter((event) => event.new).sort((a, b) => b.peak_frp - a.peak_frp);
+list("new", "New fires", fresh, (event) => ({
+  label: [
+    element("strong", `${count(Math.round(event.peak_frp))} MW`),
+    `, ${event.area_km2.toFixed(1)} km² at ${event.latitude.toFixed(2)}, ${event.longitude.toFixed(2)}`,
+  ],
+  at: place(event.longitude, event.latitude),
+  text: () => eventText(event),
+}));
+const doubtful = points.review.flatMap((flag, i) => (flag ? [i] : [])).reverse();
+list("review", "To review", doubtful, (i) => ({
+  label: [`${utc(points.minute[i] * 6e4).slice(5)}: ${word("reason", i)}`],
+  at: placeOf(i),
+  text: () => pointText(i),
+}));
+
+const hours = (Date.now() - Date.parse(data.now)) / 36e5;
+const age = hours < 48 ? `${Math.round(hours)} hours` : `${Math.round(hours / 24)} days`;
+byId("age").textContent = `As of ${utc(data.now)}, ${age} ago`;
+byId("age").classList.toggle("stale", hours > STALE_HOURS);
+
+slider.oninput = byId("span").onchange = byId("only-review").onchange = filter;
+map.on("moveend resize", draw).on("click", openNearest);
+filter();

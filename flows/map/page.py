@@ -1,0 +1,98 @@
+"""Put a picture, Leaflet and our own script into one page."""
+
+import base64
+import io
+import json
+from datetime import timedelta
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+import shapely
+from PIL import Image
+
+from firesift.core import schema
+from firesift.features.sea import is_open_sea
+from firesift.flows.picture import Picture
+from firesift.storage.styles import LOOKS
+
+_LAND_PIXELS = 700
+_MERCATOR_EDGE = 85
+
+
+def _coded(column: pd.Series) -> dict[str, list[Any]]:
+    codes, words = pd.factorize(column.astype("str").fillna(""))
+    return {"codes": codes.tolist(), "words": list(words)}
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    plain = table.drop(columns="geometry", errors="ignore")
+    return list(json.loads(plain.to_json(orient="records", date_format="iso", date_unit="s")))
+
+
+def _land(west: float, south: float, east: float, north: float) -> dict[str, object]:
+    """Land and sea around the data, to steer by when there is no base map."""
+    margin = max(east - west, north - south, 1) * 0.4
+    west, east = west - margin, east + margin
+    south, north = max(south - margin, -_MERCATOR_EDGE), min(north + margin, _MERCATOR_EDGE)
+    top, bottom = np.arcsinh(np.tan(np.radians([north, south])))
+    rows = np.linspace(top, bottom, _LAND_PIXELS)
+    longitude = (np.linspace(west, east, _LAND_PIXELS) + 180) % 360 - 180
+    sea = is_open_sea(longitude[np.newaxis, :], np.degrees(np.arctan(np.sinh(rows)))[:, np.newaxis])
+    image = Image.fromarray(sea.astype(np.uint8))
+    image.putpalette((247, 245, 239, 213, 227, 236))
+    image.save(png := io.BytesIO(), "png")
+    address = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return {"image": address, "bounds": [[south, west], [north, east]]}
+
+
+def map_page(picture: Picture, new_hours: float, simulated: bool) -> bytes:
+    rows, events = picture.detections, picture.events
+    longitude, latitude = schema.coordinates(rows)
+    # A region across the antimeridian is drawn in one piece, past 180°.
+    wraps = bool(len(rows) and np.ptp(longitude % 360) + 90 < np.ptp(longitude))
+    east = longitude % 360 if wraps else longitude
+    box = (
+        (east.min(), latitude.min(), east.max(), latitude.max())
+        if len(rows)
+        else (-170, -60, 170, 70)
+    )
+    is_new = events["first_seen"] > picture.now - timedelta(hours=new_hours)
+    shapes = map(json.loads, shapely.to_geojson(events["geometry"].to_numpy()))
+    data = {
+        "now": picture.now.isoformat(),
+        "wraps": wraps,
+        "box": box,
+        "land": _land(*box),
+        "looks": LOOKS,
+        "points": {
+            "x": east.round(5).tolist(),
+            "y": latitude.round(5).tolist(),
+            "minute": schema.minutes(rows).tolist(),
+            "review": rows["review"].astype(int).tolist(),
+            **{
+                name: json.loads(rows[name].to_json(orient="records")) for name in ("p_fire", "frp")
+            },
+            **{name: _coded(rows[name]) for name in ("class", "reason", "satellite")},
+        },
+        "events": [
+            e | {"shape": s}
+            for e, s in zip(_records(events.assign(new=is_new)), shapes, strict=True)
+        ],
+        "sites": _records(picture.sites),
+    }
+    ours, leaflet = files("firesift.flows.map"), files("xstatic.pkg.leaflet") / "data"
+    template: jinja2.Template = jinja2.Template(
+        (ours / "map.html").read_text("utf-8"), autoescape=True
+    )
+    return template.render(
+        title=picture.title,
+        simulated=simulated,
+        models=", ".join(rows["model"].unique()),
+        data=data,
+        leaflet_css=(leaflet / "leaflet.css").read_text("utf-8"),
+        leaflet_js=(leaflet / "leaflet.js").read_text("utf-8").partition("//# sourceMappingURL")[0],
+        script=(ours / "map.js").read_text("utf-8"),
+    ).encode()

@@ -1,0 +1,141 @@
+"""How fresh each region's data and layers are, from the workspace alone."""
+
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from typing import Any
+
+import shapely
+
+from firesift.core import context
+from firesift.core.coverage import DayRange
+from firesift.core.region import Region
+from firesift.flows.choice import list_models
+from firesift.flows.context import with_context
+from firesift.flows.pull import NEARLY_ALL, unwatched_days
+from firesift.flows.selection import Selection
+from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.outbox import Outbox
+from firesift.storage.publication import RegionState
+from firesift.storage.workspace import Workspace
+
+_FILLED_COLUMN = {"weather": context.WEATHER[0], "terrain": "terrain_status", "ndvi": "ndvi_status"}
+
+
+@dataclass(frozen=True)
+class Freshness:
+    newest_detection: datetime | None
+    # By the days fetched, and not by the newest detection, so that a quiet day is not stale.
+    detections_stale: bool
+    fetched_until: dict[str, date]
+    # For each source, the share of the newest week's detections that it has been asked about.
+    context_filled: dict[str, float]
+
+
+@dataclass(frozen=True)
+class RegionStatus(Freshness):
+    layer_as_of: datetime | None
+    layers_stale: bool
+    last_run: dict[str, Any]
+    gaps: list[str]
+    agreement: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Status(Freshness):
+    problems: list[str]
+    serving_model: str
+    alerts_pending: int
+    regions: dict[str, RegionStatus]
+
+
+def _freshness(workspace: Workspace, region: Region | None, now: datetime) -> Freshness:
+    store, fetched = DetectionStore(workspace), dict[str, date]()
+    for part in store.coverage.read(ALL_DAYS):
+        if part.days.last > fetched.get(part.satellite, date.min) and (
+            region is None
+            or shapely.intersection(part.area, region.area).area > NEARLY_ALL * region.area.area
+        ):
+            fetched[part.satellite] = part.days.last
+    oldest_fresh = (now - timedelta(hours=workspace.settings.stale_hours)).date()
+    stale = max(fetched.values(), default=date.min) < oldest_fresh
+    selection = Selection(workspace, region, ALL_DAYS, now)
+    for _, month in selection.months("Reading", newest_first=True):
+        newest = month["acquired_at"].max()
+        week = with_context(
+            workspace, selection.read(DayRange((newest - timedelta(days=6)).date(), newest.date()))
+        )
+        filled = {
+            s: float(week[c].notna().mean()) if c in week else 0.0
+            for s, c in _FILLED_COLUMN.items()
+        }
+        return Freshness(newest.to_pydatetime(), stale, fetched, filled)
+    return Freshness(None, stale, fetched, {})
+
+
+def _region_status(workspace: Workspace, state: RegionState, now: datetime) -> RegionStatus:
+    region, published, settings = state.region(), state.read("published"), workspace.settings
+    as_of = datetime.fromisoformat(published["as_of"]) if published else None
+    days = DayRange(now.date() - timedelta(days=settings.history_days), now.date())
+    return RegionStatus(
+        **vars(_freshness(workspace, region, now)),
+        layer_as_of=as_of,
+        layers_stale=as_of is None or now - as_of > timedelta(hours=settings.stale_hours),
+        last_run=state.read("run"),
+        gaps=[str(gap) for gap in unwatched_days(workspace, region, days, as_of or now)],
+        agreement=state.read("grades"),
+    )
+
+
+def workspace_status(workspace: Workspace, now: datetime) -> Status:
+    regions = {
+        state.name: _region_status(workspace, state, now) for state in RegionState.all(workspace)
+    }
+    whole = _freshness(workspace, None, now)
+    problems = [] if regions else ["no run has succeeded yet"]
+    for name, region in regions.items():
+        problems += [f"{name}: the detections are stale"] * region.detections_stale
+        late = "the layers are stale" if region.layer_as_of else "no run has succeeded yet"
+        problems += [f"{name}: {late}"] * region.layers_stale
+    stale = whole.detections_stale or any(region.detections_stale for region in regions.values())
+    return Status(
+        **vars(replace(whole, detections_stale=stale)),
+        problems=problems,
+        serving_model=next(card.id for card, serves in list_models(workspace) if serves),
+        alerts_pending=len(Outbox(workspace).pending()),
+        regions=regions,
+    )
+
+
+def prometheus_text(status: Status) -> bytes:
+    from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+    registry = CollectorRegistry()
+
+    def gauge(name: str, meaning: str, values: dict[str, float | datetime | None]) -> None:
+        metric = Gauge(f"firesift_{name}", meaning, ["region"], registry=registry)
+        for region, value in values.items():
+            if value is not None:
+                metric.labels(region).set(
+                    value.timestamp() if isinstance(value, datetime) else value
+                )
+
+    Gauge("firesift_healthy", "Whether status found no problem.", registry=registry).set(
+        not status.problems
+    )
+    Gauge("firesift_alerts_pending", "Alerts not yet delivered.", registry=registry).set(
+        status.alerts_pending
+    )
+    for name, field, meaning in (
+        ("newest_detection_timestamp_seconds", "newest_detection", "The newest detection."),
+        ("layer_timestamp_seconds", "layer_as_of", "When the layers were published."),
+        ("detections_stale", "detections_stale", "Whether recent days are unfetched."),
+        ("layers_stale", "layers_stale", "Whether the layers are overdue."),
+    ):
+        gauge(
+            name, meaning, {region: getattr(each, field) for region, each in status.regions.items()}
+        )
+    failed: dict[str, float | datetime | None] = {
+        n: bool(r.last_run.get("error")) for n, r in status.regions.items()
+    }
+    gauge("last_run_failed", "Whether the last run failed.", failed)
+    return generate_latest(registry)

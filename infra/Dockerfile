@@ -1,0 +1,21 @@
+# Build from the repository's root: docker build -f infra/Dockerfile -t firesift .
+FROM python:3.11-slim-bookworm
+
+# hadolint ignore=DL3008
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends libgomp1 libexpat1 \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --create-home --uid 10001 firesift \
+ && install -d -o firesift /data
+
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
+
+USER 10001
+WORKDIR /src
+ENV FIRESIFT_WORKSPACE=/data \
+    DO_NOT_TRACK=1 \
+    PREFECT_SERVER_ANALYTICS_ENABLED=false \
+    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false
+VOLUME /data
+CMD ["firesift", "serve"]

@@ -1,0 +1,18 @@
+# Deployments for the work pool `firesift`. The worker's FIRESIFT_* variables give the workspace
+# (as an absolute path or an s3:// address), the regions and the keys.
+name: firesift
+pull:
+  - prefect.deployments.steps.set_working_directory:
+      directory: .
+
+deployments:
+  - name: night
+    entrypoint: firesift.flows.schedules.scheduled_night
+    work_pool: { name: firesift }
+    schedules:
+      - { cron: "0 4 * * *", timezone: UTC }
+  - name: week
+    entrypoint: firesift.flows.schedules.scheduled_week
+    work_pool: { name: firesift }
+    schedules:
+      - { cron: "0 10 * * 1", timezone: UTC }

@@ -1,0 +1,76 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from firesift.flows.map.page import map_page
+from firesift.flows.picture import Picture, stored_picture
+from tests.support import program, store
+
+MARKUP = "<img src=x onerror=alert(1)></script><b>Works</b>"
+
+
+@pytest.fixture
+def page():
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program("chromium"), args=flags)
+        page, problems = browser.new_context(offline=True).new_page(), []
+        page.on(
+            "console", lambda message: message.type == "error" and problems.append(message.text)
+        )
+        page.on("pageerror", problems.append)
+        page.on(
+            "request",
+            lambda request: request.url.startswith("http") and problems.append(request.url),
+        )
+        yield page
+        browser.close()
+    assert problems == []
+
+
+def shown(page):
+    return int(re.match(r"[\d,]+", page.inner_text("#shown"))[0].replace(",", ""))
+
+
+def click_at(page, longitude, latitude):
+    page.evaluate(f"void map.setView([{latitude}, {longitude}], 13, {{animate: false}})")
+    page.click("#map")
+
+
+def test_filters_slider_and_clicks(page, aegean, configure, firesift, tmp_path):
+    pd.DataFrame({"name": [MARKUP], "lon": 23.072, "lat": 37.919}).to_csv(tmp_path / "sites.csv")
+    store(configure(known_sites=tmp_path / "sites.csv"), aegean)
+    firesift("map", "--to", "2026-08-01", "--out", tmp_path / "map.html")
+    week = aegean[aegean["acquired_at"].between("2026-07-26", "2026-08-02")]
+    page.goto((tmp_path / "map.html").as_uri())
+    assert shown(page) == len(week)
+
+    page.click("#new button")
+    expect(page.locator(".leaflet-popup")).to_contain_text("km²")
+    page.keyboard.press("Escape")
+    page.uncheck("#vegetation_fire")
+    assert 0 < (others := shown(page)) < len(week)
+    click_at(page, 23.072, 37.919)
+    popup = page.locator(".leaflet-popup", has_text="Probability")
+    expect(popup).to_contain_text(f"known site: {MARKUP}")
+    assert (popup.locator("img, b").count(), popup.locator(".months span").count()) == (0, 12)
+
+    page.locator("#until").click()
+    assert 0 < shown(page) < others
+
+
+def test_a_hundred_thousand_points_and_none(page, aegean, workspace, tmp_path):
+    store(workspace, aegean[-500:])
+    few = stored_picture(workspace, None, None, None, None)
+    rows = few.detections.sample(100_000, replace=True, random_state=0).sort_values("acquired_at")
+    rows[["longitude", "latitude"]] += np.random.default_rng(0).normal(0, 1, (len(rows), 2))
+    for count in (100_000, 0):
+        picture = Picture("many", few.now, rows[:count], few.events[:count], few.sites)
+        (path := tmp_path / f"{count}.html").write_bytes(map_page(picture, 30, simulated=False))
+        page.goto(path.as_uri())
+        assert shown(page) == count
+        page.check("#only-review")
+        assert shown(page) == rows["review"][:count].sum()

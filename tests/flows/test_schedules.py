@@ -1,0 +1,143 @@
+"""Real servers and workers, killed in mid-run."""
+
+import os
+import subprocess
+import tempfile
+import threading
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import requests
+
+from firesift.demo.firms import FirmsStandIn
+from tests.support import (
+    BIN,
+    background,
+    daily,
+    detections,
+    free_port,
+    prefect_server_at,
+    program,
+    read_layer,
+    wait_for,
+)
+
+INFRA = Path(__file__).parents[2] / "infra"
+QUICK = {"PREFECT_WORKER_QUERY_SECONDS": "1", "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+
+
+@pytest.fixture
+def firms(configure):
+    now = datetime.now(UTC)
+    with FirmsStandIn(detections(*daily(now.date(), 9, acq_time=0)), now) as stand_in:
+        own = {"region": "20,38,24,41", "context": "none", "history_days": 5}
+        workspace = configure(stand_in.settings(with_key=True), own)
+        configure(workspace=workspace.root)
+        yield stand_in
+
+
+@contextmanager
+def postgres(log):
+    initdb = Path(program("initdb", *Path("/usr/lib/postgresql").glob("*/bin")))
+    user, port = {"user": "nobody"} if os.geteuid() == 0 else {}, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        options = {"cwd": folder, **user}
+        subprocess.run(
+            [initdb, "-D", "db", "-U", "prefect", "-E", "UTF8", "-N"],
+            check=True,
+            capture_output=True,
+            **options,
+        )
+        words = (
+            initdb.with_name("postgres"),
+            "-D",
+            "db",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            port,
+            "-k",
+            folder,
+            "-F",
+        )
+        with background(*words, log=log, **options) as server:
+            wait_for(lambda: "ready to accept" in log.read_text())
+            yield f"postgresql+asyncpg://prefect@127.0.0.1:{port}/postgres"
+            server.send_signal(3)
+            server.wait()
+
+
+def test_a_worker_on_postgresql_survives_being_killed(firms, workspace, tmp_path):
+    def call(path, **body):
+        return requests.post(f"{server.url}{path}", json=body, timeout=30).json()
+
+    def schedule_run(hours_ago=0):
+        when = (datetime.now(UTC) - timedelta(hours=hours_ago)).isoformat()
+        state = {"type": "SCHEDULED", "state_details": {"scheduled_time": when}}
+        return call(f"/deployments/{night['id']}/create_flow_run", state=state)["id"]
+
+    def state_of(run):
+        return requests.get(f"{server.url}/flow_runs/{run}", timeout=30).json()["state_type"]
+
+    with (
+        postgres(tmp_path / "db.log") as url,
+        prefect_server_at(tmp_path, PREFECT_SERVER_DATABASE_CONNECTION_URL=url) as server,
+    ):
+        own = os.environ | server.environment | QUICK | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+        worker = {"log": tmp_path / "worker.log", "env": own, "cwd": tmp_path}
+        with background("sh", INFRA / "worker.sh", **worker):
+            night, week = wait_for(
+                lambda: len(found := call("/deployments/filter", sort="NAME_ASC")) == 2 and found
+            )
+            assert (night["schedules"][0]["schedule"]["cron"], week["name"]) == (
+                "0 4 * * *",
+                "week",
+            )
+            first = schedule_run()
+            wait_for(lambda: state_of(first) == "COMPLETED")
+            (latest,) = workspace.root.glob("layers/*/latest.geojson")
+            before, asked, go_on = latest.read_bytes(), threading.Event(), threading.Event()
+            firms.rows = detections(
+                *daily(firms.now.date(), 9, acq_time=0),
+                *daily(firms.now.date(), 2, acq_time=0, latitude=40),
+            )
+            firms.tamper = lambda _, good: (asked.set(), go_on.wait(), good)[-1]
+            killed = schedule_run()
+            assert asked.wait(120)
+        go_on.set()
+        assert (latest.read_bytes(), state_of(killed)) == (before, "RUNNING")
+
+        overdue = [schedule_run(hours) for hours in (72, 48, 24)]
+        with background(
+            BIN / "prefect", "worker", "start", "--pool", "firesift", "--limit", 1, **worker
+        ):
+            wait_for(lambda: state_of(overdue[0]) == "COMPLETED")
+        assert [state_of(run) for run in (killed, *overdue[1:])] == [
+            "CRASHED",
+            "CANCELLED",
+            "CANCELLED",
+        ]
+        assert (
+            len(read_layer(latest.with_name(f"{firms.now.date() - timedelta(days=1)}.geojson")))
+            == 2
+        )
+
+
+def test_serve_runs_on_its_schedule_and_keeps_it_when_stopped(
+    firms, workspace, prefect_server, tmp_path
+):
+    own = os.environ | prefect_server.environment | QUICK | {"FIRESIFT_SCHEDULE": "15"}
+    with background(
+        BIN / "firesift", "serve", log=tmp_path / "log", env=own, cwd=tmp_path
+    ) as serving:
+        wait_for(lambda: list(workspace.root.glob("regions/*/run.json")))
+        serving.terminate()
+        serving.wait(120)
+    assert len(read_layer(next(workspace.root.glob("layers/*/last_24h.geojson")))) == 1
+    deployments = requests.post(f"{prefect_server.url}/deployments/filter", timeout=30).json()
+    assert [(d["paused"], d["schedules"][0]["active"]) for d in deployments] == [(False, True)] * 2
+    for deployment in deployments:
+        requests.delete(f"{prefect_server.url}/deployments/{deployment['id']}", timeout=30)
