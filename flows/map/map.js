@@ -54,7 +54,7 @@ const ticks = points.class.words.map((name) => {
 // Points go on one canvas, at most one to a spot, which keeps 100,000 of them quick.
 const canvas = Object.assign(element("canvas"), { className: "points" });
 map.createPane("points").append(canvas);
-map.getPane("points").style.zIndex = 450;
+map.getPane("points").style.zIndex = 350; // under the perimeters
 const projected = points.x.map((_, i) => map.project(placeOf(i), 0));
 let shown = [];
 

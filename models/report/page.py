@@ -15,10 +15,11 @@ _TEMPLATE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{{ title }}</title><link rel="icon" href="data:,">
 <style>
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 14px/1.5 system-ui, sans-serif; max-width: 78rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2.2rem } p { max-width: 48rem; color: #444 } img { max-width: 100% }
 div { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 td, th { padding: .2rem .7rem; border-bottom: 1px solid #ddd; text-align: left }
+td { white-space: nowrap }
 </style>
 <h1>{{ title }}</h1>
 {% for note in notes %}<p>{{ note }}</p>{% endfor %}
@@ -45,7 +46,7 @@ class _Part:
 
 def _cell(value: Any) -> str:
     if isinstance(value, list):
-        return " to ".join(map(_cell, value))
+        return "-".join(map(_cell, value))
     return "" if pd.isna(value) else f"{value:.4f}" if isinstance(value, float) else str(value)
 
 
