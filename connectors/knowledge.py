@@ -65,7 +65,8 @@ def read_known_sites(path: Path) -> pd.DataFrame:
 def _points_of_text(path: Path) -> gpd.GeoDataFrame:
     table = read_table_file(path, {"latitude", "longitude"}, _COORDINATES)
     east, north = (
-        cells.numbers(table.cells[name].str.replace(",", "."), False) for name in ("longitude", "latitude")
+        cells.numbers(table.cells[name].str.replace(",", "."), False)
+        for name in ("longitude", "latitude")
     )
     table.require(east.between(-180, 180) & north.between(-90, 90), "the coordinates can't be read")
     return gpd.GeoDataFrame(table.cells, geometry=gpd.points_from_xy(east, north), crs=4326)

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from firesift.core.errors import InputError
 
+MAX_TABLE_BYTES = 256 * 2**20
 _LINES_ABOVE_HEADER = 50
 _ROWS_PER_BATCH = 20_000
 
@@ -45,6 +46,8 @@ class TextTable:
     cells: pd.DataFrame
     unit: str = "line"
     separator: str = ","
+    heading: str = ""
+    lines: int = 0
     bad_rows: list[BadRow] = field(default_factory=list)
 
     def reject(self, causes: pd.Series) -> None:
@@ -101,18 +104,28 @@ def read_delimited(
     raise InputError(f"{name} is not {expected}: {found}")
 
 
+def read_file(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(
+                f"{path} is over {MAX_TABLE_BYTES // 2**20} MiB, the limit for such a table."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}") from None
+
+
 def read_table_file(path: Path, needed: set[str], other_names: Mapping[str, str] = {}) -> TextTable:
     """A user's own small table, in which any bad row is an error. Empty rows are left out."""
 
     def is_header(headings: list[str]) -> bool:
         return needed <= {other_names.get(heading, heading) for heading in headings}
 
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} can't be read: {error.strerror}") from None
     table = read_delimited(
-        str(path), content, is_header, f"a table with the columns {', '.join(sorted(needed))}"
+        str(path),
+        read_file(path),
+        is_header,
+        f"a table with the columns {', '.join(sorted(needed))}",
     )
     if table.bad_rows:
         raise InputError(str(table.bad_rows[0]))
@@ -125,7 +138,7 @@ class _Body:
     """The rows below a header."""
 
     def __init__(self, name: str, header: list[str], separator: str, above: list[str]) -> None:
-        self.table = TextTable(name, pd.DataFrame(), separator=separator)
+        self.table = TextTable(name, pd.DataFrame(), separator=separator, heading=above[-1])
         while not header[-1]:
             header.pop()
         self.header = header
@@ -169,6 +182,7 @@ class _Body:
                     yield number, row
                     number += len(taken)
                     taken.clear()
+                self.table.lines = number - 1
                 return
             except csv.Error:
                 yield number, [taken[0].rstrip("\r\n")]

@@ -49,10 +49,11 @@ def event_messages(
 
 
 def _line(event: Mapping[Any, Any]) -> str:
+    danger = event["danger_class"]
     return (
         "{peak_frp:,.0f} MW, {area_km2:.1f} km² at {latitude:.3f}, {longitude:.3f}, "
         "first seen {first_seen:%d %b %H:%M} UTC ({id})"
-    ).format_map(event)
+    ).format_map(event) + ("" if pd.isna(danger) else f", {danger.replace('_', ' ')} danger")
 
 
 def queue(workspace: Workspace, messages: Iterable[Message]) -> None:

@@ -22,7 +22,7 @@ def _resolve(workspace: Workspace, name: str) -> str:
         if len(served := [STARTER, *registry.promotions()]) < 2:
             raise InputError("No other model has served in this workspace.")
         return served[-2]
-    if name.startswith(STARTER) and name in (STARTER, read_card(STARTER_FOLDER).id):
+    if name.startswith(STARTER) and name in (STARTER, read_card(STARTER_FOLDER, Card).id):
         return STARTER
     if matches := [found for found in registry.ids() if name in (found, found.partition("-")[0])]:
         return matches[-1]
@@ -54,14 +54,14 @@ def list_models(workspace: Workspace) -> list[tuple[Card, bool]]:
     """Each model's card, and whether it serves."""
     serving = serving_name(workspace)
     names = (STARTER, *Registry(workspace).ids())
-    return [(read_card(_folder(workspace, name)), name == serving) for name in names]
+    return [(read_card(_folder(workspace, name), Card), name == serving) for name in names]
 
 
 def promote(workspace: Workspace, name: str) -> Card:
     from firesift.flows import alerts  # scoring shouldn't load an HTTP client
 
     resolved = _resolve(workspace, name)
-    card = read_card(_folder(workspace, resolved))
+    card = read_card(_folder(workspace, resolved), Card)
     if resolved != serving_name(workspace):
         before = serving_name(workspace)
         Registry(workspace).promote(resolved)

@@ -9,11 +9,12 @@ from datetime import UTC, datetime, timedelta
 from firesift.connectors.notify import call_heartbeat
 from firesift.core import context
 from firesift.core.coverage import DayRange
-from firesift.core.errors import ServiceError, WorkspaceError
+from firesift.core.errors import InputError, ServiceError, WorkspaceError
 from firesift.core.region import Region
 from firesift.flows import alerts
 from firesift.flows.backfill import fill_context
 from firesift.flows.choice import load_model
+from firesift.flows.danger.layer import publish_danger
 from firesift.flows.publish import publish
 from firesift.flows.pull import FirmsPull, unwatched_days, watched_days
 from firesift.flows.regions import find_region
@@ -96,9 +97,17 @@ def _work(
     publication.gaps = publication.gaps.union(since_last_run) - watched
     model, selection = load_model(workspace), Selection(workspace, region, recent, now)
     warnings = [*pulled.failures, *pulled.notes, *_add_context(selection, tasks)]
+    danger = None
+    if workspace.settings.danger:
+        try:
+            danger = tasks.run(
+                "danger", publish_danger, workspace, region, now.date(), publication.folder
+            )
+        except (ServiceError, InputError) as error:
+            warnings.append(f"danger, {error}")
     scored = tasks.run("score", lambda: score(workspace, selection.read(), model))
     new_events = tasks.run(
-        "publish", publish, publication, selection, scored, watched.intersection(recent)
+        "publish", publish, publication, selection, scored, watched.intersection(recent), danger
     )
     latest = scored[scored["acquired_at"] > now - timedelta(hours=workspace.settings.latest_hours)]
     return Night(

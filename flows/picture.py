@@ -11,6 +11,7 @@ from firesift.core.errors import WorkspaceError
 from firesift.core.region import Region
 from firesift.features.sites import persistent_sites
 from firesift.flows.choice import load_model
+from firesift.flows.danger.layer import with_danger
 from firesift.flows.events import track
 from firesift.flows.knowledge import Knowledge
 from firesift.flows.regions import find_region
@@ -27,6 +28,7 @@ class Picture:
     detections: pd.DataFrame
     events: pd.DataFrame
     sites: pd.DataFrame
+    danger: pd.DataFrame | None = None
 
     def layers(self) -> dict[str, pd.DataFrame]:
         return {"events": self.events, "sites": self.sites, "detections": self.detections}
@@ -50,11 +52,21 @@ def heat_sites(
 def picture_of(workspace: Workspace, scored: pd.DataFrame, region: Region | None = None) -> Picture:
     """As of the newest row. Events keep the ids that nightly runs gave them."""
     now = scored["acquired_at"].max() if len(scored) else datetime.now(UTC)
-    members = [m for state in RegionState.all(workspace) if (m := state.members()) is not None]
+    members = [
+        m for state in RegionState.all(workspace) if (m := state.table("events")) is not None
+    ]
     earlier = pd.concat(members, ignore_index=True).drop_duplicates("id") if members else None
     events = track(earlier, scored, None, now).events
     sites = heat_sites(workspace, region, now, scored[list(schema.DTYPES)])
-    return Picture(region.name if region else "firesift", now, scored, events, sites)
+    grids = [g for state in RegionState.all(workspace) if (g := state.table("danger")) is not None]
+    current = [
+        grid
+        for grid in grids
+        if abs(pd.Timestamp(grid["date"].min(), tz=UTC) - now) < timedelta(days=2)
+    ]
+    danger = pd.concat(current, ignore_index=True) if current else None
+    events = with_danger(events, danger, workspace.settings)
+    return Picture(region.name if region else "firesift", now, scored, events, sites, danger)
 
 
 def stored_picture(

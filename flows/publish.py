@@ -1,11 +1,13 @@
 """Turn a night's scored detections into its layers, events, map and messages."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 
 import pandas as pd
 
 from firesift.core import schema
 from firesift.flows import alerts
+from firesift.flows.danger.layer import with_danger
 from firesift.flows.events import track
 from firesift.flows.map.page import map_page
 from firesift.flows.picture import Picture, heat_sites
@@ -17,20 +19,26 @@ from firesift.storage.publication import Publication
 
 
 def publish(
-    publication: Publication, night: Selection, scored: pd.DataFrame, dated: set[date]
+    publication: Publication,
+    night: Selection,
+    scored: pd.DataFrame,
+    dated: set[date],
+    danger: pd.DataFrame | None,
 ) -> int:
     """Gives the number of new events. Only `dated` days get a layer: others were never fetched."""
     workspace, now, day = night.workspace, night.now, schema.days(scored)
     start = datetime.combine(night.days.first, time(), UTC)
     tracked = track(
-        None if publication.is_replay else publication.state.members(), scored, start, now
+        None if publication.is_replay else publication.state.table("events"), scored, start, now
     )
+
+    tracked = replace(tracked, events=with_danger(tracked.events, danger, workspace.settings))
 
     def last(hours: float) -> pd.DataFrame:
         return scored[scored["acquired_at"] > now - timedelta(hours=hours)]
 
     sites = heat_sites(workspace, night.region, now)
-    picture = Picture(publication.state.name, now, last(7 * 24), tracked.events, sites)
+    picture = Picture(publication.state.name, now, last(7 * 24), tracked.events, sites, danger)
     for each in sorted(dated):
         write_layer(publication.layer(each), scored[day == schema.day_number(each)])
     write_layer(publication.layer("last_24h"), last(24))
@@ -44,7 +52,7 @@ def publish(
     write_layer(publication.layer("sites"), picture.sites, "sites")
     write_geopackage(publication.geopackage, picture.layers())
     hours = workspace.settings.latest_hours
-    write_bytes(publication.page, map_page(picture, hours, workspace.simulated))
+    write_bytes(publication.page, map_page(picture, workspace.settings, workspace.simulated))
     write_layer(publication.layer("latest"), last(hours))
 
     since = (publication.previous or now) - timedelta(hours=hours)
@@ -56,6 +64,6 @@ def publish(
         large = large[alerts.is_large(large, workspace.settings)]
         # Queued first: a run that is stopped between the two may repeat an alert, but loses none.
         alerts.queue(workspace, alerts.event_messages(publication.state.name, new, large, now))
-        publication.state.keep_members(tracked.told(listed=new, alerted=large))
+        publication.state.keep_table("events", tracked.told(listed=new, alerted=large))
     publication.finish()
     return len(new)

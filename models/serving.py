@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import onnxruntime
@@ -17,6 +18,7 @@ from firesift.models.card import Card
 from firesift.models.verdicts import decide, explain
 
 STARTER_FOLDER = Path(__file__).parent / "starter"
+C = TypeVar("C", bound=BaseModel)
 _CARD = "card.json"
 _ROWS_PER_RUN = 4096
 _IMAGES_PER_RUN = 32
@@ -26,9 +28,9 @@ Images = Callable[[Sequence[object]], NDArray[np.float32]]
 onnxruntime.disable_telemetry_events()
 
 
-def read_card(folder: Path) -> Card:
+def read_card(folder: Path, kind: type[C]) -> C:
     try:
-        return Card.model_validate_json((folder / _CARD).read_bytes())
+        return kind.model_validate_json((folder / _CARD).read_bytes())
     except (OSError, ValueError):
         raise WorkspaceError(f"{folder / _CARD} is damaged. Restore it, or train again.") from None
 
@@ -51,7 +53,7 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path, threads: int = 1) -> "Model":
-        return cls(read_card(folder), read_graphs(folder), threads)
+        return cls(read_card(folder, Card), read_graphs(folder), threads)
 
     def files(self) -> dict[str, bytes]:
         return model_files(self.card, self.graphs)

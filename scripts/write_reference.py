@@ -1,5 +1,6 @@
 """Write docs/settings.md and docs/commands.md from the code. A test keeps them current."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,14 @@ DOCS = Path(__file__).parents[1] / "docs"
 GENERATED = "<!-- Written by scripts/write_reference.py -->"
 
 
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
 def settings_page() -> str:
     rows = (
-        f"| `{name}` | {'' if field.default in (None, ()) else f'`{field.default}`'} | "
-        f"{field.description} |\n".replace("`False`", "`false`").replace("`True`", "`true`")
+        f"| `{name}` | {'' if field.default in (None, ()) else f'`{_shown(field.default)}`'} | "
+        f"{field.description} |\n"
         for name, field in Settings.model_fields.items()
     )
     return f"""# Settings

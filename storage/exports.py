@@ -1,6 +1,7 @@
 """Tables for other programs, written chunk by chunk."""
 
 import json
+import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -59,3 +60,14 @@ def _write_geoparquet(file: BinaryIO, chunks: Iterable[pd.DataFrame]) -> int:
             writer.write_table(table)
             count += len(rows)
     return count
+
+
+def write_table(path: Path | None, rows: pd.DataFrame, source: Path | None = None) -> None:
+    """CSV, to standard output where there is no path, and never over its own `source`."""
+    if path is None:
+        write_csv(sys.stdout.buffer, [rows])
+    elif source and path.exists() and path.samefile(source):
+        raise InputError(f"--out {path} would overwrite the table that is being read.")
+    else:
+        with replacing(path) as file:
+            write_csv(file, [rows])

@@ -15,10 +15,11 @@ from firesift.storage.workspace import Workspace
 
 
 class RegionState:
-    """Small records, such as `published`, `run` and `grades`, and the members of open events."""
+    """Small records, such as `published`, `run` and `grades`, and tables such as `events`."""
 
     def __init__(self, workspace: Workspace, name: str) -> None:
         self.name, self._folder = name, workspace.root / "regions" / name
+        self.layers = workspace.root / "layers" / name
 
     @classmethod
     def all(cls, workspace: Workspace) -> list["RegionState"]:
@@ -46,13 +47,13 @@ class RegionState:
     def write(self, record: str, value: dict[str, Any]) -> None:
         write_json(self._folder / f"{record}.json", value)
 
-    def members(self) -> pd.DataFrame | None:
-        path = self._folder / "events.parquet"
+    def table(self, name: str) -> pd.DataFrame | None:
+        path = self._folder / f"{name}.parquet"
         return read_parquet(path) if path.exists() else None
 
-    def keep_members(self, members: pd.DataFrame) -> None:
-        with replacing(self._folder / "events.parquet") as file:
-            members.to_parquet(file, index=False)
+    def keep_table(self, name: str, rows: pd.DataFrame) -> None:
+        with replacing(self._folder / f"{name}.parquet") as file:
+            rows.to_parquet(file, index=False)
 
 
 class Publication:
@@ -61,7 +62,7 @@ class Publication:
     def __init__(self, workspace: Workspace, region: Region, as_of: datetime) -> None:
         self.state, self._as_of = RegionState(workspace, region.name), as_of
         self.state.claim(region)
-        self.folder = workspace.root / "layers" / region.name
+        self.folder = self.state.layers
         last = self.state.read("published")
         self.is_replay = bool(last) and datetime.fromisoformat(last["as_of"]) > as_of
         if self.is_replay:

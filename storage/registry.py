@@ -10,9 +10,10 @@ _COMPLETE = ".complete"
 
 
 class Registry:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, job: str = "") -> None:
+        """Models of a `job` other than scoring detections have a folder of their own."""
         self._workspace = workspace
-        self._root = workspace.root / "models"
+        self._root = workspace.root / "models" / job
         self._serving = self._root / "serving.json"
 
     def add(self, model_id: str, files: Mapping[str, bytes]) -> None:

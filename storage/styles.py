@@ -2,6 +2,8 @@
 
 from xml.sax.saxutils import quoteattr
 
+from firesift.core.danger import DANGER_CLASSES
+
 # From Okabe and Ito's palette.
 LOOKS = {
     "vegetation_fire": ("#d55e00", "circle"),
@@ -10,6 +12,14 @@ LOOKS = {
     "offshore": ("#009e73", "diamond"),
     "other": ("#555555", "square"),
 }
+# Light to dark, and in no hue that a class of detection has.
+DANGER_COLOURS = dict(
+    zip(
+        DANGER_CLASSES,
+        ("#f7f4f9", "#dadaeb", "#bcbddc", "#8f8ac2", "#6a51a3", "#3f007d"),
+        strict=True,
+    )
+)
 
 
 def _symbol(number: int, kind: str, **options: str) -> str:
@@ -35,6 +45,13 @@ def _style(field: str, categories: dict[str, tuple[str, str]]) -> str:
 
 
 STYLES = {
+    "danger": _style(
+        "danger_class",
+        {
+            name: (name.replace("_", " "), _symbol(n, "fill", color=colour, outline_style="no"))
+            for n, (name, colour) in enumerate(DANGER_COLOURS.items())
+        },
+    ),
     "detections": _style(
         "class",
         {

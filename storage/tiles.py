@@ -1,13 +1,17 @@
-"""NDVI tiles as cloud-optimised GeoTIFF."""
+"""NDVI tiles and danger grids, as cloud-optimised GeoTIFF."""
 
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from affine import Affine
 from numpy.typing import NDArray
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.io import MemoryFile
+
+from firesift.storage.files import write_bytes
 
 # `decode_tile` asks for no georeference. A local filter would not be safe across threads.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio.io")
@@ -16,11 +20,21 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rast
 def encode_tile(
     ndvi: NDArray[np.float32], crs: object, transform: Affine, tags: Mapping[str, str]
 ) -> bytes:
-    height, width = ndvi.shape
+    return _geotiff(ndvi[np.newaxis], ["NDVI"], crs, transform, tags)
+
+
+def _geotiff(
+    pixels: NDArray[np.float32],
+    names: list[str],
+    crs: object,
+    transform: Affine,
+    tags: Mapping[str, str],
+) -> bytes:
+    count, height, width = pixels.shape
     with MemoryFile() as memory:
         with memory.open(
             driver="COG",
-            count=1,
+            count=count,
             height=height,
             width=width,
             dtype="float32",
@@ -31,9 +45,9 @@ def encode_tile(
             level=1,
             blocksize=208,
         ) as tile:
-            tile.write(ndvi, 1)
+            tile.write(pixels)
             tile.update_tags(**tags)
-            tile.set_band_description(1, "NDVI")
+            tile.descriptions = names
         return bytes(memory.read())
 
 
@@ -41,3 +55,18 @@ def decode_tile(geotiff: bytes) -> tuple[NDArray[np.float32], dict[str, str]]:
     """Pixels and tags. Looking up the projection would take most of the time, so it is left."""
     with MemoryFile(geotiff) as memory, memory.open(driver="GTiff", GEOREF_SOURCES="NONE") as tile:
         return tile.read(1), tile.tags()
+
+
+def write_grid(path: Path, bands: pd.DataFrame, degrees: float) -> None:
+    """Each column is a band. The index has the longitude and latitude of each cell's centre."""
+    east, north = (bands.index.get_level_values(level).to_numpy(float) for level in (0, 1))
+    columns, rows = (
+        np.round(d / degrees).astype(int) for d in (east - east.min(), north.max() - north)
+    )
+    pixels = np.full((bands.shape[1], rows.max() + 1, columns.max() + 1), np.nan, np.float32)
+    pixels[:, rows, columns] = bands.to_numpy().T
+    transform = Affine(degrees, 0, east.min() - degrees / 2, 0, -degrees, north.max() + degrees / 2)
+    write_bytes(
+        path,
+        _geotiff(pixels, list(bands.columns), 4326, transform, {"credit": "Weather by Open-Meteo"}),
+    )

@@ -99,5 +99,5 @@ def map_(
     check_page_path(out)
     opened = Workspace(workspace)
     picture = stored_picture(opened, region, first, last, model)
-    write_bytes(out, map_page(picture, opened.settings.latest_hours, opened.simulated))
+    write_bytes(out, map_page(picture, opened.settings, opened.simulated))
     output.say(f"Mapped {len(picture.detections):,} detections in {out}")

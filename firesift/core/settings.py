@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import (
+    BaseSettings,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from firesift.core.errors import InputError
 
@@ -91,6 +97,15 @@ class Settings(BaseSettings):
     weather_url: Address = Field(
         "https://archive-api.open-meteo.com/v1/archive", description="Open-Meteo's archive."
     )
+    forecast_url: Address = Field(
+        "https://api.open-meteo.com/v1/forecast", description="Open-Meteo's forecast."
+    )
+    danger: bool = Field(False, description="Whether the nightly run also rates fire danger.")
+    danger_degrees: float = Field(0.25, ge=0.01, le=5, description="The danger grid's spacing.")
+    danger_limits: tuple[float, float, float, float, float] = Field(
+        (5.2, 11.2, 21.3, 38, 50),
+        description="The FWI at which each class above `very_low` starts.",
+    )
     weather_key: SecretStr | None = Field(
         None, description="A commercial Open-Meteo key. It moves requests to the `customer-` host."
     )
@@ -157,6 +172,13 @@ class Settings(BaseSettings):
     def _join_addresses(cls, listed: object) -> object:
         return " ".join(map(str, listed)) if isinstance(listed, list) else listed
 
+    @field_validator("danger_limits")
+    @classmethod
+    def _rising(cls, limits: tuple[float, ...]) -> tuple[float, ...]:
+        if list(limits) != sorted(set(limits)):
+            raise ValueError("each limit must be above the last")
+        return limits
+
     def for_workers(self) -> "Settings":
         """Without keys, and with paths that hold in any working folder."""
         changes: dict[str, object] = {
@@ -197,6 +219,8 @@ def load_settings(file: Path) -> Settings:
         return Settings(**values)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{file} is not TOML in UTF-8: {error}") from None
+    except SettingsError as error:
+        raise InputError(f"{error}. Write a list as [1, 2].") from None
     except ValidationError as error:
         first = error.errors()[0]
     name = str(first["loc"][0])

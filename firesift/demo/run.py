@@ -17,7 +17,12 @@ _RECIPES = (Recipe(), Recipe(kind="ensemble", epochs=6), Recipe(kind="fusion", e
 
 def run_demo(location: str) -> tuple[list[Card], Night]:
     with simulated_services() as services:
-        history = {"simulated": "true", "history_days": str(len(summer.DAYS) - 1)}
+        history = {
+            "simulated": "true",
+            "danger": "true",
+            "danger_degrees": "0.4",
+            "history_days": str(len(summer.DAYS) - 1),
+        }
         _use_only(services.settings() | history)
         Workspace(location).refuse_mixing()
         with prefect_session():

@@ -45,7 +45,7 @@ class WeatherStandIn(StandIn):
         self.values: Callable[..., NDArray[np.float64]] = invented
 
     def settings(self) -> dict[str, str]:
-        return {"weather_url": f"{self.url}/v1/archive"}
+        return {"weather_url": f"{self.url}/v1/archive", "forecast_url": f"{self.url}/v1/forecast"}
 
     def respond(self, request: Request) -> Response:
         if self.calls >= self.daily_limit:

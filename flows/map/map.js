@@ -120,6 +120,7 @@ function eventText(event) {
     `${event.area_km2} km², of which ${event.growth_km2} in the last day`,
     `Peak ${count(event.peak_frp)} MW, from ${count(event.detections)} detections`,
     `${utc(event.first_seen)} to ${utc(event.last_seen)}`,
+    ...(event.danger_class ? [`Fire danger: ${plain(event.danger_class)}`] : []),
   ];
 }
 
@@ -186,6 +187,29 @@ list("review", "To review", doubtful, (i) => ({
   at: placeOf(i),
   text: () => pointText(i),
 }));
+
+if (data.danger.cells.length) {
+  const { cells, colours, degrees } = data.danger;
+  const colourOf = Object.fromEntries(colours);
+  map.createPane("danger").style.cssText = "z-index: 300; pointer-events: none";
+  const style = { renderer: L.canvas({ pane: "danger" }), stroke: false, fillOpacity: 0.4, interactive: false };
+  const layer = L.layerGroup().addTo(map);
+  const days = [...new Set(cells.map((cell) => cell.date))];
+  byId("danger-day").append(...[...days, "Hidden"].map((day) => element("option", day)));
+  byId("danger-day").onchange = () => {
+    layer.clearLayers();
+    for (const cell of cells.filter(({ date }) => date === byId("danger-day").value)) {
+      const { lat, lng } = place(cell.longitude, cell.latitude);
+      const corners = [-0.5, 0.5].map((side) => [lat + side * degrees, lng + side * degrees]);
+      L.rectangle(corners, { ...style, color: colourOf[cell.danger_class] }).addTo(layer);
+    }
+  };
+  byId("danger-day").onchange();
+  for (const [name, colour] of colours) {
+    byId("danger-key").append(Object.assign(element("span", plain(name)), { style: `border-color: ${colour}` }));
+  }
+  byId("danger").hidden = false;
+}
 
 const hours = (Date.now() - Date.parse(data.now)) / 36e5;
 const age = hours < 48 ? `${Math.round(hours)} hours` : `${Math.round(hours / 24)} days`;

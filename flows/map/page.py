@@ -14,10 +14,12 @@ import shapely
 from PIL import Image
 
 from firesift.core import schema
+from firesift.core.settings import Settings
 from firesift.features.sea import is_open_sea
 from firesift.flows.picture import Picture
-from firesift.storage.styles import LOOKS
+from firesift.storage.styles import DANGER_COLOURS, LOOKS
 
+_DANGER = ["date", "longitude", "latitude", "danger_class"]
 _LAND_PIXELS = 700
 _MERCATOR_EDGE = 85
 
@@ -48,7 +50,7 @@ def _land(west: float, south: float, east: float, north: float) -> dict[str, obj
     return {"image": address, "bounds": [[south, west], [north, east]]}
 
 
-def map_page(picture: Picture, new_hours: float, simulated: bool) -> bytes:
+def map_page(picture: Picture, settings: Settings, simulated: bool) -> bytes:
     rows, events = picture.detections, picture.events
     longitude, latitude = schema.coordinates(rows)
     # A region across the antimeridian is drawn in one piece, past 180°.
@@ -59,7 +61,7 @@ def map_page(picture: Picture, new_hours: float, simulated: bool) -> bytes:
         if len(rows)
         else (-170, -60, 170, 70)
     )
-    is_new = events["first_seen"] > picture.now - timedelta(hours=new_hours)
+    is_new = events["first_seen"] > picture.now - timedelta(hours=settings.latest_hours)
     shapes = map(json.loads, shapely.to_geojson(events["geometry"].to_numpy()))
     data = {
         "now": picture.now.isoformat(),
@@ -82,6 +84,11 @@ def map_page(picture: Picture, new_hours: float, simulated: bool) -> bytes:
             for e, s in zip(_records(events.assign(new=is_new)), shapes, strict=True)
         ],
         "sites": _records(picture.sites),
+        "danger": {
+            "degrees": settings.danger_degrees,
+            "colours": list(DANGER_COLOURS.items()),
+            "cells": [] if picture.danger is None else _records(picture.danger[_DANGER].dropna()),
+        },
     }
     ours, leaflet = files("firesift.flows.map"), files("xstatic.pkg.leaflet") / "data"
     template: jinja2.Template = jinja2.Template(

@@ -1,0 +1,159 @@
+"""Users' tables of days: noon weather, fire weather codes, and whether there was a fire."""
+
+import calendar
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from firesift.connectors import cells
+from firesift.connectors.tables import TextTable, column_name, read_delimited, read_file
+from firesift.core.danger import CODES
+from firesift.core.errors import InputError
+
+_NAMES = {
+    other: name
+    for name, others in {
+        "temp": "temperature tas t tmp temp_c temperature_2m air_temperature",
+        "rh": "humidity relative_humidity hurs relative_humidity_2m",
+        "wind": "ws wind_speed windspeed sfcwind wind_speed_10m",
+        "rain": "pr prec precip precipitation rainfall precipitation_sum",
+        "month": "mth mon",
+        "year": "yr",
+        "date": "time datetime",
+        "latitude": "lat",
+        "station": "site region id",
+        "fire": "class classes",
+    }.items()
+    for other in others.split()
+}
+RANGES = {
+    "temp": (-70, 60),
+    "rh": (0, 100),
+    "wind": (0, 250),
+    "rain": (0, 2000),
+    **dict.fromkeys(CODES, (0, 5000)),
+    "ffmc": (0, 101),
+    "month": (1, 12),
+    "day": (1, 31),
+    "weekday": (1, 7),
+    "year": (1800, 2200),
+    "latitude": (-90, 90),
+    "area": (0, np.inf),
+    "fire": (0, 1),
+    **dict.fromkeys(("x", "y"), (-np.inf, np.inf)),
+}
+_WORDS = {
+    "month": {
+        n.lower(): i
+        for names in (calendar.month_abbr, calendar.month_name)
+        for i, n in enumerate(names)
+        if n
+    },
+    "weekday": {
+        n.lower(): i
+        for names in (calendar.day_abbr, calendar.day_name)
+        for i, n in enumerate(names, 1)
+    },
+    "fire": dict.fromkeys(("fire", "yes", "true"), 1)
+    | dict.fromkeys(("not fire", "no fire", "nofire", "no", "false"), 0),
+}
+
+
+@dataclass(frozen=True)
+class DailyTable:
+    """`text` has the file's own columns, and `values` those that were understood, by line."""
+
+    text: TextTable
+    values: pd.DataFrame
+    # The part of the file, between titles, or the station that each row belongs to.
+    series: pd.Series
+    other_lines: int
+
+    def account(self) -> str:
+        broken = len(self.text.bad_rows)
+        total = len(self.values) + broken + self.other_lines
+        return (
+            f"{total} lines: {len(self.values)} rows read, {broken} skipped, "
+            f"and {self.other_lines} titles, headers or empty"
+        )
+
+    def needs(self, names: Sequence[str]) -> None:
+        if missing := [name for name in names if name not in self.values]:
+            raise InputError(f"{self.text.name} lacks the column(s): {', '.join(missing)}")
+
+
+def standard_name(heading: str) -> str:
+    return _NAMES.get(column_name(heading), column_name(heading))
+
+
+def read_daily_table(path: Path, extra: Sequence[str] = ()) -> DailyTable:
+    """A row with an impossible value is skipped. `extra` names further columns of numbers."""
+    ranges = dict.fromkeys(extra, (-np.inf, np.inf)) | RANGES
+
+    def is_header(headings: list[str]) -> bool:
+        return len(ranges.keys() & set(map(standard_name, headings))) >= 2
+
+    table = read_delimited(str(path), read_file(path), is_header, "a table of weather")
+    _refuse_other_units(table)
+    # A second part of a file starts with its own title and header.
+    table.bad_rows[:] = [
+        row
+        for row in table.bad_rows
+        if any(c.isdigit() for c in row.text) and table.separator in row.text
+    ]
+    stripped = table.cells.map(str.strip)
+    repeats = stripped.map(column_name).eq(list(stripped.columns)).all(axis=1)
+    is_row = ~repeats & (stripped.ne("").sum(axis=1) > 1)
+    text = stripped[is_row].rename(columns=standard_name)
+    if clash := [name for name in text.columns[text.columns.duplicated()] if name in ranges]:
+        raise InputError(f"{path} has two columns that stand for {clash[0]}. Remove one.")
+    text = text.loc[:, ~text.columns.duplicated()]
+    if "day" in text and text["day"].str.lower().isin(_WORDS["weekday"]).any():
+        text = text.rename(columns={"day": "weekday"})
+
+    values = pd.DataFrame({n: _numbers(n, text[n], ranges[n]) for n in text.columns if n in ranges})
+    read = values
+    if "date" in text:
+        day = cells.day_numbers(text["date"], lambda line: f"{path}, line {line}")
+        read = values.assign(date=day)
+        when = pd.to_datetime(day, unit="D").dt
+        values = read.assign(
+            year=when.year, month=when.month, day=when.day, weekday=when.weekday + 1
+        )
+    unread = read.isna()
+    unread[unread.columns.intersection(list(CODES))] &= text[
+        text.columns.intersection(list(CODES))
+    ].ne("")
+    bad = unread[unread.any(axis=1)]
+    causes = (
+        [f"{name} can't be {text.at[line, name]!r}" for line, name in bad.idxmax(axis=1).items()]
+        if len(bad)
+        else []
+    )
+    table.reject(pd.Series(causes, bad.index, dtype="str"))
+    values = values.drop(index=bad.index)
+    if values.empty:
+        raise InputError(f"No row can be used in {table.bad_rows[0] if table.bad_rows else path}")
+    series = repeats.cumsum().astype("str")[values.index] + text.get("station", "")
+    return DailyTable(
+        table, values, series[values.index], table.lines - len(values) - len(table.bad_rows)
+    )
+
+
+def _numbers(name: str, column: pd.Series, bounds: tuple[float, float]) -> pd.Series:
+    words = column.str.lower().str.replace(r"[\s_]+", " ", regex=True).map(_WORDS.get(name, {}))
+    number = words.astype(float).fillna(cells.numbers(column.str.replace(",", "."), False))
+    return number.where(number.between(*bounds) & np.isfinite(number))
+
+
+def _refuse_other_units(table: TextTable) -> None:
+    if unit := re.search(
+        r"[(\[] *(°? ?[FK]|m/s|m s-1|mph|k(?:no)?ts?|in(?:ch(?:es)?)?) *[)\]]",
+        table.heading,
+        re.IGNORECASE,
+    ):
+        raise InputError(f"{table.name} has a column in {unit[1]}. Give °C, km/h and mm.")

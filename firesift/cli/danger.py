@@ -1,0 +1,179 @@
+"""Commands that rate fire danger."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from firesift.cli import output
+from firesift.cli.options import AsOfOption, JsonOption, RegionOption, SeedOption, WorkspaceOption
+from firesift.core.errors import InputError
+
+danger = typer.Typer(
+    help="The Fire Weather Index, and models of fire danger.", no_args_is_help=True
+)
+Table = Annotated[Path, typer.Argument(help="A CSV table with a row for each day.")]
+Chosen = Annotated[
+    str | None, typer.Option("--model", help="An id or a method. Default: the newest.")
+]
+Conditions = Annotated[
+    list[str] | None, typer.Option("--set", help="Such as temp=30. Repeat for more.")
+]
+
+
+class Target(StrEnum):
+    FIRE = "fire"
+    HUMIDITY = "humidity"
+
+
+@danger.command()
+def index(
+    file: Table,
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    latitude: Annotated[
+        float | None,
+        typer.Option("--latitude", "--lat", min=-90, max=90, help="Where no column has it."),
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Add the six codes and the danger class to a table of noon weather."""
+    from firesift.connectors.daily_tables import read_daily_table
+    from firesift.flows.danger.index import indexed
+    from firesift.storage.exports import write_table
+    from firesift.storage.workspace import Workspace
+
+    rows = indexed(read_daily_table(file), latitude, Workspace(workspace).settings.danger_limits)
+    write_table(out, rows, source=file)
+    output.say(f"Wrote {len(rows):,} days to {out}")
+
+
+@danger.command("map")
+def map_(
+    region: RegionOption = None,
+    as_of: AsOfOption = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder. Default: the region's layers.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write the index on a grid, for today and the next six days."""
+    from firesift.flows.danger.layer import publish_danger
+    from firesift.flows.regions import chosen_regions, find_region
+    from firesift.storage.publication import RegionState
+    from firesift.storage.workspace import Workspace
+
+    (opened := Workspace(workspace)).refuse_mixing()
+    today = (as_of or datetime.now(UTC)).astimezone(UTC).date()
+    for name, text in chosen_regions(opened, [region] if region else []).items():
+        with output.progress():
+            grid = publish_danger(opened, find_region(opened, text), today, out)
+        counts = grid["danger_class"][grid["date"] == str(today)].value_counts()
+        output.say(f"{name}, {today}: " + ", ".join(f"{n:,} cells {c}" for c, n in counts.items()))
+        output.say(
+            f"Layers: {out or RegionState(opened, name).layers}/danger.tif and danger.geojson"
+        )
+
+
+@danger.command()
+def train(
+    file: Table,
+    model: Annotated[
+        str, typer.Option(help="A method, or all to compare them and keep the best.")
+    ] = "all",
+    target: Annotated[Target, typer.Option(help="fire, or humidity for its class.")] = Target.FIRE,
+    inputs: Annotated[
+        str, typer.Option(help="Columns, parted by commas. Default: the usual ones.")
+    ] = "",
+    repeats: Annotated[int, typer.Option(min=1, help="Of the five-fold cross-validation.")] = 2,
+    out: Annotated[Path | None, typer.Option(help="The report. Default: in the workspace.")] = None,
+    seed: SeedOption = 0,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train one model or compare them all, and write a report."""
+    from firesift.connectors.daily_tables import read_daily_table, standard_name
+    from firesift.storage.reports import check_page_path
+    from firesift.storage.workspace import Workspace
+
+    check_page_path(out)
+    names = [standard_name(name) for name in inputs.split(",") if name.strip()]
+    table = read_daily_table(file, names)
+    output.warn_of_bad_rows(table.text.bad_rows)
+    with output.progress():
+        from firesift.flows.danger.train import Request, train_danger
+
+        request = Request(model.lower(), target.value, names, repeats, seed)
+        card, report = train_danger(Workspace(workspace), table, request, out)
+    if as_json:
+        return output.say_json(
+            card.model_dump() | {"report": str(report), "lines": table.account()}
+        )
+    output.say(f"{file} has {table.account()}.\n")
+    rows = [(r["method"], r["accuracy"], *r["accuracy_range"], r["macro_f1"]) for r in card.figures]
+    output.say_table(("method", "accuracy", "from", "to", "macro F1"), rows)
+    output.say(f"\nRegistered {card.method} as {card.id}\nReport: {report}")
+
+
+@danger.command()
+def predict(
+    file: Annotated[Path | None, typer.Argument(help="A table, in place of --set.")] = None,
+    conditions: Conditions = None,
+    model: Chosen = None,
+    out: Annotated[Path | None, typer.Option(help="A CSV file. Default: standard output.")] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Give the probabilities for a table's rows, or for one set of conditions."""
+    import pandas as pd
+
+    from firesift.connectors.daily_tables import read_daily_table
+    from firesift.flows.danger.choice import load_danger_model
+    from firesift.flows.danger.predict import predictions, read_conditions
+    from firesift.storage.exports import write_table
+    from firesift.storage.workspace import Workspace
+
+    bounds = read_conditions(conditions or [])
+    if bool(file) == bool(bounds) or any(low != high for low, high in bounds.values()):
+        raise InputError("Give either a table, or one value for each input with --set.")
+    chosen = load_danger_model(Workspace(workspace), model)
+    given = values = pd.DataFrame([{name: low for name, (low, _) in bounds.items()}])
+    if file:
+        table = read_daily_table(file, chosen.card.inputs)
+        output.warn_of_bad_rows(table.text.bad_rows)
+        given, values = table.text.cells.loc[table.values.index], table.values
+    write_table(out, given.join(predictions(chosen, values), lsuffix="_given"), source=file)
+
+
+@danger.command()
+def optimise(
+    conditions: Annotated[
+        list[str] | None, typer.Option("--set", help="Such as month=9 or temp=10..30.")
+    ] = None,
+    highest: Annotated[
+        bool, typer.Option("--highest/--lowest", help="Which risk to look for.")
+    ] = False,
+    model: Chosen = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Find the conditions of lowest or highest risk, within bounds."""
+    from firesift.flows.danger.choice import load_danger_model
+    from firesift.flows.danger.predict import predictions, read_conditions
+    from firesift.storage.exports import write_table
+    from firesift.storage.workspace import Workspace
+
+    chosen = load_danger_model(Workspace(workspace), model)
+    found = chosen.extreme(read_conditions(conditions or []), highest)
+    write_table(None, found.join(predictions(chosen, found)))
+
+
+@danger.command()
+def expression(model: Chosen = None, workspace: WorkspaceOption = None) -> None:
+    """Print a perceptron as a plain expression."""
+    from firesift.flows.danger.choice import load_danger_model
+    from firesift.storage.workspace import Workspace
+
+    card = load_danger_model(Workspace(workspace), model).card
+    if not card.expression:
+        raise InputError(f"{card.id} is {card.method}. Only a perceptron has an expression.")
+    output.say(card.expression.rstrip())

@@ -1,0 +1,1 @@
+"""The fire danger jobs: the index, its daily layer, and its models."""

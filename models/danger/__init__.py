@@ -1,0 +1,1 @@
+"""Models of fire danger, learnt from tables of days."""
