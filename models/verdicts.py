@@ -19,6 +19,7 @@ _P_FIRE_SPREADING = 0.9
 # many times the place's usual pixels and power. It is wide or it is fierce. The labelled plants
 # stay under 150 MW on their busiest days.
 _SPREADING = ((8, 150, 3, 5), (3, 200, 1, 20))
+_FAINT_MEGAWATTS = 5
 _CLUSTER_PIXELS = 5
 _KNOWN_SITE_DAYS = 10
 
@@ -81,12 +82,18 @@ def explain(
             "p_fire": p_fire,
             "review": unsure | stray_at_sea | unusual | (known_site & is_fire),
             "reason": _reasons(inputs, at_sea, unusual, is_fire),
-            "usual": known_site & ~unusual,
+            "usual": (known_site | _faint_fringe(inputs)) & ~spreading(inputs),
             "may_spread": may_be_spreading(inputs),
             "inputs": _kinds_of_input(inputs),
         },
         inputs.index,
     )
+
+
+def _faint_fringe(inputs: pd.DataFrame) -> Mask:
+    """A weak pixel in an area that has long been hot every week or so: the edge of a plant."""
+    often_hot = (inputs["area_rate_365d"] >= 1 / 7) & (inputs["area_days_365d"] >= 5)
+    return np.asarray(often_hot & (inputs["area_age"] >= 30) & (inputs["frp"] < _FAINT_MEGAWATTS))
 
 
 def _kinds_of_input(inputs: pd.DataFrame) -> "pd.Categorical[str]":

@@ -137,7 +137,7 @@ function pointText(i) {
     const bars = site.history.split(",").map((days) => {
       return Object.assign(element("span"), { title: `${days} days`, style: `height: ${days}px` });
     });
-    lines.push(`${site.name ?? "This site"}: hot on ${site.hot_days} days in a year. By month:`);
+    lines.push(`${site.name ?? "This site"}, by all satellites together: ${site.hot_days} hot days. By month:`);
     lines.push(Object.assign(element("div", ...bars), { className: "months" }));
   }
   return lines;

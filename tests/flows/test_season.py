@@ -113,7 +113,7 @@ def test_a_fire_on_a_plant_or_a_known_site_raises_an_alert(
 
 def test_a_plants_usual_heat_raises_nothing(season, aegean):
     season.firms.rows = aegean
-    assert season.night("2026-03-05", "26.925,38.73,26.965,38.76").classes["static_land"]
+    assert season.night("2026-03-07", "26.925,38.73,26.965,38.76").classes["static_land"]
     assert season.hook.titles() == []
     (site,) = read_layer(next(season.root.glob("layers/*/sites.geojson"))).itertuples()
     assert sum(map(int, site.history.split(","))) == site.hot_days > 100
