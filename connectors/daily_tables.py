@@ -11,7 +11,7 @@ import pandas as pd
 
 from firesift.connectors import cells
 from firesift.connectors.tables import TextTable, column_name, read_delimited, read_file
-from firesift.core.danger import CODES
+from firesift.core.danger import CODES, NOON_WEATHER
 from firesift.core.errors import InputError
 
 _NAMES = {
@@ -25,7 +25,7 @@ _NAMES = {
         "year": "yr",
         "date": "time datetime",
         "latitude": "lat",
-        "station": "site region id",
+        "station": "site region station_id station_name",
         "fire": "class classes",
     }.items()
     for other in others.split()
@@ -90,9 +90,9 @@ def standard_name(heading: str) -> str:
     return _NAMES.get(column_name(heading), column_name(heading))
 
 
-def read_daily_table(path: Path, extra: Sequence[str] = ()) -> DailyTable:
-    """A row with an impossible value is skipped. `extra` names further columns of numbers."""
-    ranges = dict.fromkeys(extra, (-np.inf, np.inf)) | RANGES
+def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
+    """A row is skipped if a `needed` column has no possible value. Elsewhere that is a null."""
+    ranges = dict.fromkeys(needed, (-np.inf, np.inf)) | RANGES
 
     def is_header(headings: list[str]) -> bool:
         return len(ranges.keys() & set(map(standard_name, headings))) >= 2
@@ -124,10 +124,16 @@ def read_daily_table(path: Path, extra: Sequence[str] = ()) -> DailyTable:
         values = read.assign(
             year=when.year, month=when.month, day=when.day, weekday=when.weekday + 1
         )
-    unread = read.isna()
-    unread[unread.columns.intersection(list(CODES))] &= text[
-        text.columns.intersection(list(CODES))
-    ].ne("")
+    if "area" in values:  # it is often left empty on days without a fire
+        read["area"] = values["area"] = values["area"].mask(text["area"] == "", 0)
+    unread = read[
+        [
+            name
+            for name in read
+            if name in (*needed, "date") and (name in NOON_WEATHER or read[name].notna().any())
+        ]
+    ].isna()
+    values = values.dropna(axis=1, how="all")
     bad = unread[unread.any(axis=1)]
     causes = (
         [f"{name} can't be {text.at[line, name]!r}" for line, name in bad.idxmax(axis=1).items()]

@@ -1,5 +1,6 @@
 """What users know better: a file of their own heat sites, and one of corrected detections."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -9,10 +10,11 @@ import pandas as pd
 from shapely.affinity import scale
 
 from firesift.connectors import cells
-from firesift.connectors.tables import column_name, read_table_file
+from firesift.connectors.tables import TextTable, column_name, read_table_file
 from firesift.connectors.vectors import read_vector
 from firesift.core import schema
 
+_log = logging.getLogger(__name__)
 # A pixel's centre can be a few hundred metres from the heat, and a point is not all of a plant.
 _POINT_REACH_DEGREES = 0.75 / 111.2
 _OUTLINE_REACH_DEGREES = 0.3 / 111.2
@@ -23,11 +25,27 @@ _CLASSES = {name: code for code, name in enumerate(schema.CLASSES)} | {
 }
 _ID = re.compile(r"(\w+)-(\d{12})-(\d+)([NS])-(\d+)([EW])", re.IGNORECASE)
 _SATELLITES = {name.lower(): name for name in schema.INSTRUMENTS}
-_COORDINATES = {"lat": "latitude", "lon": "longitude", "long": "longitude", "lng": "longitude"}
+_COORDINATES = {
+    "lat": "latitude",
+    "lon": "longitude",
+    "long": "longitude",
+    "lng": "longitude",
+    "x": "longitude",
+    "y": "latitude",
+}
 
 
 def _class_codes(words: pd.Series) -> pd.Series:
     return cells.each_distinct(words, lambda word: _CLASSES.get(column_name(word)), np.float64)
+
+
+def _usable(table: TextTable, good: pd.Series, cause: str) -> pd.Series:
+    """Warn of the other rows. One slip in these files must not cost a night its alerts."""
+    table.reject(pd.Series(cause, good.index[~good], dtype="str"))
+    if table.bad_rows:
+        more = f", and {len(table.bad_rows) - 1} more rows" * (len(table.bad_rows) > 1)
+        _log.warning("skipped %s%s", table.bad_rows[0], more)
+    return good
 
 
 def read_known_sites(path: Path) -> pd.DataFrame:
@@ -35,11 +53,12 @@ def read_known_sites(path: Path) -> pd.DataFrame:
     table = (
         _points_of_text(path)
         if path.suffix.lower() in (".csv", ".txt", ".tsv")
-        else read_vector(path)
+        else read_vector(path, may_be_empty=True)
     )
     fields = (
         pd.DataFrame(table)
         .rename(columns=column_name)
+        .loc[:, lambda named: ~named.columns.duplicated()]
         .reindex(columns=["name", "class"])
         .astype("str")
     )
@@ -68,8 +87,12 @@ def _points_of_text(path: Path) -> gpd.GeoDataFrame:
         cells.numbers(table.cells[name].str.replace(",", "."), False)
         for name in ("longitude", "latitude")
     )
-    table.require(east.between(-180, 180) & north.between(-90, 90), "the coordinates can't be read")
-    return gpd.GeoDataFrame(table.cells, geometry=gpd.points_from_xy(east, north), crs=4326)
+    good = _usable(
+        table, east.between(-180, 180) & north.between(-90, 90), "the coordinates can't be read"
+    )
+    return gpd.GeoDataFrame(
+        table.cells[good], geometry=gpd.points_from_xy(east[good], north[good]), crs=4326
+    )
 
 
 def read_corrections(path: Path) -> pd.DataFrame:
@@ -79,7 +102,6 @@ def read_corrections(path: Path) -> pd.DataFrame:
         _class_codes(table.cells["class"]),
         table.cells["id"].str.strip().str.extract(f"(?i)^{_ID.pattern}$"),
     )
-    table.require(code.notna(), f"the class is not one of {', '.join(schema.CLASSES)}")
     rows = pd.DataFrame(
         {
             "satellite": parts[0].str.lower().map(_SATELLITES).astype(schema.DTYPES["satellite"]),
@@ -90,6 +112,7 @@ def read_corrections(path: Path) -> pd.DataFrame:
             * np.where(parts[5].str.upper() == "W", -1, 1),
         }
     )
-    table.require(rows.notna().all(axis=1), "the id is not one from a layer")
-    rows = rows.assign(id=schema.detection_ids(rows), code=code.astype(int))
+    cause = f"it needs an id from a layer, and one of {', '.join(schema.CLASSES)}"
+    rows = rows[_usable(table, rows.notna().all(axis=1) & code.notna(), cause)]
+    rows = rows.assign(id=schema.detection_ids(rows), code=code[rows.index].astype(int))
     return rows.drop_duplicates("id", keep="last").reset_index(drop=True)

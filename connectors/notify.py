@@ -12,6 +12,8 @@ logging.getLogger("apprise").disabled = True
 def send(address: str, title: str, body: str) -> bool:
     import apprise  # slow to load
 
+    if "overflow=" not in address:  # some services refuse a message as long as a full digest
+        address += f"{'&' if '?' in address else '?'}overflow=split"
     service = apprise.Apprise()
     return bool(
         service.add(address) and service.notify(body, title, body_format=apprise.NotifyFormat.TEXT)

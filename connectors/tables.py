@@ -116,7 +116,7 @@ def read_file(path: Path) -> bytes:
 
 
 def read_table_file(path: Path, needed: set[str], other_names: Mapping[str, str] = {}) -> TextTable:
-    """A user's own small table, in which any bad row is an error. Empty rows are left out."""
+    """A user's own small table, without its empty rows."""
 
     def is_header(headings: list[str]) -> bool:
         return needed <= {other_names.get(heading, heading) for heading in headings}
@@ -127,9 +127,8 @@ def read_table_file(path: Path, needed: set[str], other_names: Mapping[str, str]
         is_header,
         f"a table with the columns {', '.join(sorted(needed))}",
     )
-    if table.bad_rows:
-        raise InputError(str(table.bad_rows[0]))
-    cells = table.cells.rename(columns=other_names)
+    loose = {other: name for other, name in other_names.items() if name not in table.cells}
+    cells = table.cells.rename(columns=loose)
     table.cells = cells.loc[cells.map(str.strip).ne("").any(axis=1), ~cells.columns.duplicated()]
     return table
 

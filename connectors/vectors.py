@@ -10,12 +10,14 @@ from firesift.core.errors import InputError
 from firesift.core.region import Region, folder_name
 
 
-def read_vector(path: Path) -> gpd.GeoDataFrame:
+def read_vector(path: Path, may_be_empty: bool = False) -> gpd.GeoDataFrame:
     """Valid shapes in WGS 84."""
     try:
         table = gpd.read_file(path)
     except (RuntimeError, ValueError, shapely.errors.GEOSException) as error:
         raise InputError(f"{path} can't be read as a vector file: {error}") from None
+    if may_be_empty and table.empty:
+        return gpd.GeoDataFrame(geometry=[], crs=4326)
     if not isinstance(table, gpd.GeoDataFrame) or table.geometry.isna().all():
         raise InputError(f"{path} holds no shapes")
     table = table[~(table.geometry.isna() | table.geometry.is_empty)]

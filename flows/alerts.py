@@ -1,5 +1,6 @@
 """What is worth a message, and its delivery."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from firesift.storage.outbox import Message, Outbox, digest
 from firesift.storage.workspace import Workspace
 
 _DIGEST_LINES = 20
+_FAILURES_PER_RUN = 5
 _PLACE_LINK = "https://www.openstreetmap.org/?mlat={latitude}&mlon={longitude}"
 
 
@@ -67,16 +69,19 @@ def addresses(settings: Settings) -> list[str]:
 
 
 def deliver(workspace: Workspace) -> list[str]:
-    """Send all that is pending, and give a warning for each address that failed."""
+    """Send what is pending, the newest first, and give a warning for each address that failed."""
     urls = {digest(url): url for url in addresses(workspace.settings)}
-    outbox, failed = Outbox(workspace), set[str]()
+    outbox, failed = Outbox(workspace), Counter[str]()
     with workspace.lock("alerts"):
-        for each in outbox.pending():
-            for name in sorted(urls.keys() - failed - set(each.delivered)):
-                if notify.send(urls[name], each.title, each.body):
+        for each in reversed(outbox.pending()):
+            for name in sorted(urls.keys() - set(each.delivered)):
+                # One refused message must not hold up the rest, nor a dead address the run.
+                if failed[name] < _FAILURES_PER_RUN and notify.send(
+                    urls[name], each.title, each.body
+                ):
                     outbox.update(each := replace(each, delivered=[*each.delivered, name]))
                 else:
-                    failed.add(name)
+                    failed[name] += 1
             if urls.keys() <= set(each.delivered):
                 outbox.close(each)
     return [

@@ -43,11 +43,16 @@ def track(
 ) -> Tracked:
     """`scored` holds every detection from `start` on, and `earlier` the rest of their events."""
     earlier = as_table([] if earlier is None else earlier, _TYPES)
+    # An event that only a plant's usual heat has kept alive is news again if it flares up.
+    times = earlier["acquired_at"].groupby(earlier["event"]).transform("max")
+    unusual = (
+        earlier["acquired_at"].mask(earlier["usual"]).groupby(earlier["event"]).transform("max")
+    )
+    earlier.loc[times - unusual > timedelta(days=LINK_DAYS), ["listed", "alerted"]] = False
     kept = earlier[:0]
     if start:
-        last_seen = earlier.groupby("event")["acquired_at"].transform("max")
         kept = earlier[
-            (earlier["acquired_at"] < start) & (last_seen >= start - timedelta(days=LINK_DAYS))
+            (earlier["acquired_at"] < start) & (times >= start - timedelta(days=LINK_DAYS))
         ]
     fires = as_table(scored[scored["class"] == schema.CLASSES[schema.FIRE]], _TYPES)[MEMBER_COLUMNS]
     # By position and time, since a row's id changes when FIRMS reprocesses it.

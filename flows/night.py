@@ -61,9 +61,9 @@ def run_night(
                 night = _work(workspace, region, now, publication, tasks)
             except Exception as error:
                 with suppress(WorkspaceError):
-                    publication.record_run(cause_of(error))
+                    publication.record_run(region_text, cause_of(error))
                 raise
-            publication.record_run(None)
+            publication.record_run(region_text, None)
     if not publication.is_replay:
         night.warnings.extend(tasks.run("alert", alerts.deliver, workspace))
         try:
@@ -100,7 +100,7 @@ def _work(
     danger = None
     if workspace.settings.danger:
         try:
-            danger = tasks.run(
+            danger, _ = tasks.run(
                 "danger", publish_danger, workspace, region, now.date(), publication.folder
             )
         except (ServiceError, InputError) as error:

@@ -17,6 +17,9 @@ from firesift.storage.files import write_bytes
 from firesift.storage.layers import write_geopackage, write_layer
 from firesift.storage.publication import Publication
 
+# After a long stop, fires that ended before this go in the layers and raise nothing.
+_OLD_NEWS = timedelta(days=3)
+
 
 def publish(
     publication: Publication,
@@ -55,7 +58,7 @@ def publish(
     write_bytes(publication.page, map_page(picture, workspace.settings, workspace.simulated))
     write_layer(publication.layer("latest"), last(hours))
 
-    since = (publication.previous or now) - timedelta(hours=hours)
+    since = max((publication.previous or now) - timedelta(hours=hours), now - _OLD_NEWS)
     new = tracked.untold("listed", since)
     if not publication.is_replay:
         provisional = scored[scored["processing"] != "standard"]

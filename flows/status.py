@@ -8,7 +8,7 @@ import shapely
 
 from firesift.core import context
 from firesift.core.coverage import DayRange
-from firesift.core.region import Region
+from firesift.core.region import Region, folder_name
 from firesift.flows.choice import list_models
 from firesift.flows.context import with_context
 from firesift.flows.pull import NEARLY_ALL, unwatched_days
@@ -87,11 +87,25 @@ def _region_status(workspace: Workspace, state: RegionState, now: datetime) -> R
 
 
 def workspace_status(workspace: Workspace, now: datetime) -> Status:
+    # Matched by how they were written, since finding a country's outline can take the network.
+    wanted = {folder_name(text) for text in workspace.settings.region}
+    names = {
+        s: {s.name, folder_name(s.read("run").get("region", ""))}
+        for s in RegionState.all(workspace)
+    }
     regions = {
-        state.name: _region_status(workspace, state, now) for state in RegionState.all(workspace)
+        s.name: _region_status(workspace, s, now) for s in names if names[s] & wanted or not wanted
     }
     whole = _freshness(workspace, None, now)
-    problems = [] if regions else ["no run has succeeded yet"]
+    problems = [
+        f"{name}: no run has succeeded yet" for name in sorted(wanted.difference(*names.values()))
+    ]
+    problems += ["no run has succeeded yet"] * (not regions and not wanted)
+    pending = Outbox(workspace).pending()
+    if pending and now - datetime.fromisoformat(pending[0].created) > timedelta(
+        hours=workspace.settings.stale_hours
+    ):
+        problems.append("alerts are not getting through")
     for name, region in regions.items():
         problems += [f"{name}: the detections are stale"] * region.detections_stale
         late = "the layers are stale" if region.layer_as_of else "no run has succeeded yet"
@@ -101,7 +115,7 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
         **vars(replace(whole, detections_stale=stale)),
         problems=problems,
         serving_model=next(card.id for card, serves in list_models(workspace) if serves),
-        alerts_pending=len(Outbox(workspace).pending()),
+        alerts_pending=len(pending),
         regions=regions,
     )
 

@@ -20,6 +20,7 @@ _P_FIRE_SPREADING = 0.9
 # stay under 150 MW on their busiest days.
 _SPREADING = ((8, 150, 3, 5), (3, 200, 1, 20))
 _FAINT_MEGAWATTS = 5
+_FIERCE_MEGAWATTS = 200
 _CLUSTER_PIXELS = 5
 _KNOWN_SITE_DAYS = 10
 
@@ -38,10 +39,14 @@ def spreading(inputs: pd.DataFrame) -> Mask:
 
 
 def may_be_spreading(inputs: pd.DataFrame) -> Mask:
-    """Also true of a new cluster where little was seen before: too much to put down to a site."""
+    """Also true of wide or fierce heat where little was seen before, so no site explains it."""
     pixels = np.maximum(inputs["area_day_pixels"], inputs["area_fresh_pixels"])
-    usual = inputs["area_usual_pixels_a_day"].fillna(0)
-    return np.asarray(spreading(inputs) | (pixels >= np.maximum(_CLUSTER_PIXELS, 3 * usual)))
+    usual = inputs[["area_usual_pixels_a_day", "area_usual_frp_a_day"]].fillna(0)
+    clustered = pixels >= np.maximum(_CLUSTER_PIXELS, 3 * usual["area_usual_pixels_a_day"])
+    fierce = inputs["area_day_frp"] >= np.maximum(
+        _FIERCE_MEGAWATTS, 20 * usual["area_usual_frp_a_day"]
+    )
+    return np.asarray(spreading(inputs) | clustered | fierce)
 
 
 def decide(

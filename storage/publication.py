@@ -76,9 +76,11 @@ class Publication:
     def layer(self, name: object) -> Path:
         return self.folder / f"{name}.geojson"
 
-    def record_run(self, error: str | None) -> None:
+    def record_run(self, region_text: str | None, error: str | None) -> None:
         if not self.is_replay:
-            self.state.write("run", {"at": self._as_of.isoformat(), "error": error})
+            self.state.write(
+                "run", {"at": self._as_of.isoformat(), "region": region_text, "error": error}
+            )
 
     def finish(self) -> None:
         if not self.is_replay:

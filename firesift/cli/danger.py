@@ -40,11 +40,13 @@ def index(
 ) -> None:
     """Add the six codes and the danger class to a table of noon weather."""
     from firesift.connectors.daily_tables import read_daily_table
-    from firesift.flows.danger.index import indexed
+    from firesift.flows.danger.index import NEEDED, indexed
     from firesift.storage.exports import write_table
     from firesift.storage.workspace import Workspace
 
-    rows = indexed(read_daily_table(file), latitude, Workspace(workspace).settings.danger_limits)
+    rows = indexed(
+        read_daily_table(file, NEEDED), latitude, Workspace(workspace).settings.danger_limits
+    )
     write_table(out, rows, source=file)
     output.say(f"Wrote {len(rows):,} days to {out}")
 
@@ -61,19 +63,16 @@ def map_(
     """Write the index on a grid, for today and the next six days."""
     from firesift.flows.danger.layer import publish_danger
     from firesift.flows.regions import chosen_regions, find_region
-    from firesift.storage.publication import RegionState
     from firesift.storage.workspace import Workspace
 
     (opened := Workspace(workspace)).refuse_mixing()
     today = (as_of or datetime.now(UTC)).astimezone(UTC).date()
     for name, text in chosen_regions(opened, [region] if region else []).items():
         with output.progress():
-            grid = publish_danger(opened, find_region(opened, text), today, out)
+            grid, folder = publish_danger(opened, find_region(opened, text), today, out)
         counts = grid["danger_class"][grid["date"] == str(today)].value_counts()
         output.say(f"{name}, {today}: " + ", ".join(f"{n:,} cells {c}" for c, n in counts.items()))
-        output.say(
-            f"Layers: {out or RegionState(opened, name).layers}/danger.tif and danger.geojson"
-        )
+        output.say(f"Layers: {folder}/danger.tif and danger.geojson")
 
 
 @danger.command()
@@ -94,12 +93,13 @@ def train(
 ) -> None:
     """Train one model or compare them all, and write a report."""
     from firesift.connectors.daily_tables import read_daily_table, standard_name
+    from firesift.core.danger import TARGET_COLUMNS, USUAL_INPUTS
     from firesift.storage.reports import check_page_path
     from firesift.storage.workspace import Workspace
 
     check_page_path(out)
     names = [standard_name(name) for name in inputs.split(",") if name.strip()]
-    table = read_daily_table(file, names)
+    table = read_daily_table(file, [*(names or USUAL_INPUTS), *TARGET_COLUMNS[target.value]])
     output.warn_of_bad_rows(table.text.bad_rows)
     with output.progress():
         from firesift.flows.danger.train import Request, train_danger

@@ -1,5 +1,7 @@
 """Commands that run the Prefect flows."""
 
+from contextlib import nullcontext
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,17 +24,25 @@ def nightly(
 ) -> None:
     """Pull what is new from FIRMS, score it, and publish the layers."""
     from firesift.flows.prefect_setup import prefect_session
-    from firesift.flows.regions import chosen_regions
+    from firesift.flows.regions import find_region
+    from firesift.flows.reporting import failure_reported
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace)
     opened.refuse_mixing()
-    regions = chosen_regions(opened, [region] if region else [])
+    regions = [region] if region else opened.settings.region
+    if region or not regions:  # a typing mistake shouldn't wait for Prefect to start
+        with (
+            failure_reported(opened, f"nightly run of {region}", datetime.now(UTC))
+            if opened.exists()
+            else nullcontext()
+        ):
+            find_region(opened, region)
     with output.progress(), prefect_session():
         from firesift.flows.orchestration import nightly, on_cluster
 
         flow, nights = on_cluster(nightly, opened.settings), []
-        for text in regions.values():
+        for text in regions:
             try:
                 nights.append(flow(str(opened.root), text, as_of))
             except FiresiftError as error:  # one region's failure must not cost the others

@@ -12,6 +12,7 @@ from firesift.features.fwi import START, danger_classes, fire_weather
 
 # A longer break than this is a winter, after which the codes start afresh.
 _WINTER_DAYS = 90
+NEEDED = (*NOON_WEATHER, "year", "month", "day", "latitude")
 
 
 def indexed(table: DailyTable, latitude: float | None, limits: Sequence[float]) -> pd.DataFrame:

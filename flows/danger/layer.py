@@ -19,7 +19,7 @@ from firesift.storage.workspace import Workspace
 
 def publish_danger(
     workspace: Workspace, region: Region, today: date, folder: Path | None = None
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, Path]:
     """Write `danger.tif` and `danger.geojson`. The weather is fetched once a day."""
     from firesift.storage.tiles import write_grid  # GDAL is slow to load
 
@@ -44,7 +44,8 @@ def publish_danger(
         grid["date"] + [f"{y:+.4f}{x:+.4f}" for x, y in zip(longitude, latitude, strict=True)],
     )
     grid["geometry"] = cell_shapes(longitude, latitude, degrees)
-    folder = folder or state.layers
+    is_replay = state.read("danger")["today"] > str(today)
+    folder = folder or (state.layers / "replays" / str(today) if is_replay else state.layers)
     write_layer(folder / "danger.geojson", grid, "danger")
     bands = grid.pivot_table(
         grid.columns.intersection(["fwi", "p_fire"]).tolist(),
@@ -57,7 +58,7 @@ def publish_danger(
         bands.set_axis([" ".join(name) for name in bands.columns], axis=1),
         degrees,
     )
-    return grid
+    return grid, folder
 
 
 def with_danger(

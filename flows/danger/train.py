@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from firesift.connectors.daily_tables import DailyTable
-from firesift.core.danger import CODES, NOON_WEATHER
+from firesift.core.danger import CODES, NOON_WEATHER, USUAL_INPUTS
 from firesift.core.errors import InputError
 from firesift.models.danger.comparison import FOLDS, Compared, compare
 from firesift.models.danger.methods import METHODS, Fitter
@@ -23,7 +23,6 @@ from firesift.storage.registry import Registry
 from firesift.storage.reports import write_report
 from firesift.storage.workspace import Workspace
 
-_USUAL_INPUTS = ("x", "y", "month", "weekday", *CODES, *NOON_WEATHER)
 # What each target comes from. Every code but the drought code is computed from the humidity.
 _LEAKS = {"fire": {"fire", "area"}, "humidity": {"rh", *CODES} - {"dc"}}
 _HUMIDITY_LIMITS = (40, 70)
@@ -58,10 +57,9 @@ def train_danger(
     if request.method not in ("all", *METHODS):
         raise InputError(f"--model is all, or one of: {', '.join(METHODS)}")
     classes, leaks, values = CLASSES[request.target], _LEAKS[request.target], table.values
-    usual = [n for n in _USUAL_INPUTS if n in values and n not in leaks and values[n].notna().any()]
+    usual = [n for n in USUAL_INPUTS if n in values and n not in leaks]
     names = list(dict.fromkeys(request.inputs)) or usual
     table.needs(names or NOON_WEATHER)
-    table.text.require(values[names].notna().all(axis=1), "an input is empty")
     inputs, targets = values[names].to_numpy(), _targets(table, request.target).to_numpy(np.int64)
     # Rows with the same codes are fires of one day, and nearly twins.
     same = [name for name in CODES if name in values and values[name].notna().all()] or names

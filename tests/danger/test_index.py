@@ -55,7 +55,9 @@ def test_the_published_check_table_from_its_weather_alone(data, index):
     other = weather[["temp", "rh", "ws", "pr"]].set_axis(
         ["Temperature (°C)", "RH", "Wind Speed", "Rain"], axis=1
     )
-    other = other.assign(Date=dates.dt.strftime("%d/%m/%Y"), Note="=1+1")[::-1]
+    other = other.assign(
+        Date=dates.dt.strftime("%d/%m/%Y"), Note="=1+1", ID=range(49), Class="high", Area=""
+    )[::-1]
     again = index("Station 7\n" + other.to_csv(index=False, sep=";", decimal=","), "--latitude", 44)
     np.testing.assert_array_equal(again["fwi"][::-1], ours["fwi"])
     assert set(again["note"]) == {"'=1+1"}

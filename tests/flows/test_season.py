@@ -12,11 +12,12 @@ import pytest
 import shapely
 from aiosmtpd.controller import Controller
 
-from firesift.core.errors import InputError, ServiceError
+from firesift.core.errors import ServiceError
 from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response, StandIn
 from firesift.flows.choice import load_model, promote
+from firesift.flows.events import track
 from firesift.flows.night import run_night
 from firesift.flows.score import score
 from firesift.flows.status import workspace_status
@@ -270,7 +271,45 @@ def test_known_sites_and_corrections_count_in_scoring_and_training(knowing):
 
 
 @pytest.mark.parametrize("line", ["42,fire", "SNPP-202508140039-1N-1E,smoke"])
-def test_a_bad_correction_names_its_line(knowing, tmp_path, line):
+def test_a_bad_correction_is_a_warning_with_its_line(knowing, tmp_path, line, caplog):
     (tmp_path / "fixes.csv").write_text(f"id,class\n{line}\n")
-    with pytest.raises(InputError, match=r"fixes\.csv, line 2"):
-        score(knowing[0], knowing[1], load_model(knowing[0]))
+    assert len(score(knowing[0], knowing[1], load_model(knowing[0]))) == 3
+    assert "fixes.csv, line 2" in caplog.text
+
+
+def test_a_known_site_hides_no_fierce_fire(knowing):
+    rows = detections(
+        *({"latitude": 39.5 + n / 500, "frp": 250, "bright_ti4": 367} for n in range(2))
+    )
+    assert set(score(knowing[0], rows, load_model(knowing[0]))["class"]) == {"vegetation_fire"}
+
+
+def test_a_refused_message_holds_up_no_other_and_shows_in_status(season, configure):
+    season.firms.rows = detections({"frp": 900})
+    season.hook.tamper = lambda request, good: (
+        Response(b"", 400) if b"large" in request.body else good
+    )
+    season.night("2025-08-14")
+    assert len(season.hook.titles()) == 2
+    problems = workspace_status(
+        configure(region="19,34,29,42;Chile"), moment("2025-08-17")
+    ).problems
+    assert {"alerts are not getting through", "chile: no run has succeeded yet"} < set(problems)
+
+
+def test_fires_that_ended_during_a_long_stop_raise_nothing(season):
+    season.firms.rows = detections(
+        {"acq_date": "2025-07-20", "frp": 900}, {"acq_date": "2025-06-01"}
+    )
+    for day in ("07-01", "08-14"):
+        season.night(f"2025-{day}")
+    assert season.hook.titles() == []
+
+
+def test_a_fire_that_joins_an_event_kept_alive_by_a_plant_is_news():
+    rows = detections(*daily("2025-08-14", 9)).assign(**{"class": "vegetation_fire"})
+    rows["usual"] = [False, *[True] * 7, False]
+    start, now = moment("2025-08-01"), moment("2025-08-14T04:00")
+    first = track(None, rows[:8], start, now)
+    later = track(first.told(listed=first.events, alerted=first.events), rows, start, now)
+    assert len(later.untold("alerted", moment("2025-08-13"))) == 1
