@@ -38,7 +38,7 @@ class Perceptron(nn.Module):
         """Each class weighs the same, and giving every class the same probability scores 1."""
         said = self(torch.tensor(table))
         classes, counts = said.shape[1], np.bincount(targets)
-        errors = (said - torch.eye(classes)[targets]).square().sum(1)
+        errors = (said - torch.eye(classes)[torch.tensor(targets)]).square().sum(1)
         return torch.sum(errors / torch.tensor(counts[targets])) / int(classes - 1)
 
     def expression(self, inputs: Sequence[str], classes: Sequence[str]) -> str:
