@@ -13,6 +13,8 @@ from firesift.features.linking import reprocessed_as
 # Beside a detection's own columns: its event, and whether that was in a digest or its own message.
 _CARRIED = {"event": "str", "born_as": "str", "listed": "boolean", "alerted": "boolean"}
 _TYPES = {name: (schema.DTYPES | {"usual": "bool"})[name] for name in MEMBER_COLUMNS} | _CARRIED
+# The week that each night scores again, and the days across which a fire can link.
+_KEPT_FOR = timedelta(days=7 + LINK_DAYS)
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,19 @@ class Tracked:
     def told(self, **events: pd.DataFrame) -> pd.DataFrame:
         """The members, with these events and all their parts marked as `listed` or `alerted`."""
         members = self.members
-        marks = {
-            how: members[how].fillna(False).groupby(members["event"]).transform("any")
-            | members["event"].isin(chosen["id"])
-            for how, chosen in events.items()
-        }
+        # An event that only a plant's usual heat has kept alive is news again if it flares up.
+        lull = _last_seen(members) - _last_seen(members, but=members["usual"])
+        marks = {}
+        for how, chosen in events.items():
+            was_told = members[how].fillna(False).groupby(members["event"]).transform("any")
+            is_told = was_told | members["event"].isin(chosen["id"])
+            marks[how] = is_told & ~(lull > timedelta(days=LINK_DAYS))
         return as_table(members.assign(**marks), _TYPES)
+
+
+def _last_seen(members: pd.DataFrame, but: pd.Series | None = None) -> pd.Series:
+    times = members["acquired_at"] if but is None else members["acquired_at"].mask(but)
+    return times.groupby(members["event"]).transform("max")
 
 
 def track(
@@ -43,19 +52,11 @@ def track(
 ) -> Tracked:
     """`scored` holds every detection from `start` on, and `earlier` the rest of their events."""
     earlier = as_table([] if earlier is None else earlier, _TYPES)
-    # An event that only a plant's usual heat has kept alive is news again if it flares up.
-    times = earlier["acquired_at"].groupby(earlier["event"]).transform("max")
-    unusual = (
-        earlier["acquired_at"].mask(earlier["usual"]).groupby(earlier["event"]).transform("max")
-    )
-    earlier.loc[times - unusual > timedelta(days=LINK_DAYS), ["listed", "alerted"]] = False
-    kept = earlier[:0]
-    if start:
-        kept = earlier[
-            (earlier["acquired_at"] < start) & (times >= start - timedelta(days=LINK_DAYS))
-        ]
+    kept = earlier[earlier["acquired_at"] < start] if start else earlier[:0]
     fires = as_table(scored[scored["class"] == schema.CLASSES[schema.FIRE]], _TYPES)[MEMBER_COLUMNS]
     # By position and time, since a row's id changes when FIRMS reprocesses it.
     carried = earlier[list(_CARRIED)].reindex(reprocessed_as(fires, earlier)).set_axis(fires.index)
     members = assign_events(as_table(pd.concat([kept, fires.join(carried)]), _TYPES))
+    if start:
+        members = members[_last_seen(members) >= now - _KEPT_FOR].reset_index(drop=True)
     return Tracked(members, describe_events(members, pd.Timestamp(now)))

@@ -83,13 +83,15 @@ class Model:
         return explain(inputs, *decided).assign(model=self.card.id)
 
     def _run(self, graph: str, inputs: pd.DataFrame) -> NDArray[np.float32]:
+        """The mean answer of the graphs whose names start so."""
+        sessions = [each for name, each in self._sessions.items() if name.startswith(graph)]
         table = np.ascontiguousarray(inputs[self.card.inputs], np.float32)
         size, outputs = _IMAGES_PER_RUN if self.images else _ROWS_PER_RUN, []
         for start in range(0, len(table), size):
             feed = {"table": table[start : start + size]}
             if self.images:
                 feed["image"] = self.images(inputs["ndvi_tile"].iloc[start : start + size].tolist())
-            outputs.append(self._sessions[graph].run(["probabilities"], feed)[0])
+            outputs.append(np.mean([s.run(["probabilities"], feed)[0] for s in sessions], axis=0))
         return np.concatenate(outputs)
 
     @cached_property

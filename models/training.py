@@ -78,7 +78,9 @@ def train_model(
     model = model.with_card(calibration=_calibrate(model, later))
     # The quick kinds are fitted again with the later rows, which are the most like tomorrow's.
     if recipe.preset != "paper" and recipe.kind != "fusion":
-        model = replace(model, graphs=fitted(known, "all").graphs)
+        # Networks vary from fit to fit, so the first ones keep their vote.
+        kept = {"network-early": model.graphs["network"]} if recipe.kind == "ensemble" else {}
+        model = replace(model, graphs={**fitted(known, "all").graphs, **kept})
     return model.with_card(figures=measure(model, examples[part == TEST]))
 
 

@@ -49,7 +49,7 @@ def test_the_nights_of_the_boeotia_fire(nightly, prefect_server):
 
     before = snapshot(workspace.root)
     assert run("2026-08-06T04:00").returncode == 0
-    assert snapshot(workspace.root) == before
+    assert [path for path, _ in snapshot(workspace.root).items() ^ before.items()] == []
 
     tasks = requests.post(f"{prefect_server.url}/task_runs/filter", json={}, timeout=30).json()
     assert {"score", "publish"} <= {task["name"] for task in tasks}

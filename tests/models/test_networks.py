@@ -63,7 +63,9 @@ def test_onnx_agrees_with_pytorch(planted, monkeypatch, kind, preset):
     model, inputs = fit(planted, examples, recipe), examples.views()[0][-9:]
     arrays = [inputs[model.card.inputs].to_numpy(np.float32, copy=True)]
     arrays += [model.images(inputs["ndvi_tile"].tolist())] if model.images else []
-    expected = exported[0](*map(torch.from_numpy, arrays)).detach()
+    expected = np.mean(
+        [n(*map(torch.from_numpy, arrays)).detach().numpy() for n in exported], axis=0
+    )
     np.testing.assert_allclose(model._run("network", inputs), expected, atol=1e-4)
     assert set(model.answer(inputs)["class"]) <= set(recipe.outputs)
     assert {"weather", "terrain"} <= set(model.card.absent)
