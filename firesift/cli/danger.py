@@ -142,7 +142,9 @@ def predict(
         table = read_daily_table(file, chosen.card.inputs)
         output.warn_of_bad_rows(table.text.bad_rows)
         given, values = table.text.cells.loc[table.values.index], table.values
-    write_table(out, given.join(predictions(chosen, values), lsuffix="_given"), source=file)
+    said = predictions(chosen, values)
+    given = given.rename(columns={name: f"given_{name}" for name in said.columns})
+    write_table(out, given.join(said), source=file)
 
 
 @danger.command()

@@ -206,7 +206,7 @@ if (data.danger.cells.length) {
   };
   byId("danger-day").onchange();
   for (const [name, colour] of colours) {
-    byId("danger-key").append(Object.assign(element("span", plain(name)), { style: `border-color: ${colour}` }));
+    byId("danger-key").append(Object.assign(element("span", plain(name)), { style: `border-color: ${colour}66` })); // as see-through as the cells
   }
   byId("danger").hidden = false;
 }
