@@ -16,7 +16,7 @@ _DARK_IN_RED = np.isin(np.arange(256), (4, 6))
 # With the offset present, noise takes dark water a little under it, but hardly this far.
 _IMPOSSIBLE_WITH_OFFSET = 800
 _MANY = 0.05
-# Steps finer than the sensor's noise would only double a tile's size.
+# Steps finer than the sensor's noise would only make a tile larger.
 _STEPS = 4096
 
 

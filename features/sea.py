@@ -19,7 +19,7 @@ ROWS = 180 * CELLS_PER_DEGREE
 def _shore_crossings() -> NDArray[np.int64]:
     """Positions, in a row-by-row scan of the globe, at which sea turns to land or back.
 
-    `scripts/build_sea_mask.py` writes them. They load a hundred times as fast as a bitmap.
+    `scripts/build_sea_mask.py` writes them. The full bitmap takes a second to load.
     """
     with (files("firesift.features") / "data" / "near_land.npz").open("rb") as file:
         return np.cumsum(np.load(file)["run_lengths"], dtype=np.int64)

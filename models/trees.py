@@ -1,6 +1,6 @@
 """Boosted trees: one set for fire or not, and a small one for which of the other three classes.
 
-Only the first runs on every detection, which makes scoring four times as cheap as one set a class.
+Only the first runs on every detection, which costs less than one set for each class.
 """
 
 from typing import Any

@@ -62,7 +62,7 @@ def _properties(rows: pd.DataFrame, kind: str) -> pd.DataFrame:
 
 
 def _features(rows: pd.DataFrame, kind: str) -> list[str]:
-    """One feature a line. This is several times as fast as GDAL's writer."""
+    """One feature a line, built a column at a time, which spares loading GDAL."""
     properties = _properties(rows, kind)
     for name in properties.select_dtypes("datetimetz"):
         codes, times = pd.factorize(properties[name])
