@@ -19,6 +19,12 @@ _EXCEL_EPOCH = date(1899, 12, 30)
 _MIDNIGHT = r"[T ]0?0:00(:00(\.0+)?)? ?(Z|UTC|\+00(:?00)?)?$| 12:00(:00)? AM$"
 _YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})")
 _CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::\d\d)? ?(am|pm|z|utc)?")
+# A time of day, with any date before it and any zone after it.
+TIME_OF_DAY = (
+    r"(?i)^(?P<date>.{0,40}?)[T ,]{0,3}(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|(?P<ahead>[+-]\d\d):?(?P<ahead_minutes>\d\d)?)?$"
+)
 
 
 def is_blank(cells: pd.Series) -> pd.Series:
@@ -43,6 +49,22 @@ def numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
     text = text.mask(grouped, text.str.replace(group, "", regex=True)).str.replace(",", ".")
     readable = text.where(text.str.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"))
     return readable.astype(np.float64)
+
+
+def decimals(cells: pd.Series) -> pd.Series:
+    """Numbers without thousands, in which a comma can only be the decimal sign."""
+    return numbers(cells.str.replace(",", "."), False)
+
+
+def seconds_of_day(parts: pd.DataFrame) -> pd.Series:
+    """From the groups of `TIME_OF_DAY`, less any offset from UTC."""
+    hour, minute, second, ahead, ahead_minutes = (
+        decimals(parts[name]) for name in ("hour", "minute", "second", "ahead", "ahead_minutes")
+    )
+    half = parts["half"].str.lower()
+    hour = hour.mask(half.notna(), hour % 12 + 12 * (half == "pm"))
+    offset = ahead.fillna(0) * 60 + np.copysign(ahead_minutes.fillna(0), ahead.fillna(0))
+    return pd.Series((hour * 60 + minute - offset) * 60 + second.fillna(0))
 
 
 def minute_of_day(cell: str) -> int | None:

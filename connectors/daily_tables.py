@@ -152,7 +152,7 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
 
 def _numbers(name: str, column: pd.Series, bounds: tuple[float, float]) -> pd.Series:
     words = column.str.lower().str.replace(r"[\s_]+", " ", regex=True).map(_WORDS.get(name, {}))
-    number = words.astype(float).fillna(cells.numbers(column.str.replace(",", "."), False))
+    number = words.astype(float).fillna(cells.decimals(column))
     return number.where(number.between(*bounds) & np.isfinite(number))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from shapely.affinity import scale
 
 from firesift.connectors import cells
-from firesift.connectors.tables import TextTable, column_name, read_table_file
+from firesift.connectors.tables import COORDINATES, TextTable, column_name, read_table_file
 from firesift.connectors.vectors import read_vector
 from firesift.core import schema
 
@@ -25,14 +25,6 @@ _CLASSES = {name: code for code, name in enumerate(schema.CLASSES)} | {
 }
 _ID = re.compile(r"(\w+)-(\d{12})-(\d+)([NS])-(\d+)([EW])", re.IGNORECASE)
 _SATELLITES = {name.lower(): name for name in schema.INSTRUMENTS}
-_COORDINATES = {
-    "lat": "latitude",
-    "lon": "longitude",
-    "long": "longitude",
-    "lng": "longitude",
-    "x": "longitude",
-    "y": "latitude",
-}
 
 
 def _class_codes(words: pd.Series) -> pd.Series:
@@ -82,11 +74,8 @@ def read_known_sites(path: Path) -> pd.DataFrame:
 
 
 def _points_of_text(path: Path) -> gpd.GeoDataFrame:
-    table = read_table_file(path, {"latitude", "longitude"}, _COORDINATES)
-    east, north = (
-        cells.numbers(table.cells[name].str.replace(",", "."), False)
-        for name in ("longitude", "latitude")
-    )
+    table = read_table_file(path, {"latitude", "longitude"}, COORDINATES)
+    east, north = (cells.decimals(table.cells[name]) for name in ("longitude", "latitude"))
     good = _usable(
         table, east.between(-180, 180) & north.between(-90, 90), "the coordinates can't be read"
     )

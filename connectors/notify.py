@@ -1,7 +1,10 @@
 """Send messages through Apprise, and call the heartbeat. Their addresses hold secrets."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
+from mimetypes import guess_type
+from typing import Any
 
 from firesift.connectors.http import Http, Reply
 from firesift.core.settings import Settings
@@ -9,14 +12,19 @@ from firesift.core.settings import Settings
 logging.getLogger("apprise").disabled = True
 
 
-def send(address: str, title: str, body: str) -> bool:
+def send(address: str, title: str, body: str, files: Mapping[str, bytes] = {}) -> bool:
     import apprise  # slow to load
+    from apprise.attachment.memory import AttachMemory
 
     if "overflow=" not in address:  # some services refuse a message as long as a full digest
         address += f"{'&' if '?' in address else '?'}overflow=split"
     service = apprise.Apprise()
+    attached: Any = [AttachMemory(data, name, guess_type(name)[0]) for name, data in files.items()]
     return bool(
-        service.add(address) and service.notify(body, title, body_format=apprise.NotifyFormat.TEXT)
+        service.add(address)
+        and service.notify(
+            body, title, body_format=apprise.NotifyFormat.TEXT, attach=attached or None
+        )
     )
 
 

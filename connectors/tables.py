@@ -19,6 +19,10 @@ import pyarrow.compute as pc
 from firesift.core.errors import InputError
 
 MAX_TABLE_BYTES = 256 * 2**20
+COORDINATES = {
+    **dict.fromkeys(("lat", "y"), "latitude"),
+    **dict.fromkeys(("lon", "long", "lng", "x"), "longitude"),
+}
 _LINES_ABOVE_HEADER = 50
 _ROWS_PER_BATCH = 20_000
 
@@ -49,6 +53,10 @@ class TextTable:
     heading: str = ""
     lines: int = 0
     bad_rows: list[BadRow] = field(default_factory=list)
+
+    def heading_of(self, name: str) -> str:
+        """As the file has it, with any unit."""
+        return next((h for h in self.heading.split(self.separator) if column_name(h) == name), name)
 
     def reject(self, causes: pd.Series) -> None:
         """Record the rows that `causes` is indexed by as bad."""

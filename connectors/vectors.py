@@ -10,10 +10,12 @@ from firesift.core.errors import InputError
 from firesift.core.region import Region, folder_name
 
 
-def read_vector(path: Path, may_be_empty: bool = False) -> gpd.GeoDataFrame:
+def read_vector(
+    path: Path, may_be_empty: bool = False, layer: str | None = None
+) -> gpd.GeoDataFrame:
     """Valid shapes in WGS 84."""
     try:
-        table = gpd.read_file(path)
+        table = gpd.read_file(path, layer=layer)
     except (RuntimeError, ValueError, shapely.errors.GEOSException) as error:
         raise InputError(f"{path} can't be read as a vector file: {error}") from None
     if may_be_empty and table.empty:

@@ -15,7 +15,8 @@ _SAME_KM = 0.4
 _SAME_MINUTES = 10
 
 
-def _in_space(longitude: Floats, latitude: Floats) -> Floats:
+def in_space(longitude: Floats, latitude: Floats) -> Floats:
+    """Kilometres from the Earth's centre, along three axes."""
     east, north = np.radians(longitude), np.radians(latitude)
     axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
     return np.asarray(np.stack(axes, axis=1) * _EARTH_KM)
@@ -31,7 +32,7 @@ def linked_groups(
     # One node for each small cell and day, or a dense fire would give millions of pairs.
     cell_days = Grid(km / 4).cells(longitude, latitude) * 100_000 + day
     _, first, node = np.unique(cell_days, return_index=True, return_inverse=True)
-    pairs = KDTree(_in_space(longitude[first], latitude[first])).query_pairs(
+    pairs = KDTree(in_space(longitude[first], latitude[first])).query_pairs(
         km, output_type="ndarray"
     )
     one, other = pairs[np.abs(np.diff(day[first][pairs]))[:, 0] <= days].T
@@ -45,7 +46,7 @@ def reprocessed_as(rows: pd.DataFrame, later: pd.DataFrame) -> Ints:
     def points(table: pd.DataFrame) -> Floats:
         time = schema.minutes(table) / _SAME_MINUTES * _SAME_KM
         return np.column_stack(
-            [_in_space(*schema.coordinates(table)), time, table["satellite"].cat.codes]
+            [in_space(*schema.coordinates(table)), time, table["satellite"].cat.codes]
         )
 
     found = KDTree(points(later)).query(points(rows), distance_upper_bound=_SAME_KM)[1]

@@ -15,7 +15,7 @@ from firesift.storage.workspace import Workspace
 
 _DIGEST_LINES = 20
 _FAILURES_PER_RUN = 5
-_PLACE_LINK = "https://www.openstreetmap.org/?mlat={latitude}&mlon={longitude}"
+PLACE_LINK = "https://www.openstreetmap.org/?mlat={latitude}&mlon={longitude}"
 
 
 def message(key: str, title: str, body: str, now: datetime | None = None) -> Message:
@@ -43,7 +43,7 @@ def event_messages(
             f"digest {region} {' '.join(sorted(new['id']))}", title, "\n".join(lines), now
         )
     for event in large.to_dict("records"):
-        place = _PLACE_LINK.format_map(event)
+        place = PLACE_LINK.format_map(event)
         body = f"{_line(event)}\nIt grew by {event['growth_km2']:.1f} km² in the last day.\n{place}"
         yield message(
             f"event {region} {event['id']}", f"{region}: large fire {event['id']}", body, now
@@ -77,7 +77,7 @@ def deliver(workspace: Workspace) -> list[str]:
             for name in sorted(urls.keys() - set(each.delivered)):
                 # One refused message must not hold up the rest, nor a dead address the run.
                 if failed[name] < _FAILURES_PER_RUN and notify.send(
-                    urls[name], each.title, each.body
+                    urls[name], each.title, each.body, outbox.attachments(each)
                 ):
                     outbox.update(each := replace(each, delivered=[*each.delivered, name]))
                 else:

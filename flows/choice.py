@@ -24,8 +24,8 @@ def _resolve(workspace: Workspace, name: str) -> str:
         return served[-2]
     if name.startswith(STARTER) and name in (STARTER, read_card(STARTER_FOLDER, Card).id):
         return STARTER
-    if matches := [found for found in registry.ids() if name in (found, found.partition("-")[0])]:
-        return matches[-1]
+    if found := registry.newest(name):
+        return found
     raise InputError(
         f"There is no model {name!r} in {workspace.root}. `firesift models` lists them, and "
         "`firesift train` makes one."

@@ -1,15 +1,19 @@
-"""The three layers of a place and time: detections, fire events and persistent heat sites."""
+"""The layers of a place and time: detections, fire events, persistent heat sites and photos."""
 
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from dataclasses import astuple, dataclass, field, replace
+from datetime import UTC, date, datetime, time, timedelta
 
 import pandas as pd
 
 from firesift.core import schema
+from firesift.core.context import as_table
 from firesift.core.coverage import DayRange
 from firesift.core.errors import WorkspaceError
+from firesift.core.photos import PHOTO_TABLE, STORED_PHOTO_TABLE
 from firesift.core.region import Region
-from firesift.features.sites import persistent_sites
+from firesift.features.events import ACTIVE_HOURS, EVENT_TYPES
+from firesift.features.sightings import BEFORE_AN_EVENT, with_confirmations
+from firesift.features.sites import SITE_TYPES, persistent_sites
 from firesift.flows.choice import load_model
 from firesift.flows.danger.layer import with_danger
 from firesift.flows.events import track
@@ -17,8 +21,14 @@ from firesift.flows.knowledge import Knowledge
 from firesift.flows.regions import find_region
 from firesift.flows.score import score
 from firesift.flows.selection import Selection, day_range
-from firesift.storage.publication import RegionState
+from firesift.storage.layers import PROPERTIES, read_geopackage
+from firesift.storage.photos import PhotoStore, photo_times
+from firesift.storage.publication import Layers, RegionState
 from firesift.storage.workspace import Workspace
+
+WEEK = timedelta(days=7)
+# A camera that is set to another zone can be this far ahead.
+_CLOCK_ERROR = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -28,10 +38,63 @@ class Picture:
     detections: pd.DataFrame
     events: pd.DataFrame
     sites: pd.DataFrame
-    danger: pd.DataFrame | None = None
+    danger: pd.DataFrame | None
+    photos: pd.DataFrame = field(default_factory=lambda: as_table([], STORED_PHOTO_TABLE))
 
     def layers(self) -> dict[str, pd.DataFrame]:
-        return {"events": self.events, "sites": self.sites, "detections": self.detections}
+        return {
+            "events": self.events,
+            "sites": self.sites,
+            "detections": self.detections,
+            "photos": self.photos[list(PHOTO_TABLE)],
+        }
+
+
+def placed_photos(
+    workspace: Workspace, region: Region | None, start: datetime, end: datetime
+) -> pd.DataFrame:
+    photos = PhotoStore(workspace).read(start, end).dropna(subset="longitude")
+    return photos[region.holds(photos)] if region else photos
+
+
+def with_photos(
+    workspace: Workspace, picture: Picture, region: Region | None, start: datetime, end: datetime
+) -> Picture:
+    """With the photos of that span. An older one still confirms an event that goes on."""
+    earliest = min([start, *(picture.events["first_seen"] - BEFORE_AN_EVENT)])
+    photos = placed_photos(workspace, region, earliest, end)
+    events = with_confirmations(picture.events, photos)
+    return replace(picture, events=events, photos=photos[photo_times(photos) >= start])
+
+
+def published_picture(workspace: Workspace, state: RegionState) -> Picture:
+    """What the last night published, with the photos up to the present."""
+    now, package = (
+        datetime.fromisoformat(state.read("published")["as_of"]),
+        Layers(state.layers).geopackage,
+    )
+    detections, events, sites = (
+        read_geopackage(package, kind).astype(types)
+        for kind, types in (
+            ("detections", PROPERTIES),
+            ("events", EVENT_TYPES),
+            ("sites", SITE_TYPES),
+        )
+    )
+    picture = Picture(state.name, now, detections, events, sites, _current_danger([state], now))
+    return with_photos(
+        workspace, picture, state.region(), now - WEEK, datetime.now(UTC) + _CLOCK_ERROR
+    )
+
+
+def _current_danger(states: list[RegionState], now: datetime) -> pd.DataFrame | None:
+    current = [
+        grid
+        for state in states
+        if (grid := state.table("danger")) is not None
+        and abs(pd.Timestamp(grid["date"].min(), tz=UTC) - now) < timedelta(days=2)
+    ]
+    return pd.concat(current, ignore_index=True) if current else None
 
 
 def heat_sites(
@@ -58,15 +121,11 @@ def picture_of(workspace: Workspace, scored: pd.DataFrame, region: Region | None
     earlier = pd.concat(members, ignore_index=True).drop_duplicates("id") if members else None
     events = track(earlier, scored, None, now).events
     sites = heat_sites(workspace, region, now, scored[list(schema.DTYPES)])
-    grids = [g for state in RegionState.all(workspace) if (g := state.table("danger")) is not None]
-    current = [
-        grid
-        for grid in grids
-        if abs(pd.Timestamp(grid["date"].min(), tz=UTC) - now) < timedelta(days=2)
-    ]
-    danger = pd.concat(current, ignore_index=True) if current else None
+    danger = _current_danger(RegionState.all(workspace), now)
     events = with_danger(events, danger, workspace.settings)
-    return Picture(region.name if region else "firesift", now, scored, events, sites, danger)
+    picture = Picture(region.name if region else "firesift", now, scored, events, sites, danger)
+    start = min([now, *scored["acquired_at"][:1]]) - BEFORE_AN_EVENT
+    return with_photos(workspace, picture, region, start, now + timedelta(hours=ACTIVE_HOURS))
 
 
 def stored_picture(
@@ -78,9 +137,20 @@ def stored_picture(
 ) -> Picture:
     area = find_region(workspace, region) if region else None
     selection = Selection(workspace, area, day_range(first, last), datetime.now(UTC))
+    start, end = (datetime.combine(day, time(), UTC) for day in astuple(selection.days))
+    end += timedelta(days=1, microseconds=-1)
     newest = next(selection.months("Reading", newest_first=True), None)
-    if newest is None:
-        raise WorkspaceError(f"{workspace.root} has no detections of that place and time.")
-    last = newest[1]["acquired_at"].max().date()
-    rows = selection.read(DayRange(first or last - timedelta(days=6), last))
-    return picture_of(workspace, score(workspace, rows, load_model(workspace, model)), area)
+    times = (
+        newest[1]["acquired_at"]
+        if newest
+        else photo_times(placed_photos(workspace, area, start, end))
+    )
+    if times.empty:
+        raise WorkspaceError(
+            f"{workspace.root} has no detections or photos of that place and time."
+        )
+    days = DayRange(first or times.max().date() - timedelta(days=6), times.max().date())
+    scored = score(workspace, selection.read(days), load_model(workspace, model))
+    picture = picture_of(workspace, scored, area)
+    picture = picture if newest else replace(picture, now=times.max())
+    return with_photos(workspace, picture, area, datetime.combine(days.first, time(), UTC), end)

@@ -10,15 +10,25 @@ from firesift.flows import alerts
 from firesift.flows.danger.layer import with_danger
 from firesift.flows.events import track
 from firesift.flows.map.page import map_page
-from firesift.flows.picture import Picture, heat_sites
+from firesift.flows.picture import WEEK, Picture, heat_sites, with_photos
 from firesift.flows.selection import Selection
 from firesift.storage.answers import answers_table
 from firesift.storage.files import write_bytes
 from firesift.storage.layers import write_geopackage, write_layer
-from firesift.storage.publication import Publication
+from firesift.storage.publication import Layers, Publication
+from firesift.storage.workspace import Workspace
 
 # After a long stop, fires that ended before this go in the layers and raise nothing.
 _OLD_NEWS = timedelta(days=3)
+
+
+def write_picture(workspace: Workspace, into: Layers, picture: Picture) -> None:
+    """The files that a new photo changes."""
+    layers = picture.layers()
+    for kind in ("events", "photos"):
+        write_layer(into.layer(kind), layers[kind], kind)
+    write_geopackage(into.geopackage, layers)
+    write_bytes(into.page, map_page(workspace, picture))
 
 
 def publish(
@@ -42,20 +52,19 @@ def publish(
 
     sites = heat_sites(workspace, night.region, now)
     picture = Picture(publication.state.name, now, last(7 * 24), tracked.events, sites, danger)
+    picture = with_photos(workspace, picture, night.region, now - WEEK, now)
     for each in sorted(dated):
         write_layer(publication.layer(each), scored[day == schema.day_number(each)])
     write_layer(publication.layer("last_24h"), last(24))
     write_layer(publication.layer("last_7d"), picture.detections)
-    write_layer(publication.layer("events"), picture.events, "events")
     write_layer(
         publication.layer(f"events/{now.date()}"),
         picture.events[picture.events["active"]],
         "events",
     )
     write_layer(publication.layer("sites"), picture.sites, "sites")
-    write_geopackage(publication.geopackage, picture.layers())
+    write_picture(workspace, publication, picture)
     hours = workspace.settings.latest_hours
-    write_bytes(publication.page, map_page(picture, workspace.settings, workspace.simulated))
     write_layer(publication.layer("latest"), last(hours))
 
     since = max((publication.previous or now) - timedelta(hours=hours), now - _OLD_NEWS)

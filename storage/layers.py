@@ -13,7 +13,7 @@ import shapely
 
 from firesift.core import schema
 from firesift.core.errors import InputError, WorkspaceError
-from firesift.storage.files import replacing, write_bytes
+from firesift.storage.files import damaged, replacing, write_bytes
 from firesift.storage.styles import STYLES
 
 if TYPE_CHECKING:
@@ -33,9 +33,10 @@ _ROWS_PER_WRITE = 50_000
 _SUFFIXES = (".geojson", ".json", ".gpkg", ".parquet", ".geoparquet")
 
 
-def check_layer_path(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES or path.is_dir():
-        raise InputError(f"--out {path}: give a file name that ends in .geojson, .gpkg or .parquet")
+def check_layer_path(path: Path, *others: str) -> None:
+    if path.suffix.lower() not in (*others, *_SUFFIXES) or path.is_dir():
+        endings = ", ".join([*others, ".geojson", ".gpkg"])
+        raise InputError(f"--out {path}: give a file name that ends in {endings} or .parquet")
 
 
 def write_layer(path: Path, rows: pd.DataFrame, kind: str = "detections") -> None:
@@ -72,7 +73,10 @@ def _features(rows: pd.DataFrame, kind: str) -> list[str]:
         geometry = [pa.array(shapely.to_geojson(rows["geometry"].to_numpy()), pa.string())]
     else:
         east, north = (pa.array(d.round(7)).cast(pa.string()) for d in schema.coordinates(rows))
-        geometry = ['{"type":"Point","coordinates":[', east, ",", north, "]}"]
+        point = pc.binary_join_element_wise(
+            '{"type":"Point","coordinates":[', east, ",", north, "]}", ""
+        )
+        geometry = [pc.if_else(pa.array(rows["longitude"].isna()), "null", point)]
     parts = (
         *('{"type":"Feature","id":"', pa.array(rows["id"]).cast(pa.string())),
         *('","geometry":', *geometry),
@@ -89,8 +93,23 @@ def _with_geometry(rows: pd.DataFrame, kind: str) -> "gpd.GeoDataFrame":
     import geopandas as gpd  # GeoJSON, the usual format, doesn't need it
 
     shapes = rows["geometry"] if "geometry" in rows else shapely.points(*schema.coordinates(rows))
+    shapes = np.where(rows["longitude"].isna(), np.array(None), np.asarray(shapes))
     properties = _properties(rows, kind).astype(PROPERTIES if kind == "detections" else {})
-    return gpd.GeoDataFrame(properties, geometry=np.asarray(shapes), crs=4326)
+    return gpd.GeoDataFrame(properties, geometry=shapes, crs=4326)
+
+
+def read_geopackage(path: Path, kind: str) -> pd.DataFrame:
+    """A layer as `write_geopackage` took it."""
+    import pyogrio
+
+    try:
+        rows = pd.DataFrame(pyogrio.read_dataframe(path.read_bytes(), layer=kind))
+    except (OSError, RuntimeError) as error:
+        raise damaged(path, error) from None
+    shapes = rows.pop("geometry").to_numpy()
+    if kind == "events":
+        return rows.assign(geometry=shapes)
+    return rows.assign(longitude=shapely.get_x(shapes), latitude=shapely.get_y(shapes))
 
 
 def write_geopackage(path: Path, layers: Mapping[str, pd.DataFrame]) -> None:

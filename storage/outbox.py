@@ -18,6 +18,8 @@ class Message:
     created: str
     # Digests of the addresses that have it, since an address can hold a password.
     delivered: list[str] = field(default_factory=list)
+    # A file's path from the workspace's root.
+    attachment: str | None = None
 
 
 def digest(text: str) -> str:
@@ -28,7 +30,7 @@ class Outbox:
     """The caller holds the workspace's `alerts` lock."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._folder = workspace.root / "alerts"
+        self._root, self._folder = workspace.root, workspace.root / "alerts"
 
     def add(self, message: Message) -> None:
         if not any(self._path(state, message).exists() for state in ("pending", "sent")):
@@ -37,6 +39,11 @@ class Outbox:
     def pending(self) -> list[Message]:
         found = (Message(**read_json(path, {})) for path in self._folder.glob("pending/*.json"))
         return sorted(found, key=lambda message: (message.created, message.key))
+
+    def attachments(self, message: Message) -> dict[str, bytes]:
+        """By file name. A message goes out without one that is gone."""
+        paths = [self._root / message.attachment] if message.attachment else []
+        return {path.name: path.read_bytes() for path in paths if path.exists()}
 
     def update(self, message: Message) -> None:
         write_json(self._path("pending", message), asdict(message))

@@ -56,25 +56,31 @@ class RegionState:
             rows.to_parquet(file, index=False)
 
 
-class Publication:
+class Layers:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.page, self.geopackage = folder / "map.html", folder / "firesift.gpkg"
+
+    def layer(self, name: object) -> Path:
+        return self.folder / f"{name}.geojson"
+
+
+class Publication(Layers):
     """Where one run publishes. A replay of an earlier night leaves all that is live alone."""
 
     def __init__(self, workspace: Workspace, region: Region, as_of: datetime) -> None:
         self.state, self._as_of = RegionState(workspace, region.name), as_of
         self.state.claim(region)
-        self.folder = self.state.layers
+        folder = self.state.layers
         last = self.state.read("published")
         self.is_replay = bool(last) and datetime.fromisoformat(last["as_of"]) > as_of
         if self.is_replay:
-            self.folder = self.folder / "replays" / f"{as_of.astimezone(UTC):%Y%m%dT%H%M%SZ}"
+            folder = folder / "replays" / f"{as_of.astimezone(UTC):%Y%m%dT%H%M%SZ}"
             last = {}
         self.previous = datetime.fromisoformat(last["as_of"]) if last else None
         # Days since the first run that have no layer, because they had no data.
         self.gaps = set(map(date.fromisoformat, last.get("gaps", [])))
-        self.page, self.geopackage = self.folder / "map.html", self.folder / "firesift.gpkg"
-
-    def layer(self, name: object) -> Path:
-        return self.folder / f"{name}.geojson"
+        super().__init__(folder)
 
     def record_run(self, region_text: str | None, error: str | None) -> None:
         if not self.is_replay:

@@ -27,6 +27,13 @@ class Registry:
         found = (path.parent.name for path in self._root.glob(f"*/{_COMPLETE}"))
         return sorted(found, key=lambda model_id: model_id.partition("-")[2])
 
+    def newest(self, name: str | None = None) -> str | None:
+        """Of all, or of those with this id or kind."""
+        matches = (
+            found for found in self.ids()[::-1] if name in (None, found, found.split("-")[0])
+        )
+        return next(matches, None)
+
     def folder(self, model_id: str) -> Path:
         return self._root / model_id
 

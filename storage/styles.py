@@ -12,6 +12,7 @@ LOOKS = {
     "offshore": ("#009e73", "diamond"),
     "other": ("#555555", "square"),
 }
+PHOTO_LOOKS = {"fire": ("#f0e442", "star"), "nofire": ("#ffffff", "circle")}
 # Light to dark, and in no hue that a class of detection has.
 DANGER_COLOURS = dict(
     zip(
@@ -75,6 +76,16 @@ STYLES = {
                 "no longer seen",
                 _symbol(1, "fill", color="120,120,120,90", outline_color="#555555"),
             ),
+        },
+    ),
+    "photos": _style(
+        "class",
+        {
+            name: (
+                f"photo: {name}",
+                _symbol(n, "marker", name=shape, color=colour, size="3", outline_color="#000000"),
+            )
+            for n, (name, (colour, shape)) in enumerate(PHOTO_LOOKS.items())
         },
     ),
     "sites": _style(

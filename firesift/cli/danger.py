@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 
 from firesift.cli import output
-from firesift.cli.options import AsOfOption, JsonOption, RegionOption, SeedOption, WorkspaceOption
+from firesift.cli.options import (
+    AsOfOption,
+    JsonOption,
+    RegionOption,
+    ReportOption,
+    SeedOption,
+    WorkspaceOption,
+)
 from firesift.core.errors import InputError
 
 danger = typer.Typer(
@@ -86,7 +93,7 @@ def train(
         str, typer.Option(help="Columns, parted by commas. Default: the usual ones.")
     ] = "",
     repeats: Annotated[int, typer.Option(min=1, help="Of the five-fold cross-validation.")] = 2,
-    out: Annotated[Path | None, typer.Option(help="The report. Default: in the workspace.")] = None,
+    out: ReportOption = None,
     seed: SeedOption = 0,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,

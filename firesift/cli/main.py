@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from firesift.cli import danger, dataset, detections, models, output, runs, watch
+from firesift.cli import danger, dataset, detections, models, output, photos, runs, watch
 from firesift.core.errors import FiresiftError
 
 app = typer.Typer(
@@ -30,6 +30,7 @@ for command in (
     app.command()(command)
 app.command("map")(watch.map_)
 app.add_typer(danger.danger, name="danger")
+app.add_typer(photos.photos, name="photos")
 app.add_typer(models.models, name="models")
 
 

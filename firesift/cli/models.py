@@ -1,13 +1,19 @@
 """Commands that train models and choose among them."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from firesift.cli import output
-from firesift.cli.options import EpochsOption, JsonOption, ModelOption, SeedOption, WorkspaceOption
+from firesift.cli.options import (
+    EpochsOption,
+    JsonOption,
+    ModelOption,
+    ReportOption,
+    SeedOption,
+    WorkspaceOption,
+)
 from firesift.core.errors import InputError
 
 models = typer.Typer()
@@ -108,7 +114,7 @@ def train(
 
 def evaluate(
     model: ModelOption = None,
-    out: Annotated[Path | None, typer.Option(help="The page. Default: in the workspace.")] = None,
+    out: ReportOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:

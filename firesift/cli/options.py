@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from datetime import UTC, date, datetime
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -51,6 +52,9 @@ AsOfOption = Annotated[
 ModelOption = Annotated[
     str | None,
     typer.Option("--model", help="An id, a kind, or starter. Default: the serving model."),
+]
+ReportOption = Annotated[
+    Path | None, typer.Option("--out", help="The report. Default: in the workspace.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes every random choice.")]

@@ -16,7 +16,7 @@ def _plain(text: object) -> str:
 
 
 def say(text: object) -> None:
-    print(_plain(text))
+    print(_plain(text), flush=True)
 
 
 def warn(text: object, label: str = "Warning") -> None:
@@ -26,7 +26,8 @@ def warn(text: object, label: str = "Warning") -> None:
 def say_json(report: object) -> None:
     from pydantic_core import to_jsonable_python
 
-    print(json.dumps(to_jsonable_python(report, inf_nan_mode="null"), indent=1, allow_nan=False))
+    plain = to_jsonable_python(report, inf_nan_mode="null")
+    print(json.dumps(plain, indent=1, allow_nan=False), flush=True)
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -53,7 +54,7 @@ def warn_of_bad_rows(bad_rows: Sequence[object]) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[None]:
+def progress(bar: bool = True) -> Iterator[None]:
     """Show the latest step and a bar on a terminal. A log file gets neither."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -66,20 +67,22 @@ def progress() -> Iterator[None]:
         TextColumn("{task.description}", markup=False),
     )
     with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        step = bar.add_task("Starting", total=None)
+        *columns, console=console, transient=True, disable=not (bar and console.is_terminal)
+    ) as shown:
+        step = shown.add_task("Starting", total=None)
 
         class Show(logging.Handler):
             def emit(self, record: logging.LogRecord) -> None:
                 if record.levelno >= logging.WARNING:
                     return warn(record.getMessage())
                 done, total = getattr(record, "done", None), getattr(record, "total", None)
-                bar.update(step, description=record.getMessage(), completed=done, total=total)
+                shown.update(step, description=record.getMessage(), completed=done, total=total)
 
         logger.setLevel(logging.INFO)
         logger.addHandler(handler := Show())
+        logger.propagate = False  # a library may give the root logger a handler that prints
         try:
             yield
         finally:
             logger.removeHandler(handler)
+            logger.propagate = True

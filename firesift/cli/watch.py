@@ -89,7 +89,7 @@ def map_(
     model: ModelOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write a map of stored detections as one HTML file. Default: the newest week."""
+    """Write a map of stored detections and photos as one HTML file. Default: the newest week."""
     from firesift.flows.map.page import map_page
     from firesift.flows.picture import stored_picture
     from firesift.storage.files import write_bytes
@@ -99,5 +99,6 @@ def map_(
     check_page_path(out)
     opened = Workspace(workspace)
     picture = stored_picture(opened, region, first, last, model)
-    write_bytes(out, map_page(picture, opened.settings, opened.simulated))
-    output.say(f"Mapped {len(picture.detections):,} detections in {out}")
+    write_bytes(out, map_page(opened, picture))
+    photos = f" and {len(picture.photos):,} photos" * bool(len(picture.photos))
+    output.say(f"Mapped {len(picture.detections):,} detections{photos} in {out}")

@@ -4,6 +4,7 @@ import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import (
@@ -53,7 +54,13 @@ class Settings(BaseSettings):
     corrections: Path | None = Field(
         None, description="A CSV file with `id` and the right `class`."
     )
+    camera_zone: ZoneInfo | None = Field(
+        None, description="Of cameras' clocks, such as `UTC`. Default: that of the photo's place."
+    )
     threads: int = Field(1, ge=1, description="Threads for training and scoring.")
+    photo_threads: int = Field(
+        4, ge=1, description="Threads for scoring photos, as far as there are cores."
+    )
     history_days: int = Field(
         1095,
         ge=0,

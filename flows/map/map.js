@@ -29,21 +29,23 @@ byId("base").onchange = ({ target }) => {
   map.addLayer(target.checked ? base : land).removeLayer(target.checked ? land : base);
 };
 
-function marker([colour, shape], size = 12) {
+function marker([colour, shape], size = 12, strokeStyle = "white") {
   const canvas = Object.assign(element("canvas"), { width: 2 * size, height: 2 * size });
   canvas.style.width = `${size}px`;
   const pen = canvas.getContext("2d");
-  const [corners, turn] = { circle: [24, 0], square: [4, 0.5], diamond: [4, 0], triangle: [3, 0] }[shape];
+  const corners = { circle: 24, square: 4, diamond: 4, triangle: 3, star: 10 }[shape];
   for (let n = 0; n < corners; n++) {
-    const angle = (2 * Math.PI * (n + turn)) / corners;
-    pen.lineTo(size + (size - 2) * Math.sin(angle), size - (size - 2) * Math.cos(angle));
+    const angle = (2 * Math.PI * (shape === "square" ? n + 0.5 : n)) / corners;
+    const reach = (size - 2) * (shape === "star" && n % 2 ? 0.45 : 1);
+    pen.lineTo(size + reach * Math.sin(angle), size - reach * Math.cos(angle));
   }
-  Object.assign(pen, { fillStyle: colour, strokeStyle: "white", lineWidth: 2 });
+  Object.assign(pen, { fillStyle: colour, strokeStyle, lineWidth: 2 });
   pen.closePath();
   pen.fill();
   pen.stroke();
   return canvas;
 }
+const photoMarker = () => marker(data.photo_looks.fire, 22, "black");
 const markers = points.class.words.map((name) => marker(data.looks[name]));
 const ticks = points.class.words.map((name) => {
   const tick = Object.assign(element("input"), { type: "checkbox", checked: true, id: name, onchange: filter });
@@ -120,6 +122,7 @@ function eventText(event) {
     `${event.area_km2} km², of which ${event.growth_km2} in the last day`,
     `Peak ${count(event.peak_frp)} MW, from ${count(event.detections)} detections`,
     `${utc(event.first_seen)} to ${utc(event.last_seen)}`,
+    ...(event.confirmed ? ["Confirmed by a photo"] : []),
     ...(event.danger_class ? [`Fire danger: ${plain(event.danger_class)}`] : []),
   ];
 }
@@ -177,6 +180,7 @@ list("new", "New fires", fresh, (event) => ({
   label: [
     element("strong", `${count(Math.round(event.peak_frp))} MW`),
     `, ${event.area_km2.toFixed(1)} km² at ${event.latitude.toFixed(2)}, ${event.longitude.toFixed(2)}`,
+    event.confirmed ? ", confirmed" : "",
   ],
   at: place(event.longitude, event.latitude),
   text: () => eventText(event),
@@ -187,6 +191,36 @@ list("review", "To review", doubtful, (i) => ({
   at: placeOf(i),
   text: () => pointText(i),
 }));
+
+function photoText(photo) {
+  const frame = photo.seconds === null ? "" : ` at ${Math.round(photo.seconds)} s`;
+  return [
+    element("strong", photo.class === "fire" ? "Photo of a fire" : "Photo with no fire"),
+    ...(photo.thumbnail ? [Object.assign(element("img"), { src: photo.thumbnail, alt: photo.path })] : []),
+    `${photo.path}${frame}, ${photo.acquired_at ? utc(photo.acquired_at) : "time unknown"}`,
+    `Probability of a fire: ${photo.p_fire.toFixed(2)}`,
+  ];
+}
+
+if (data.photos.length) {
+  const layer = L.layerGroup().addTo(map);
+  for (const photo of data.photos) {
+    const at = place(photo.longitude, photo.latitude);
+    const [fillColor] = data.photo_looks[photo.class];
+    const icon = L.divIcon({ html: photo.class === "fire" && photoMarker(), className: "photo", iconSize: [22, 22] });
+    const style = { radius: 3.5, color: "black", weight: 1, fillColor, fillOpacity: 1, bubblingMouseEvents: false };
+    const mark = photo.class === "fire" ? L.marker(at, { icon, title: photo.path }) : L.circleMarker(at, style);
+    mark.on("click", () => open(at, photoText(photo))).addTo(layer);
+  }
+  const tick = Object.assign(element("input"), { type: "checkbox", checked: true, id: "show-photos" });
+  tick.onchange = () => map[tick.checked ? "addLayer" : "removeLayer"](layer);
+  byId("classes").append(element("label", tick, photoMarker(), "photos"));
+  list("photos", "Photos of fire", data.photos.filter((photo) => photo.class === "fire"), (photo) => ({
+    label: [photoText(photo).at(-2)],
+    at: place(photo.longitude, photo.latitude),
+    text: () => photoText(photo),
+  }));
+}
 
 if (data.danger.cells.length) {
   const { cells, colours, degrees } = data.danger;

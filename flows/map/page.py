@@ -5,6 +5,7 @@ import io
 import json
 from datetime import timedelta
 from importlib.resources import files
+from pathlib import PurePath
 from typing import Any
 
 import jinja2
@@ -14,14 +15,16 @@ import shapely
 from PIL import Image
 
 from firesift.core import schema
-from firesift.core.settings import Settings
 from firesift.features.sea import is_open_sea
 from firesift.flows.picture import Picture
-from firesift.storage.styles import DANGER_COLOURS, LOOKS
+from firesift.storage.photos import PhotoStore
+from firesift.storage.styles import DANGER_COLOURS, LOOKS, PHOTO_LOOKS
+from firesift.storage.workspace import Workspace
 
 _DANGER = ["date", "longitude", "latitude", "danger_class"]
 _LAND_PIXELS = 700
 _MERCATOR_EDGE = 85
+_THUMBNAILS = 200
 
 
 def _coded(column: pd.Series) -> dict[str, list[Any]]:
@@ -32,6 +35,10 @@ def _coded(column: pd.Series) -> dict[str, list[Any]]:
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     plain = table.drop(columns="geometry", errors="ignore")
     return list(json.loads(plain.to_json(orient="records", date_format="iso", date_unit="s")))
+
+
+def _inline(image: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
 def _land(west: float, south: float, east: float, north: float) -> dict[str, object]:
@@ -46,19 +53,33 @@ def _land(west: float, south: float, east: float, north: float) -> dict[str, obj
     image = Image.fromarray(sea.astype(np.uint8))
     image.putpalette((247, 245, 239, 213, 227, 236))
     image.save(png := io.BytesIO(), "png")
-    address = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-    return {"image": address, "bounds": [[south, west], [north, east]]}
+    return {"image": _inline(png.getvalue(), "png"), "bounds": [[south, west], [north, east]]}
 
 
-def map_page(picture: Picture, settings: Settings, simulated: bool) -> bytes:
-    rows, events = picture.detections, picture.events
-    longitude, latitude = schema.coordinates(rows)
+def _photos(workspace: Workspace, photos: pd.DataFrame) -> list[dict[str, Any]]:
+    """The newest first. Of a video's frames, one for each class and stretch of about 100 m."""
+    photos = photos.sort_values("p_fire", ascending=False)
+    spots = photos[["path", "class", "longitude", "latitude"]].round(3)
+    photos = photos[~spots.duplicated()].sort_values("acquired_at", ascending=False, kind="stable")
+    records, store = _records(photos), PhotoStore(workspace)
+    for record in records:
+        record["path"] = PurePath(record["path"]).name  # a page is passed around
+    for record in [each for each in records if each["class"] == "fire"][:_THUMBNAILS]:
+        if jpeg := store.thumbnail(record["id"]):
+            record["thumbnail"] = _inline(jpeg, "jpeg")
+    return records
+
+
+def map_page(workspace: Workspace, picture: Picture) -> bytes:
+    rows, events, settings = picture.detections, picture.events, workspace.settings
+    places = [table[["longitude", "latitude"]] for table in (rows, picture.photos)]
+    longitude, latitude = schema.coordinates(pd.concat(places))
     # A region across the antimeridian is drawn in one piece, past 180°.
-    wraps = bool(len(rows) and np.ptp(longitude % 360) + 90 < np.ptp(longitude))
+    wraps = bool(len(longitude) and np.ptp(longitude % 360) + 90 < np.ptp(longitude))
     east = longitude % 360 if wraps else longitude
     box = (
         (east.min(), latitude.min(), east.max(), latitude.max())
-        if len(rows)
+        if len(east)
         else (-170, -60, 170, 70)
     )
     is_new = events["first_seen"] > picture.now - timedelta(hours=settings.latest_hours)
@@ -70,8 +91,8 @@ def map_page(picture: Picture, settings: Settings, simulated: bool) -> bytes:
         "land": _land(*box),
         "looks": LOOKS,
         "points": {
-            "x": east.round(5).tolist(),
-            "y": latitude.round(5).tolist(),
+            "x": east[: len(rows)].round(5).tolist(),
+            "y": latitude[: len(rows)].round(5).tolist(),
             "minute": schema.minutes(rows).tolist(),
             "review": rows["review"].astype(int).tolist(),
             **{
@@ -83,6 +104,8 @@ def map_page(picture: Picture, settings: Settings, simulated: bool) -> bytes:
             e | {"shape": s}
             for e, s in zip(_records(events.assign(new=is_new)), shapes, strict=True)
         ],
+        "photos": _photos(workspace, picture.photos),
+        "photo_looks": PHOTO_LOOKS,
         "sites": _records(picture.sites),
         "danger": {
             "degrees": settings.danger_degrees,
@@ -96,8 +119,8 @@ def map_page(picture: Picture, settings: Settings, simulated: bool) -> bytes:
     )
     return template.render(
         title=picture.title,
-        simulated=simulated,
-        models=", ".join(rows["model"].unique()),
+        simulated=workspace.simulated,
+        models=", ".join(pd.concat([rows["model"], picture.photos["model"]]).unique()),
         data=data,
         leaflet_css=(leaflet / "leaflet.css").read_text("utf-8"),
         leaflet_js=(leaflet / "leaflet.js").read_text("utf-8").partition("//# sourceMappingURL")[0],

@@ -88,7 +88,7 @@ def fit_perceptron(
         torch.autograd.backward(total)
         return total
 
-    quasi_newton.step(loss)  # type: ignore[no-untyped-call]
+    quasi_newton.step(loss)
     return network
 
 

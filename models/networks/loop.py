@@ -228,9 +228,11 @@ class Vote(nn.Module):
         return each.sum(0) - each.amax(0) - each.amin(0) if self._majority else each.mean(0)
 
 
-def to_onnx(network: nn.Module, example: dict[str, NDArray[np.float32]]) -> bytes:
-    """A graph that takes batches of any size, and whose output is `probabilities`."""
-    graph, names = io.BytesIO(), [*example, "probabilities"]
+def to_onnx(
+    network: nn.Module, example: dict[str, NDArray[np.float32]], output: str = "probabilities"
+) -> bytes:
+    """A graph that takes batches of any size."""
+    graph, names = io.BytesIO(), [*example, output]
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.eval(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ class Answers:
     p_fire: NDArray[np.floating]
 
 
-def class_figures(answers: Answers, classes: Sequence[str]) -> list[dict[str, object]]:
+def class_figures(answers: Answers, classes: Sequence[str]) -> list[dict[str, Any]]:
     scores = metrics.precision_recall_fscore_support(
         answers.truth, answers.said, labels=range(len(classes)), zero_division=np.nan
     )

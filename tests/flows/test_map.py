@@ -68,10 +68,8 @@ def test_a_hundred_thousand_points_and_none(page, aegean, workspace, tmp_path):
     rows = few.detections.sample(100_000, replace=True, random_state=0).sort_values("acquired_at")
     rows[["longitude", "latitude"]] += np.random.default_rng(0).normal(0, 1, (len(rows), 2))
     for count in (100_000, 0):
-        picture = Picture("many", few.now, rows[:count], few.events[:count], few.sites)
-        (path := tmp_path / f"{count}.html").write_bytes(
-            map_page(picture, workspace.settings, simulated=False)
-        )
+        picture = Picture("many", few.now, rows[:count], few.events[:count], few.sites, None)
+        (path := tmp_path / f"{count}.html").write_bytes(map_page(workspace, picture))
         page.goto(path.as_uri())
         assert shown(page) == count
         page.check("#only-review")

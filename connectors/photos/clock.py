@@ -1,0 +1,16 @@
+"""Cameras keep local time, and most don't say whose."""
+
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from tzfpy import get_tz
+
+
+def from_camera_time(
+    moment: datetime, zone: ZoneInfo | None, longitude: float, latitude: float
+) -> datetime:
+    """In the time's own zone, or else the one given, that of the place, or this machine's."""
+    if not (moment.tzinfo or zone or np.isnan(longitude)):
+        zone = ZoneInfo(get_tz(longitude, latitude) or "UTC")
+    return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)

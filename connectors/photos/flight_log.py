@@ -1,0 +1,165 @@
+"""Where a drone was when: from DJI's subtitles, a GPX track, or a table."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from firesift.connectors import cells
+from firesift.connectors.photos.clock import from_camera_time
+from firesift.connectors.photos.stills import is_position
+from firesift.connectors.tables import COORDINATES, TextTable, read_file, read_table_file
+from firesift.core.errors import InputError
+
+_EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (2000, 2100))
+_SUFFIXES = (".srt", ".csv", ".gpx", ".tsv")
+# Past this from the nearest fix, a drone could be anywhere.
+_REACH_SECONDS = 30
+_NAMES = COORDINATES | {
+    f"{prefix}{short}": name
+    for prefix in ("osd.", "gps.", "gps_")
+    for short, name in (COORDINATES | {"latitude": "latitude", "longitude": "longitude"}).items()
+}
+_TIMES = (
+    *("datetime", "date_time", "timestamp", "utc", "time_utc", "utc_time", "gps_time", "time"),
+    *("seconds", "elapsed", "offset", "time_s", "time_ms", "video_time", "t"),
+)
+_CUE = re.compile(r"^\s{0,3}(\d\d):(\d\d):(\d\d[,.]\d{1,3}) ?-->", re.MULTILINE)
+_DEGREES = r"([+-]?\d{1,3}\.\d{1,20})"
+_MOMENT = re.compile(r"(\d{4})[.-](\d\d?)[.-](\d\d?) (\d\d?):(\d\d):(\d\d)")
+
+
+@dataclass(frozen=True)
+class FlightLog:
+    """`fixes` has `longitude` and `latitude`, and `seconds` into the video, `epoch` or both."""
+
+    path: Path
+    fixes: pd.DataFrame
+    follows_video: bool
+
+    def at(self, column: str, value: float) -> tuple[datetime | None, float, float]:
+        """The time, longitude and latitude at this value of `seconds` or `epoch`."""
+        fixes = self._in_order[column]
+        if not len(fixes) or (fixes[column] - value).abs().min() > _REACH_SECONDS:
+            return None, np.nan, np.nan
+        ahead, east, north = (
+            float(np.interp(value, fixes[column], values))
+            for values in (
+                fixes["epoch"] - fixes[column],
+                np.unwrap(fixes["longitude"], period=360),
+                fixes["latitude"],
+            )
+        )
+        moment = None if np.isnan(ahead) else datetime.fromtimestamp(round(value + ahead), UTC)
+        return moment, round((east + 180) % 360 - 180, 7), round(north, 7)
+
+    def clock_of(self, started: datetime | None, duration: float) -> tuple[str, float]:
+        """The column that a video is matched by, and its value at the first frame."""
+        if self.follows_video:
+            return "seconds", 0
+        first, last = self.fixes["epoch"].min(), self.fixes["epoch"].max()
+        if started and first - _REACH_SECONDS <= started.timestamp() <= last:
+            return "epoch", started.timestamp()
+        if abs(last - first - duration) <= _REACH_SECONDS:
+            return "epoch", first
+        raise InputError(
+            f"{self.path} doesn't show when the video starts: their clocks and lengths differ. "
+            "Cut the log to the video, or give it only a `seconds` column, from the video's start"
+        )
+
+    @cached_property
+    def _in_order(self) -> dict[str, pd.DataFrame]:
+        return {n: self.fixes.dropna(subset=n).sort_values(n) for n in ("seconds", "epoch")}
+
+
+def log_beside(video: Path) -> Path | None:
+    names = (video.with_suffix(form) for end in _SUFFIXES for form in (end, end.upper()))
+    return next((path for path in names if path.is_file()), None)
+
+
+def read_flight_log(path: Path, zone: ZoneInfo | None = None) -> FlightLog:
+    """`zone` is that of local times. By default it is the zone of the place."""
+    suffix = path.suffix.lower()
+    fixes, is_local = {".srt": _subtitles, ".gpx": _track}.get(suffix, _table)(path)
+    fixes = fixes.reindex(columns=["seconds", "epoch", "longitude", "latitude"]).astype(float)
+    fixes["epoch"] = fixes["epoch"].where(fixes["epoch"].between(_EARLIEST, _LATEST))
+    timed = np.isfinite(fixes[["seconds", "epoch"]]).any(axis=1)
+    fixes = fixes[is_position(fixes["longitude"], fixes["latitude"]) & timed]
+    if fixes.empty:
+        raise InputError(f"{path} holds no position with a time")
+    if is_local and len(dated := fixes.dropna(subset="epoch")):
+        _, epoch, *place = dated.iloc[0]
+        shown = datetime.fromtimestamp(epoch, UTC).replace(tzinfo=None)
+        fixes["epoch"] += from_camera_time(shown, zone, *place).timestamp() - epoch
+    return FlightLog(path, fixes, suffix == ".srt" or bool(fixes["epoch"].isna().all()))
+
+
+def _subtitles(path: Path) -> tuple[pd.DataFrame, bool]:
+    content, fixes = read_file(path), []
+    _, *parts = _CUE.split(content.decode(json.detect_encoding(content), "replace"))
+    for hours, minutes, seconds, text in zip(*(parts[n::4] for n in range(4)), strict=True):
+        fix: dict[str, Any] = {
+            "seconds": int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
+        }
+        for name, spelling in (("latitude", "latitude"), ("longitude", "longt?itude")):
+            if found := re.search(rf"{spelling} ?: ?{_DEGREES}", text, re.IGNORECASE):
+                fix[name] = found[1]
+        if pair := re.search(rf"GPS ?\({_DEGREES}, ?{_DEGREES}(, ?[\d.-]{{1,9}}M)?", text):
+            # The models that end it with a height in M put the latitude first.
+            fix["longitude"], fix["latitude"] = pair.group(2, 1) if pair[3] else pair.group(1, 2)
+        if moment := _MOMENT.search(text):
+            with suppress(ValueError):
+                year, month, day, hour, minute, second = map(int, moment.groups())
+                fix["epoch"] = datetime(year, month, day, hour, minute, second, 0, UTC).timestamp()
+        fixes.append(fix)
+    return pd.DataFrame(fixes), True
+
+
+def _track(path: Path) -> tuple[pd.DataFrame, bool]:
+    from firesift.connectors.vectors import read_vector  # GDAL is slow to load
+
+    points = read_vector(path, layer="track_points")
+    times = pd.to_datetime(points["time"], utc=True, errors="coerce", format="ISO8601")
+    epoch = (times - pd.Timestamp(0, tz=UTC)).dt.total_seconds()
+    east, north = points.geometry.x, points.geometry.y
+    return pd.DataFrame({"epoch": epoch, "longitude": east, "latitude": north}), False
+
+
+def _table(path: Path) -> tuple[pd.DataFrame, bool]:
+    table = read_table_file(path, {"latitude", "longitude"}, _NAMES)
+    fixes = pd.DataFrame({n: cells.decimals(table.cells[n]) for n in ("longitude", "latitude")})
+    if not (named := [name for name in _TIMES if name in table.cells]):
+        raise InputError(f"{path} lacks a column of times: datetime, or seconds into the video")
+    is_local = False
+    for name in reversed(named):
+        column, values, is_zoned = _times(table, name)
+        if values.notna().any():
+            fixes[column] = values
+            is_local = not is_zoned if column == "epoch" else is_local
+    return fixes, is_local
+
+
+def _times(table: TextTable, name: str) -> tuple[str, pd.Series, bool]:
+    """Whether a column is `seconds` or `epoch`, its values, and whether they are in UTC."""
+    text, heading = table.cells[name].str.strip(), table.heading_of(name).lower()
+    if (number := cells.decimals(text)).notna().sum() > cells.is_blank(text).eq(False).sum() / 2:
+        if number.median() < 1e9:
+            return "seconds", number / (1000 if re.search("milli|ms", heading) else 1), True
+        # Since 1970, in seconds or any thousandth of them.
+        return "epoch", number / 1000 ** (np.log10(number.median() / 1e9) // 3), True
+    parts = text.str.extract(cells.TIME_OF_DAY)
+    clock = cells.seconds_of_day(parts)
+    dates = parts["date"].mask(parts["date"] == "", table.cells.get("date", ""))
+    if dates.fillna("").eq("").all():
+        return "seconds", clock - clock.min() * (clock.min() > 3600), True
+    day = cells.day_numbers(dates, lambda line: f"{table.name}, line {line}")
+    is_zoned = parts["zone"].notna().any() or "local" not in heading
+    return "epoch", day * 86400 + clock, bool(is_zoned)

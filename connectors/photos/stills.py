@@ -1,0 +1,113 @@
+"""Read a photo: upright, in colour, no larger than needed, and with its place and time."""
+
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from pi_heif import register_heif_opener
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.ExifTags import GPS
+
+from firesift.connectors.photos.clock import from_camera_time
+from firesift.core.errors import InputError
+
+# The largest sensors in phones have 200.
+MAX_MEGAPIXELS = 250
+# Pillow knows more, and hands some of them to other programs.
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF")
+_BEHIND_TRANSPARENCY = "grey"
+_BAD_TAG = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
+
+register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 10**6
+
+
+@dataclass(frozen=True)
+class Shot:
+    image: Image.Image
+    acquired_at: datetime | None = None
+    longitude: float = np.nan
+    latitude: float = np.nan
+    seconds: float = np.nan
+
+
+def read_still(path: Path, side: int, zone: ZoneInfo | None = None) -> Shot:
+    """The image keeps at least `side` pixels each way. `zone` is that of the camera's clock."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of damaged tags, which count as absent
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(path, formats=_FORMATS) as image:
+                image.draft("RGB", (side, side))
+                tags = image.getexif()
+                gps, camera = tags.get_ifd(ExifTags.IFD.GPSInfo), tags.get_ifd(ExifTags.IFD.Exif)
+                pixels = _in_colour(ImageOps.exif_transpose(image))
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise InputError(f"{path} is over {MAX_MEGAPIXELS} megapixels") from None
+    except UnidentifiedImageError:
+        raise InputError(f"{path} is no photo of a kind that firesift reads") from None
+    except Exception as error:  # each decoder has errors of its own
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise InputError(f"{path} can't be read: {cause}") from None
+    place = _place(gps)
+    return Shot(pixels, _gps_time(gps) or _camera_time(camera, zone, place), *place)
+
+
+def _in_colour(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # Pillow would clip all above 255 to white
+        values = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
+        image = Image.fromarray((values * (255 / (values.max() or 1))).astype(np.uint8))
+    if image.has_transparency_data:
+        behind = Image.new("RGBA", image.size, _BEHIND_TRANSPARENCY)
+        image = Image.alpha_composite(behind, image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _sixtieths(parts: Any) -> float:
+    return sum(float(part) / 60**n for n, part in enumerate(np.ravel(parts)))
+
+
+def is_position(longitude: Any, latitude: Any) -> Any:
+    """A receiver with no fix writes zeros."""
+    return (abs(longitude) <= 180) & (abs(latitude) <= 90) & ((longitude != 0) | (latitude != 0))
+
+
+def _place(gps: Mapping[int, Any]) -> tuple[float, float]:
+    def degrees(value: int, side: int) -> float:
+        sign = {"N": 1, "E": 1, "S": -1, "W": -1}[gps[side][0].upper()]
+        return round(sign * abs(_sixtieths(gps[value])), 7)
+
+    with suppress(*_BAD_TAG):
+        longitude = degrees(GPS.GPSLongitude, GPS.GPSLongitudeRef)
+        latitude = degrees(GPS.GPSLatitude, GPS.GPSLatitudeRef)
+        if is_position(longitude, latitude):
+            return longitude, latitude
+    return np.nan, np.nan
+
+
+def _gps_time(gps: Mapping[int, Any]) -> datetime | None:
+    with suppress(*_BAD_TAG):
+        day = datetime.strptime(gps[GPS.GPSDateStamp][:10], "%Y:%m:%d").replace(tzinfo=UTC)
+        return plausible(day + timedelta(seconds=round(3600 * _sixtieths(gps[GPS.GPSTimeStamp]))))
+    return None
+
+
+def _camera_time(
+    camera: Mapping[int, Any], zone: ZoneInfo | None, place: tuple[float, float]
+) -> datetime | None:
+    with suppress(*_BAD_TAG):
+        day, clock = camera[ExifTags.Base.DateTimeOriginal][:19].replace("T", " ").split()
+        offset = camera.get(ExifTags.Base.OffsetTimeOriginal, "").strip(" :\0")
+        moment = datetime.fromisoformat(f"{day.replace(':', '-')}T{clock}{offset}")
+        return plausible(from_camera_time(moment, zone, *place))
+    return None
+
+
+def plausible(moment: datetime) -> datetime | None:
+    """A clock that was never set stands in 1904, 1970 or 1980."""
+    return moment if 2000 <= moment.year < 2100 else None

@@ -1,0 +1,61 @@
+"""Sample a video's frames, and place them by its flight log."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import av
+import numpy as np
+
+from firesift.connectors.photos.files import VIDEOS
+from firesift.connectors.photos.flight_log import FlightLog
+from firesift.connectors.photos.stills import MAX_MEGAPIXELS, Shot, plausible
+from firesift.core.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+
+def read_frames(path: Path, side: int, every: float, log: FlightLog | None) -> Iterator[Shot]:
+    """A frame for `every` so many seconds. Those before any damage come ahead of its error."""
+    count = 0
+    try:
+        with (
+            path.open("rb") as file,
+            av.open(file, "r", VIDEOS[path.suffix.lower()], metadata_errors="ignore") as video,
+        ):
+            stream = video.streams.video[0]
+            stream.codec_context.options = {"max_pixels": str(MAX_MEGAPIXELS * 10**6)}
+            started, clock = _started(video.metadata.get("creation_time", "")), None
+            try:
+                clock = log and log.clock_of(started, (video.duration or 0) / av.time_base)
+            except InputError as error:
+                _log.warning("%s. %s is scored without positions.", error, path)
+            first, due = None, 0.0
+            for frame in video.decode(stream):
+                first = frame.time if first is None else first
+                if (seconds := round(frame.time - first, 3)) < due:
+                    continue
+                due, count = round((seconds + 1e-6) // every * every + every, 3), count + 1
+                shrink = max(min(frame.width, frame.height) // (2 * side), 1)
+                image = frame.to_image(
+                    width=frame.width // shrink, height=frame.height // shrink, interpolation="AREA"
+                ).rotate(frame.rotation, expand=True)
+                moment, east, north = None, np.nan, np.nan
+                if log and clock:
+                    moment, east, north = log.at(clock[0], clock[1] + seconds)
+                moment = moment or (started and started + timedelta(seconds=round(seconds)))
+                yield Shot(image, moment, east, north, seconds)
+    except (av.FFmpegError, OSError, IndexError, TypeError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "it holds no timed frames"
+        raise InputError(f"{path} can't be read{' to its end' * bool(count)}: {cause}") from None
+    if not count:
+        raise InputError(f"{path} can't be read: it holds no frames")
+
+
+def _started(text: str) -> datetime | None:
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return plausible(moment.replace(tzinfo=moment.tzinfo or UTC))
+    return None

@@ -1,0 +1,65 @@
+"""What photos of fire amount to: which count, which are news, and which events they confirm."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from shapely.affinity import scale
+
+from firesift.core import schema
+from firesift.features.events import ACTIVE_HOURS, LINK_KM
+from firesift.features.grid import KM_PER_DEGREE
+from firesift.features.linking import in_space
+
+FRAMES_IN_A_ROW = 3
+SAME_PLACE_KM = 1.0
+SAME_PLACE_FOR = timedelta(hours=12)
+# A drone can be there well before the next overpass.
+BEFORE_AN_EVENT = timedelta(hours=12)
+
+
+def sightings(rows: pd.DataFrame) -> pd.Series:
+    """Stills of fire, and the frames of any run of fire that is long enough. In order of time."""
+    is_fire = rows["class"] == "fire"
+    run = (is_fire.ne(is_fire.shift()) | rows["path"].ne(rows["path"].shift())).cumsum()
+    is_long = is_fire.groupby(run).transform("size") >= FRAMES_IN_A_ROW
+    return is_fire & (is_long | rows["seconds"].isna())
+
+
+def at_new_places(rows: pd.DataFrame, told: pd.DataFrame) -> pd.DataFrame:
+    """The surest photo of each place of which none was `told`. Both have a `time`."""
+    both = pd.concat([told, rows.sort_values("p_fire", ascending=False, kind="stable")])
+    points, times = in_space(*schema.coordinates(both)), both["time"].to_numpy("datetime64[s]")
+    kept = list(range(len(told)))
+    for at in range(len(told), len(both)):
+        near = np.linalg.norm(points[kept] - points[at], axis=1) <= SAME_PLACE_KM
+        if not (near & (np.abs(times[kept] - times[at]) <= np.timedelta64(SAME_PLACE_FOR))).any():
+            kept.append(at)
+    return both.iloc[kept[len(told) :]]
+
+
+def with_confirmations(events: pd.DataFrame, photos: pd.DataFrame) -> pd.DataFrame:
+    """`confirmed_by` is the id of the first photo of fire at each event, or null."""
+    seen = photos[photos["sighting"]].dropna(subset=["acquired_at", "longitude"])
+    seen = seen.sort_values(["acquired_at", "id"])
+    longitude, latitude = schema.coordinates(seen)
+
+    def first_photo(event: Mapping[Any, Any]) -> str | None:
+        start = event["first_seen"] - BEFORE_AN_EVENT
+        during = seen["acquired_at"].between(
+            start, event["last_seen"] + timedelta(hours=ACTIVE_HOURS)
+        )
+        narrowing = np.cos(np.radians(event["latitude"]))
+        near = shapely.dwithin(
+            scale(event["geometry"], narrowing, origin=(0, 0)),
+            shapely.points(longitude * narrowing, latitude),
+            LINK_KM / KM_PER_DEGREE,
+        )
+        return next(iter(seen["id"][during & near]), None)
+
+    found = list(map(first_photo, events.to_dict("records"))) if len(seen) else None
+    by = pd.Series(found, events.index, "str")
+    return events.assign(confirmed=by.notna(), confirmed_by=by)

@@ -1,0 +1,124 @@
+"""Commands that find fire in photos and video."""
+
+import os
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from firesift.cli import output
+from firesift.cli.options import EpochsOption, JsonOption, ReportOption, SeedOption, WorkspaceOption
+from firesift.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+photos = typer.Typer(help="Find fire in drone and camera images.", no_args_is_help=True)
+
+
+class Kind(StrEnum):
+    BACKBONE = "backbone"
+    CNN13 = "cnn13"
+    SEPARABLE = "separable"
+
+
+def _require_extra() -> None:
+    if not all(map(find_spec, ("av", "imagehash", "pi_heif", "transformers", "tzfpy"))):
+        raise InputError("Photos need more libraries. Install firesift with its extra: [photos]")
+
+
+@photos.command()
+def train(
+    folder: Annotated[Path, typer.Argument(help="It holds fire/ and nofire/.")],
+    model: Annotated[
+        Kind, typer.Option(case_sensitive=False, help="backbone, or a paper's: cnn13 or separable.")
+    ] = Kind.BACKBONE,
+    backbone: Annotated[
+        str | None, typer.Option(help="A name on Hugging Face, or a folder. Default: SigLIP.")
+    ] = None,
+    test: Annotated[
+        Path | None, typer.Option(help="A folder to test on. Default: a share of the first.")
+    ] = None,
+    epochs: EpochsOption = None,
+    out: ReportOption = None,
+    seed: SeedOption = 0,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train, test and register a model, and write its report. A stopped network resumes."""
+    from firesift.models.photos.model import DEFAULT_BACKBONE, PhotoRecipe
+    from firesift.storage.reports import check_page_path
+    from firesift.storage.workspace import Workspace
+
+    _require_extra()
+    check_page_path(out)
+    if epochs if model == Kind.BACKBONE else backbone:
+        raise InputError("--backbone is for --model backbone, and --epochs for the other two.")
+    name = (backbone or DEFAULT_BACKBONE) if model == Kind.BACKBONE else None
+    recipe = PhotoRecipe(kind=model.value, backbone=name, epochs=epochs, seed=seed)
+    # PyTorch reads this as it loads. Huge pages halve the time that batches of large images take.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    with output.progress():
+        from firesift.flows.photos.train import train_photos
+
+        card, report = train_photos(Workspace(workspace), folder, test, recipe, out)
+    if as_json:
+        return output.say_json(card.model_dump() | {"report": str(report)})
+    output.say(f"Trained {card.id}. On {card.photos['to_test']:,} photos held out:\n")
+    columns = list(card.figures[0])
+    output.say_table(columns, [[row.get(name) for name in columns] for row in card.figures])
+    output.say(f"\nReport: {report}")
+
+
+@photos.command()
+def score(
+    paths: Annotated[list[Path], typer.Argument(help="Photos, videos and folders.")],
+    out: Annotated[Path, typer.Option(help="A .csv, .geojson, .gpkg or .parquet file.")],
+    model: Annotated[
+        str | None, typer.Option(help="An id or a kind. Default: the newest backbone.")
+    ] = None,
+    flight_log: Annotated[
+        Path | None, typer.Option(help="SRT, GPX or CSV. Default: the one beside each video.")
+    ] = None,
+    every: Annotated[float, typer.Option(min=0.01, help="Seconds between a video's frames.")] = 1,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on, as files arrive.")] = False,
+    alert: Annotated[bool, typer.Option("--alert/--no-alert", help="Whether fires alert.")] = True,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score photos and video, alert on fires, and add them to the map."""
+    _require_extra()
+    from firesift.connectors.photos.files import is_video, media_files
+    from firesift.connectors.photos.flight_log import log_beside, read_flight_log
+    from firesift.flows.photos.run import PhotoRun
+    from firesift.flows.photos.score import Scorer, load_photo_model
+    from firesift.storage.layers import check_layer_path
+    from firesift.storage.workspace import Workspace
+
+    check_layer_path(out, ".csv")
+    if missing := [path for path in paths if not path.exists()]:
+        raise InputError(f"{missing[0]} doesn't exist.")
+    logs = [flight_log, *(log_beside(file) for file in media_files(paths) if is_video(file))]
+    if out.exists() and any(log and log.exists() and out.samefile(log) for log in logs):
+        raise InputError(f"--out {out} would overwrite a video's flight log.")
+    zone = (opened := Workspace(workspace)).settings.camera_zone
+    log = read_flight_log(flight_log, zone) if flight_log else None
+    run = PhotoRun(opened, Scorer(load_photo_model(opened, model), every, zone, log), out, alert)
+    with output.progress(bar=not watch):
+        if watch:
+            output.warn("until it is stopped", "Watching")
+            for rows in run.watch(paths):
+                _summarise(rows, 0, out, as_json)
+        _summarise(*run.once(paths), out, as_json)
+
+
+def _summarise(rows: "pd.DataFrame", skipped: int, out: Path, as_json: bool) -> None:
+    fires, unplaced = int((rows["class"] == "fire").sum()), int(rows["longitude"].isna().sum())
+    if as_json:
+        counts = {"scored": len(rows), "fire": fires, "no_position": unplaced, "skipped": skipped}
+        return output.say_json({"out": out} | counts)
+    notes = f", {unplaced:,} with no position" * bool(unplaced)
+    notes += f", and {skipped:,} skipped" * bool(skipped)
+    output.say(f"Scored {len(rows):,} into {out}: {fires:,} with fire{notes}")

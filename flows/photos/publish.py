@@ -1,0 +1,76 @@
+"""Keep scored photos, raise their alerts, and put them on the regions' maps."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import PurePath
+from typing import Any
+
+import pandas as pd
+
+from firesift.core.errors import BusyError
+from firesift.features.sightings import SAME_PLACE_FOR, at_new_places, sightings
+from firesift.flows import alerts
+from firesift.flows.photos.score import Scored, table_of
+from firesift.flows.picture import published_picture
+from firesift.flows.publish import write_picture
+from firesift.storage.outbox import Message
+from firesift.storage.photos import PhotoStore, photo_times
+from firesift.storage.publication import Layers, RegionState
+from firesift.storage.workspace import Workspace
+
+_NAMES_SHOWN = 10
+
+
+def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> list[str]:
+    """Gives a warning for each address that failed."""
+    now, store = datetime.now(UTC), PhotoStore(workspace)
+    rows = table_of(results)
+    rows = rows.assign(sighting=sightings(rows), scored_at=now).drop_duplicates("id")
+    if rows.empty:
+        return []
+    rows["time"] = photo_times(rows)
+    with workspace.lock("photos"):
+        stored = store.read(
+            rows["time"].min() - SAME_PLACE_FOR, rows["time"].max() + SAME_PLACE_FOR
+        )
+        told = stored[stored["alerted"]].assign(time=photo_times)
+        fresh = rows[rows["sighting"] & alert]
+        placed = at_new_places(fresh.dropna(subset="longitude"), told.dropna(subset="longitude"))
+        unplaced = fresh[fresh["longitude"].isna() & ~fresh["id"].isin(told["id"])]
+        # Queued first: a run that is stopped between the two loses no alert.
+        alerts.queue(workspace, _messages(placed, unplaced, now))
+        rows["alerted"] = rows["id"].isin(pd.concat([told, placed, unplaced])["id"])
+        store.add(rows, {name: jpeg for each in results for name, jpeg in each.thumbnails.items()})
+    warnings = alerts.deliver(workspace)
+    for state in RegionState.all(workspace):
+        if state.read("published") and state.region().holds(rows).any():
+            # A night that is running reads the photos itself, or else the next one does.
+            with suppress(BusyError), workspace.lock(f"night-{state.name}", wait=False):
+                write_picture(workspace, Layers(state.layers), published_picture(workspace, state))
+    return warnings
+
+
+def _messages(placed: pd.DataFrame, unplaced: pd.DataFrame, now: datetime) -> Iterator[Message]:
+    def about(photo: Mapping[Any, Any], key: str, title: str, body: str) -> Message:
+        message = alerts.message(f"photo {key}", title, body, now)
+        return replace(message, attachment=PhotoStore.thumbnail_reference(photo["id"]))
+
+    for photo in placed.to_dict("records"):
+        place = "{latitude:.5f}, {longitude:.5f}".format_map(photo)
+        body = f"{_line(photo)}\nThe camera was at {place}\n{alerts.PLACE_LINK.format_map(photo)}"
+        yield about(photo, photo["id"], f"Fire in a photo at {place}", body)
+    surest = unplaced.sort_values("p_fire", ascending=False).drop_duplicates("path")
+    if files := surest.to_dict("records"):
+        lines = list(map(_line, files[:_NAMES_SHOWN]))
+        lines += [f"and {len(files) - len(lines)} more."] * (len(files) > len(lines))
+        title = f"Fire in {len(files)} file{'s' * (len(files) > 1)} with no position"
+        yield about(files[0], f"unplaced {files[0]['id']}", title, "\n".join(lines))
+
+
+def _line(photo: Mapping[Any, Any]) -> str:
+    frame = "" if pd.isna(photo["seconds"]) else f" at {photo['seconds']:.0f} s"
+    taken = photo["acquired_at"]
+    when = "at an unknown time" if pd.isna(taken) else f"{taken:%Y-%m-%d %H:%M} UTC"
+    return f"{PurePath(photo['path']).name}{frame}, taken {when}, probability {photo['p_fire']:.2f}"

@@ -1,0 +1,77 @@
+"""The two ways to run the scoring of photos: once, or for as long as files arrive."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from firesift.connectors.photos.files import media_files
+from firesift.core.errors import InputError
+from firesift.flows import alerts
+from firesift.flows.photos.publish import publish_photos
+from firesift.flows.photos.score import Scored, Scorer, table_of
+from firesift.flows.photos.watch import Watcher
+from firesift.storage.exports import write_table
+from firesift.storage.layers import write_layer
+from firesift.storage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+_POLL_SECONDS = 0.5
+_RESEND_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class PhotoRun:
+    workspace: Workspace
+    scorer: Scorer
+    out: Path
+    alert: bool
+
+    def once(self, paths: Sequence[Path]) -> tuple[pd.DataFrame, int]:
+        """Gives the rows, and the number of files that could not be read whole."""
+        if not (files := media_files(paths)):
+            raise InputError(f"There is no photo or video in {', '.join(map(str, paths))}.")
+        results = []
+        for done, path in enumerate(files):
+            _log.info("Scoring %s", path.name, extra={"done": done, "total": len(files)})
+            results.append(scored := self.scorer(path))
+            if scored.error:
+                _log.warning("skipped %s", scored.error)
+        if not any(scored.records for scored in results):
+            raise InputError("No file could be read, so nothing was written.")
+        self._publish(results)
+        return self._write(results), sum(bool(scored.error) for scored in results)
+
+    def watch(self, paths: Sequence[Path]) -> Iterator[pd.DataFrame]:
+        """Yield the rows of each round, without end."""
+        watcher, every = Watcher(paths, self.scorer), dict[Path, Scored]()
+        sent_at = time.monotonic()
+        while True:
+            if results := watcher.look(time.monotonic()):
+                self._publish(list(results.values()))
+                every |= {path: replace(scored, thumbnails={}) for path, scored in results.items()}
+                self._write([every[path] for path in sorted(every)])
+                yield table_of(list(results.values()))
+            elif time.monotonic() - sent_at > _RESEND_SECONDS:
+                sent_at = time.monotonic()
+                alerts.deliver(self.workspace)
+            else:
+                time.sleep(_POLL_SECONDS)
+
+    def _publish(self, results: list[Scored]) -> None:
+        for warning in publish_photos(self.workspace, results, self.alert):
+            _log.warning("%s", warning)
+
+    def _write(self, results: list[Scored]) -> pd.DataFrame:
+        rows = table_of(results)
+        # An id comes from a file's content, and copies of one file still need one each.
+        copy = rows.groupby("id").cumcount()
+        rows["id"] = rows["id"].mask(copy > 0, rows["id"] + "-copy" + copy.astype("str"))
+        if self.out.suffix.lower() == ".csv":
+            write_table(self.out, rows)
+        else:
+            write_layer(self.out, rows, "photos")
+        return rows

@@ -1,0 +1,107 @@
+"""Score photos and the frames of videos."""
+
+import hashlib
+import io
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from firesift.connectors.photos.files import is_video
+from firesift.connectors.photos.flight_log import FlightLog, log_beside, read_flight_log
+from firesift.connectors.photos.stills import Shot, read_still
+from firesift.connectors.photos.video import read_frames
+from firesift.core.context import as_table
+from firesift.core.errors import InputError
+from firesift.core.photos import PHOTO_TABLE
+from firesift.features.photos import squared
+from firesift.models.photos.model import PhotoModel
+from firesift.storage.registry import Registry
+from firesift.storage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+_THUMBNAIL_PIXELS = 320
+
+
+def load_photo_model(workspace: Workspace, name: str | None) -> PhotoModel:
+    """By id, or the newest of a kind. A paper's network serves unasked only if no other exists."""
+    registry = Registry(workspace, "photos")
+    if not (found := registry.newest(name or "backbone") or (not name and registry.newest())):
+        raise InputError(
+            f"{workspace.root} has no {name or 'photo'} model. "
+            "`firesift photos train FOLDER` makes one."
+        )
+    return PhotoModel.load(registry.folder(found), workspace.settings.photo_threads)
+
+
+@dataclass
+class Scored:
+    """Of one file. A video that breaks off has both rows and an error."""
+
+    records: list[dict[str, object]] = field(default_factory=list)
+    thumbnails: dict[str, bytes] = field(default_factory=dict)
+    error: InputError | None = None
+
+
+def table_of(results: list[Scored]) -> pd.DataFrame:
+    return as_table([record for each in results for record in each.records], PHOTO_TABLE)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    model: PhotoModel
+    every: float = 1
+    zone: ZoneInfo | None = None
+    # For all the files. Without it, a video's log is the one beside it.
+    log: FlightLog | None = None
+
+    def __call__(self, path: Path) -> Scored:
+        scored, digest = Scored(), ""
+        try:
+            for shot in self._shots(path):
+                digest = digest or _digest(path)
+                name = digest if np.isnan(shot.seconds) else f"{digest}-{shot.seconds * 1000:.0f}"
+                p_fire = self.model.p_fire(squared(shot.image, self.model.card.side))
+                if is_fire := p_fire >= 0.5:
+                    shot.image.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
+                    shot.image.save(jpeg := io.BytesIO(), "jpeg")
+                    scored.thumbnails[name] = jpeg.getvalue()
+                said = {"class": "fire" if is_fire else "nofire", "p_fire": p_fire}
+                where = {key: value for key, value in vars(shot).items() if key != "image"}
+                known = {"path": os.fsencode(path).decode(errors="replace"), "id": name}
+                scored.records.append(known | said | where | {"model": self.model.card.id})
+        except InputError as error:
+            scored.error = error
+        return scored
+
+    def _shots(self, path: Path) -> Iterator[Shot]:
+        if is_video(path):
+            yield from read_frames(path, self.model.card.side, self.every, self._log_of(path))
+            return
+        shot = read_still(path, max(self.model.card.side, _THUMBNAIL_PIXELS), self.zone)
+        if self.log and shot.acquired_at and np.isnan(shot.longitude):
+            _, east, north = self.log.at("epoch", shot.acquired_at.timestamp())
+            shot = replace(shot, longitude=east, latitude=north)
+        yield shot
+
+    def _log_of(self, video: Path) -> FlightLog | None:
+        if self.log or not (beside := log_beside(video)):
+            return self.log
+        try:
+            return read_flight_log(beside, self.zone)
+        except InputError as error:  # a fire in the video matters more than its place
+            _log.warning("%s. %s is scored without positions.", str(error).rstrip("."), video)
+            return None
+
+
+def _digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}") from None

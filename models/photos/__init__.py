@@ -1,0 +1,1 @@
+"""Models that find fire in a photo."""

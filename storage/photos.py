@@ -1,0 +1,43 @@
+"""The photos that were scored, and a thumbnail of each that shows a fire."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from firesift.core import schema
+from firesift.core.photos import STORED_PHOTO_TABLE
+from firesift.storage.context import MonthlyTable
+from firesift.storage.files import write_bytes
+from firesift.storage.workspace import Workspace
+
+
+def photo_times(rows: pd.DataFrame) -> pd.Series:
+    """When each was taken or, where it doesn't say, scored."""
+    return rows["acquired_at"].fillna(rows["scored_at"])
+
+
+class PhotoStore:
+    def __init__(self, workspace: Workspace) -> None:
+        self._root = workspace.root
+        self._table = MonthlyTable(workspace, "photos", STORED_PHOTO_TABLE, ["id"])
+
+    def add(self, rows: pd.DataFrame, thumbnails: Mapping[str, bytes]) -> None:
+        for name, jpeg in thumbnails.items():
+            write_bytes(self._root / self.thumbnail_reference(name), jpeg)
+        self._table.add(rows, schema.days(rows.assign(acquired_at=photo_times(rows))))
+
+    def read(self, start: datetime, end: datetime) -> pd.DataFrame:
+        days = np.arange(schema.day_number(start.date()), schema.day_number(end.date()) + 1)
+        rows = self._table.read(days).drop_duplicates("id", keep="last")
+        return rows[photo_times(rows).between(start, end)].reset_index(drop=True)
+
+    @staticmethod
+    def thumbnail_reference(photo_id: str) -> str:
+        """A path from the workspace's root."""
+        return f"thumbnails/{photo_id}.jpg"
+
+    def thumbnail(self, photo_id: str) -> bytes | None:
+        path = self._root / self.thumbnail_reference(photo_id)
+        return path.read_bytes() if path.exists() else None
