@@ -9,7 +9,7 @@ RUN apt-get update \
  && install -d -o firesift /data
 
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[photos]'
 
 USER 10001
 WORKDIR /src

@@ -1,6 +1,7 @@
 """Layers for GIS tools: GeoJSON (RFC 7946), GeoPackage and GeoParquet."""
 
 import tempfile
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -103,7 +104,8 @@ def read_geopackage(path: Path, kind: str) -> pd.DataFrame:
     import pyogrio
 
     try:
-        rows = pd.DataFrame(pyogrio.read_dataframe(path.read_bytes(), layer=kind))
+        with warnings.catch_warnings(action="ignore"):  # that bytes have no extension
+            rows = pd.DataFrame(pyogrio.read_dataframe(path.read_bytes(), layer=kind))
     except (OSError, RuntimeError) as error:
         raise damaged(path, error) from None
     shapes = rows.pop("geometry").to_numpy()

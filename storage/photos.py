@@ -15,7 +15,7 @@ from firesift.storage.workspace import Workspace
 
 def photo_times(rows: pd.DataFrame) -> pd.Series:
     """When each was taken or, where it doesn't say, scored."""
-    return rows["acquired_at"].fillna(rows["scored_at"])
+    return rows["acquired_at"].fillna(rows["scored_at"].astype(rows["acquired_at"].dtype))
 
 
 class PhotoStore:

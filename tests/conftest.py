@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,7 +11,9 @@ from firesift.cli.main import main
 from firesift.connectors.firms.files import read_download
 from firesift.demo.rasters import RasterStandIn
 from firesift.flows.prefect_setup import NO_TELEMETRY
+from firesift.models.photos.model import PhotoRecipe
 from firesift.storage.workspace import Workspace
+from tests.photos.builders import labelled_folder, write_backbone
 from tests.support import prefect_server_at
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -92,3 +95,21 @@ def rasters(configure):
         stand_in.content = content
         configure(stand_in.settings(), attempts=2)
         yield stand_in
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory):
+    from firesift.flows.photos.train import train_photos  # PyTorch is slow to load
+
+    folder = tmp_path_factory.mktemp("photo-model")
+    recipe = PhotoRecipe(backbone=str(write_backbone(folder / "backbone")))
+    train_photos(Workspace(folder / "w"), labelled_folder(folder / "photos"), None, recipe, None)
+    return folder / "w"
+
+
+@pytest.fixture
+def inbox(small_model, tmp_path):
+    """An empty folder, beside a workspace whose model takes orange for fire."""
+    shutil.copytree(small_model, tmp_path / "workspace", dirs_exist_ok=True)
+    (tmp_path / "inbox").mkdir()
+    return tmp_path / "inbox"

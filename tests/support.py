@@ -22,6 +22,7 @@ from firesift.connectors.firms.records import read_csv
 from firesift.core.context import as_table
 from firesift.core.coverage import Coverage, DayRange, coverage_of_file
 from firesift.core.schema import DTYPES
+from firesift.demo.server import Response, StandIn
 from firesift.flows.backfill import run_backfill
 from firesift.flows.context import COLUMNS, with_context
 from firesift.flows.selection import Selection
@@ -91,6 +92,14 @@ def snapshot(folder):
 
 def inside(rows, west, south, east, north):
     return rows["longitude"].between(west, east) & rows["latitude"].between(south, north)
+
+
+class Receiver(StandIn):
+    def respond(self, request):
+        return Response(b"ok")
+
+    def titles(self):
+        return [json.loads(request.body)["title"] for request in self.requests if request.body]
 
 
 def free_port():

@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from firesift.flows.map.page import map_page
 from firesift.flows.picture import Picture, stored_picture
+from tests.photos.builders import scene, tags
 from tests.support import program, store
 
 MARKUP = "<img src=x onerror=alert(1)></script><b>Works</b>"
@@ -60,6 +61,16 @@ def test_filters_slider_and_clicks(page, aegean, configure, firesift, tmp_path):
 
     page.locator("#until").click()
     assert 0 < shown(page) < others
+
+
+def test_a_photo_shows_with_its_thumbnail(page, inbox, firesift, tmp_path):
+    scene(True).save(inbox / "<b>a.jpg", exif=tags(23.2, 38.1, "2026:08:01 15:00:00"))
+    firesift("photos", "score", inbox, "--out", tmp_path / "out.csv")
+    firesift("map", "--out", tmp_path / "map.html")
+    page.goto((tmp_path / "map.html").as_uri())
+    page.click("#photos button")
+    expect(page.locator(".leaflet-popup")).to_contain_text("<b>a.jpg")
+    expect(page.locator(".leaflet-popup img")).to_have_js_property("naturalWidth", 96)
 
 
 def test_a_hundred_thousand_points_and_none(page, aegean, workspace, tmp_path):

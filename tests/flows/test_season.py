@@ -15,7 +15,7 @@ from aiosmtpd.controller import Controller
 from firesift.core.errors import ServiceError
 from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
-from firesift.demo.server import Response, StandIn
+from firesift.demo.server import Response
 from firesift.flows.choice import load_model, promote
 from firesift.flows.events import track
 from firesift.flows.night import run_night
@@ -28,6 +28,7 @@ from firesift.models.card import Recipe
 from firesift.storage.workspace import Workspace
 from tests.support import (
     CORINTH,
+    Receiver,
     at_places,
     boeotia_fire,
     daily,
@@ -38,14 +39,6 @@ from tests.support import (
     read_layer,
     store,
 )
-
-
-class Receiver(StandIn):
-    def respond(self, request):
-        return Response(b"ok")
-
-    def titles(self):
-        return [json.loads(request.body)["title"] for request in self.requests if request.body]
 
 
 @pytest.fixture

@@ -1,0 +1,99 @@
+"""The default photo model as it is served, beside the same backbone in a transformers pipeline.
+
+Usage: photos.py FOLDER. What is slow to learn stays in that folder for the next run.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+from timing import FIRESIFT, measure, real_data
+
+from firesift.flows.photos.examples import list_labelled, read_labelled
+from firesift.models.photos.model import DEFAULT_BACKBONE
+from firesift.models.photos.report import by_colour
+
+PIPELINE = f"""
+import sys, pathlib, numpy, transformers
+name = {DEFAULT_BACKBONE!r}
+transformers.logging.set_verbosity_error()
+embed = transformers.pipeline(
+    "image-feature-extraction", transformers.SiglipVisionModel.from_pretrained(name),
+    image_processor=name,
+)
+paths = sorted(map(str, pathlib.Path(sys.argv[1]).glob("*/*")))
+numpy.save(sys.argv[2], numpy.concatenate(embed(paths, pool=True, batch_size=8)))
+"""
+
+
+def score(folder, work):
+    out = work / "scores.csv"
+    cost = measure(FIRESIFT, "photos", "score", folder, "--out", out, "--workspace", work / "w")
+    rows = pd.read_csv(out).sort_values("path", ignore_index=True)
+    rows["truth"] = [Path(path).parent.name for path in rows["path"]]
+    return rows.assign(right=rows["class"] == rows["truth"]), cost.seconds
+
+
+def unit_embeddings(path):
+    embeddings = np.load(path)
+    return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+
+
+def against_the_pipeline(forest, work):
+    if not (work / "train.npy").exists():
+        measure(sys.executable, "-c", PIPELINE, forest / "train", work / "train.npy")
+    plain = measure(sys.executable, "-c", PIPELINE, forest / "test", work / "test.npy").seconds
+    rows, seconds = score(forest / "test", work)
+    known, asked = (unit_embeddings(work / f"{part}.npy") for part in ("train", "test"))
+    labels = [path.parent.name for path in sorted((forest / "train").glob("*/*"))]
+    probe = LogisticRegression(C=1000, max_iter=1000).fit(known, labels)
+    print(f"firesift: accuracy {rows['right'].mean():.4f}, {len(rows) / seconds:.1f} a second")
+    print(f"pipeline: {probe.score(asked, rows['truth']):.4f}, {len(rows) / plain:.1f} a second")
+    print(f"{plain / seconds:.2f} times as fast")
+
+    photos = read_labelled(list_labelled(forest / "train", forest / "test"), 192)
+    is_test = photos.in_test_folder
+    by_hash = np.isin(photos.groups[is_test], photos.groups[~is_test])
+    twins = by_hash.copy()
+    # The hash misses a twin that was cropped hard, so the likest by embedding go too.
+    twins[np.argsort((asked @ known.T).max(axis=1))[-len(twins) // 10 :]] = True
+    for name, dropped in (("hash twins", by_hash), ("those and the likest tenth", twins)):
+        print(f"without {name} ({dropped.sum()}): {rows['right'][~dropped].mean():.4f}")
+    print(f"colour histogram: {colour_is_right(photos).mean():.4f}")
+
+
+def colour_is_right(photos):
+    p_fire = np.array(by_colour(photos.histograms, photos.classes, ~photos.in_test_folder))
+    return (p_fire < 0.5) == photos.classes[photos.in_test_folder]
+
+
+def elsewhere(folder, train, work):
+    rows, _ = score(folder, work)
+    rows["colour"] = colour_is_right(read_labelled(list_labelled(train, folder), 192))
+    rows["half"] = np.where(rows.groupby("truth").cumcount() % 2, "reported", "tuned on")
+    print(rows.groupby(["half", "truth"])[["right", "colour"]].agg(["mean", "size"]).round(3))
+
+
+def small_fires(test, work):
+    """A fire photo pasted into one without, at a share of its width."""
+    pairs = zip(*(sorted((test / name).iterdir())[::5] for name in ("fire", "nofire")), strict=True)
+    for number, (fire, other) in enumerate(pairs):
+        for share in (2, 4, 8):
+            scene = Image.open(other).convert("RGB").resize((512, 512))
+            scene.paste(Image.open(fire).resize((512 // share,) * 2), (160, 200))
+            (folder := work / "small" / f"1 in {share}").mkdir(parents=True, exist_ok=True)
+            scene.save(folder / f"{number}.jpg")
+    rows, _ = score(work / "small", work)
+    print((rows["class"] == "fire").groupby(rows["truth"]).agg(["mean", "size"]).round(3))
+
+
+if __name__ == "__main__":
+    photos, work = real_data() / "photos", Path(sys.argv[1])
+    if not (work / "w").exists():
+        measure(FIRESIFT, "photos", "train", photos / "forest/train", "--workspace", work / "w")
+    against_the_pipeline(photos / "forest", work)
+    elsewhere(photos / "elsewhere", photos / "forest/train", work)
+    small_fires(photos / "forest/test", work)
