@@ -135,8 +135,11 @@ def read_table_file(path: Path, needed: set[str], other_names: Mapping[str, str]
         is_header,
         f"a table with the columns {', '.join(sorted(needed))}",
     )
-    loose = {other: name for other, name in other_names.items() if name not in table.cells}
-    cells = table.cells.rename(columns=loose)
+    # Of two other names, such as `lat` and `y`, the one that is listed first counts.
+    loose = {
+        name: other for other, name in reversed([*other_names.items()]) if other in table.cells
+    }
+    cells = table.cells.rename(columns={o: n for n, o in loose.items() if n not in table.cells})
     table.cells = cells.loc[cells.map(str.strip).ne("").any(axis=1), ~cells.columns.duplicated()]
     return table
 

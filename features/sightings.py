@@ -1,5 +1,6 @@
 """What photos of fire amount to: which count, which are news, and which events they confirm."""
 
+import os
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
@@ -17,6 +18,7 @@ from firesift.features.linking import in_space
 FRAMES_IN_A_ROW = 3
 SAME_PLACE_KM = 1.0
 SAME_PLACE_FOR = timedelta(hours=12)
+SAME_FOLDER_FOR = timedelta(hours=1)
 # A drone can be there well before the next overpass.
 BEFORE_AN_EVENT = timedelta(hours=12)
 
@@ -39,6 +41,19 @@ def at_new_places(rows: pd.DataFrame, told: pd.DataFrame) -> pd.DataFrame:
         if not (near & (np.abs(times[kept] - times[at]) <= np.timedelta64(SAME_PLACE_FOR))).any():
             kept.append(at)
     return both.iloc[kept[len(told) :]]
+
+
+def in_new_folders(rows: pd.DataFrame, told: pd.DataFrame) -> pd.DataFrame:
+    """For photos with no position, a folder stands for a camera."""
+    rows, told = (
+        each.assign(folder=each["path"].map(os.path.dirname).astype("str")).sort_values("time")
+        for each in (rows, told)
+    )
+    earlier = told[["folder", "time"]].assign(was_told=True)
+    near = pd.merge_asof(
+        rows, earlier, "time", by="folder", tolerance=SAME_FOLDER_FOR, direction="nearest"
+    )
+    return rows[near["was_told"].isna().to_numpy()]
 
 
 def with_confirmations(events: pd.DataFrame, photos: pd.DataFrame) -> pd.DataFrame:

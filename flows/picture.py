@@ -28,7 +28,7 @@ from firesift.storage.workspace import Workspace
 
 WEEK = timedelta(days=7)
 # A camera that is set to another zone can be this far ahead.
-_CLOCK_ERROR = timedelta(days=1)
+CLOCK_ERROR = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def published_picture(workspace: Workspace, state: RegionState) -> Picture:
     )
     picture = Picture(state.name, now, detections, events, sites, _current_danger([state], now))
     return with_photos(
-        workspace, picture, state.region(), now - WEEK, datetime.now(UTC) + _CLOCK_ERROR
+        workspace, picture, state.region(), now - WEEK, datetime.now(UTC) + CLOCK_ERROR
     )
 
 

@@ -10,7 +10,7 @@ from firesift.flows import alerts
 from firesift.flows.danger.layer import with_danger
 from firesift.flows.events import track
 from firesift.flows.map.page import map_page
-from firesift.flows.picture import WEEK, Picture, heat_sites, with_photos
+from firesift.flows.picture import CLOCK_ERROR, WEEK, Picture, heat_sites, with_photos
 from firesift.flows.selection import Selection
 from firesift.storage.answers import answers_table
 from firesift.storage.files import write_bytes
@@ -52,7 +52,8 @@ def publish(
 
     sites = heat_sites(workspace, night.region, now)
     picture = Picture(publication.state.name, now, last(7 * 24), tracked.events, sites, danger)
-    picture = with_photos(workspace, picture, night.region, now - WEEK, now)
+    until = now if publication.is_replay else datetime.now(UTC) + CLOCK_ERROR
+    picture = with_photos(workspace, picture, night.region, now - WEEK, until)
     for each in sorted(dated):
         write_layer(publication.layer(each), scored[day == schema.day_number(each)])
     write_layer(publication.layer("last_24h"), last(24))

@@ -34,6 +34,12 @@ class MonthlyTable:
         """All rows of the months that these days lie in."""
         return self._read(np.unique(month_names(np.unique(days))))
 
+    def where(self, column: str, values: Iterable[str]) -> pd.DataFrame:
+        """From all months."""
+        folders = sorted(self._workspace.root.glob(f"{self._name}/month=*"))
+        months = (folder.name.removeprefix("month=") for folder in folders)
+        return self._read(months, [(column, "in", list(values))])
+
     def matching(self, keys: pd.DataFrame, days: NDArray[np.int64]) -> pd.DataFrame:
         """The stored row for each of `keys`, on its index, with nulls where there is none."""
         parts = [
@@ -51,8 +57,9 @@ class MonthlyTable:
                 with replacing(self._path(str(month))) as file:
                     merged.to_parquet(file, index=False, compression="zstd")
 
-    def _read(self, months: Iterable[str]) -> pd.DataFrame:
-        stored = [read_parquet(path) for month in months if (path := self._path(month)).exists()]
+    def _read(self, months: Iterable[str], filters: object = None) -> pd.DataFrame:
+        paths = (self._path(month) for month in months)
+        stored = [read_parquet(path, None, filters) for path in paths if path.exists()]
         return context.as_table(
             pd.concat(stored, ignore_index=True) if stored else [], self._dtypes
         )

@@ -15,7 +15,7 @@ from firesift.storage.workspace import Workspace
 
 def photo_times(rows: pd.DataFrame) -> pd.Series:
     """When each was taken or, where it doesn't say, scored."""
-    return rows["acquired_at"].fillna(rows["scored_at"].astype(rows["acquired_at"].dtype))
+    return rows["acquired_at"].fillna(rows["scored_at"])
 
 
 class PhotoStore:
@@ -32,6 +32,13 @@ class PhotoStore:
         days = np.arange(schema.day_number(start.date()), schema.day_number(end.date()) + 1)
         rows = self._table.read(days).drop_duplicates("id", keep="last")
         return rows[photo_times(rows).between(start, end)].reset_index(drop=True)
+
+    def with_what_is_known(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A photo that is scored again keeps its first `scored_at`, and any place that it had."""
+        known = self._table.where("id", rows["id"]).groupby("id").first()
+        known = known.reindex(rows["id"]).set_axis(rows.index)
+        filled = {n: rows[n].fillna(known[n]) for n in ("longitude", "latitude", "acquired_at")}
+        return rows.assign(**filled, scored_at=known["scored_at"].fillna(rows["scored_at"]))
 
     @staticmethod
     def thumbnail_reference(photo_id: str) -> str:

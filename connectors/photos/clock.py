@@ -7,10 +7,14 @@ import numpy as np
 from tzfpy import get_tz
 
 
+def zone_at(longitude: float, latitude: float) -> ZoneInfo:
+    return ZoneInfo(get_tz(longitude, latitude) or "UTC")
+
+
 def from_camera_time(
     moment: datetime, zone: ZoneInfo | None, longitude: float, latitude: float
 ) -> datetime:
     """In the time's own zone, or else the one given, that of the place, or this machine's."""
     if not (moment.tzinfo or zone or np.isnan(longitude)):
-        zone = ZoneInfo(get_tz(longitude, latitude) or "UTC")
+        zone = zone_at(longitude, latitude)
     return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)

@@ -14,10 +14,11 @@ import numpy as np
 import pandas as pd
 
 from firesift.connectors import cells
-from firesift.connectors.photos.clock import from_camera_time
+from firesift.connectors.photos.clock import from_camera_time, zone_at
 from firesift.connectors.photos.stills import is_position
 from firesift.connectors.tables import COORDINATES, TextTable, read_file, read_table_file
 from firesift.core.errors import InputError
+from firesift.core.photos import PHOTO_TABLE
 
 _EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (2000, 2100))
 _SUFFIXES = (".srt", ".csv", ".gpx", ".tsv")
@@ -28,10 +29,18 @@ _NAMES = COORDINATES | {
     for prefix in ("osd.", "gps.", "gps_")
     for short, name in (COORDINATES | {"latitude": "latitude", "longitude": "longitude"}).items()
 }
-_TIMES = (
-    *("datetime", "date_time", "timestamp", "utc", "time_utc", "utc_time", "gps_time", "time"),
-    *("seconds", "elapsed", "offset", "time_s", "time_ms", "video_time", "t"),
+_MOMENTS = (
+    *("datetime", "date_time", "datetime_utc", "utc", "time_utc", "utc_time", "gps_time"),
+    *("datetime_local", "local_time", "time_local", "custom.updatetime"),
 )
+_TIMES = (
+    *(*_MOMENTS, "timestamp", "time", "seconds", "elapsed", "offset", "time_s", "time_ms"),
+    *("video_time", "osd.flytime", "t"),
+)
+_OWN_OUTPUT = ",".join(PHOTO_TABLE).encode()
+_EXCEL_1970 = 25569
+_MINUTES = r"^(\d+):(\d\d(?:[.,]\d+)?)$"
+_SAVE_TIMES = "Use the log as it came, or save its times as YYYY-MM-DD hh:mm:ss"
 _CUE = re.compile(r"^\s{0,3}(\d\d):(\d\d):(\d\d[,.]\d{1,3}) ?-->", re.MULTILINE)
 _DEGREES = r"([+-]?\d{1,3}\.\d{1,20})"
 _MOMENT = re.compile(r"(\d{4})[.-](\d\d?)[.-](\d\d?) (\d\d?):(\d\d):(\d\d)")
@@ -68,12 +77,18 @@ class FlightLog:
         first, last = self.fixes["epoch"].min(), self.fixes["epoch"].max()
         if started and first - _REACH_SECONDS <= started.timestamp() <= last:
             return "epoch", started.timestamp()
-        if abs(last - first - duration) <= _REACH_SECONDS:
+        # A camera may stamp its local time as UTC.
+        is_that_day = not started or abs(started.timestamp() - first) < 15 * 3600
+        if is_that_day and abs(last - first - duration) <= _REACH_SECONDS:
             return "epoch", first
         raise InputError(
             f"{self.path} doesn't show when the video starts: their clocks and lengths differ. "
             "Cut the log to the video, or give it only a `seconds` column, from the video's start"
         )
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return zone_at(*self.fixes[["longitude", "latitude"]].iloc[0])
 
     @cached_property
     def _in_order(self) -> dict[str, pd.DataFrame]:
@@ -82,7 +97,13 @@ class FlightLog:
 
 def log_beside(video: Path) -> Path | None:
     names = (video.with_suffix(form) for end in _SUFFIXES for form in (end, end.upper()))
-    return next((path for path in names if path.is_file()), None)
+    return next((path for path in names if _may_be_log(path)), None)
+
+
+def _may_be_log(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_OWN_OUTPUT)) != _OWN_OUTPUT
+    return False
 
 
 def read_flight_log(path: Path, zone: ZoneInfo | None = None) -> FlightLog:
@@ -141,25 +162,44 @@ def _table(path: Path) -> tuple[pd.DataFrame, bool]:
     is_local = False
     for name in reversed(named):
         column, values, is_zoned = _times(table, name)
-        if values.notna().any():
+        if values.notna().any() and (column == "epoch" or name not in _MOMENTS):
             fixes[column] = values
             is_local = not is_zoned if column == "epoch" else is_local
+        elif name in _MOMENTS and not cells.is_blank(table.cells[name]).all():
+            raise InputError(f"{path}: {name} has no whole date and time. {_SAVE_TIMES}")
+    if "epoch" in fixes and _lacks_seconds(fixes["epoch"].dropna()):
+        if "seconds" not in fixes:
+            raise InputError(f"{path}: its times have lost their seconds. {_SAVE_TIMES}")
+        fixes["epoch"] = fixes["seconds"] + (fixes["epoch"] - fixes["seconds"]).max()
     return fixes, is_local
+
+
+def _lacks_seconds(epoch: pd.Series) -> bool:
+    """As a spreadsheet saves times."""
+    return bool((epoch % 60 == 0).all() and epoch.duplicated().any())
 
 
 def _times(table: TextTable, name: str) -> tuple[str, pd.Series, bool]:
     """Whether a column is `seconds` or `epoch`, its values, and whether they are in UTC."""
     text, heading = table.cells[name].str.strip(), table.heading_of(name).lower()
+    day_name = next((each for each in ("date", "custom.date") if each in table.cells), name)
+    is_utc = "local" not in heading + table.heading_of(day_name).lower()
     if (number := cells.decimals(text)).notna().sum() > cells.is_blank(text).eq(False).sum() / 2:
+        if number.min() > _EXCEL_1970 and number.max() - number.min() < 1:
+            return "epoch", ((number - _EXCEL_1970) * 86400).round(1), is_utc
         if number.median() < 1e9:
             return "seconds", number / (1000 if re.search("milli|ms", heading) else 1), True
         # Since 1970, in seconds or any thousandth of them.
         return "epoch", number / 1000 ** (np.log10(number.median() / 1e9) // 3), True
     parts = text.str.extract(cells.TIME_OF_DAY)
     clock = cells.seconds_of_day(parts)
-    dates = parts["date"].mask(parts["date"] == "", table.cells.get("date", ""))
+    dates = parts["date"].mask(
+        parts["date"] == "", "" if day_name == name else table.cells[day_name]
+    )
     if dates.fillna("").eq("").all():
-        return "seconds", clock - clock.min() * (clock.min() > 3600), True
+        if clock.min() > 3600 and parts["second"].notna().any():
+            raise InputError(f"{table.name}: {name} has no date. {_SAVE_TIMES}")
+        minutes, seconds = (cells.decimals(p) for _, p in text.str.extract(_MINUTES).items())
+        return "seconds", (minutes * 60 + seconds).fillna(clock), True
     day = cells.day_numbers(dates, lambda line: f"{table.name}, line {line}")
-    is_zoned = parts["zone"].notna().any() or "local" not in heading
-    return "epoch", day * 86400 + clock, bool(is_zoned)
+    return "epoch", day * 86400 + clock, is_utc or bool(parts["zone"].notna().any())

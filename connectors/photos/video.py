@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 
 def read_frames(path: Path, side: int, every: float, log: FlightLog | None) -> Iterator[Shot]:
     """A frame for `every` so many seconds. Those before any damage come ahead of its error."""
-    count = 0
+    count, placed = 0, False
     try:
         with (
             path.open("rb") as file,
@@ -45,6 +45,7 @@ def read_frames(path: Path, side: int, every: float, log: FlightLog | None) -> I
                 moment, east, north = None, np.nan, np.nan
                 if log and clock:
                     moment, east, north = log.at(clock[0], clock[1] + seconds)
+                placed |= not np.isnan(east)
                 moment = moment or (started and started + timedelta(seconds=round(seconds)))
                 yield Shot(image, moment, east, north, seconds)
     except (av.FFmpegError, OSError, IndexError, TypeError, ValueError) as error:
@@ -52,6 +53,8 @@ def read_frames(path: Path, side: int, every: float, log: FlightLog | None) -> I
         raise InputError(f"{path} can't be read{' to its end' * bool(count)}: {cause}") from None
     if not count:
         raise InputError(f"{path} can't be read: it holds no frames")
+    if log and clock and not placed:
+        _log.warning("%s has no position for the time of %s.", log.path, path)
 
 
 def _started(text: str) -> datetime | None:

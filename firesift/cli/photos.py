@@ -100,11 +100,14 @@ def score(
     check_layer_path(out, ".csv")
     if missing := [path for path in paths if not path.exists()]:
         raise InputError(f"{missing[0]} doesn't exist.")
-    logs = [flight_log, *(log_beside(file) for file in media_files(paths) if is_video(file))]
+    videos = list(filter(is_video, media_files(paths)))
+    logs = [flight_log, *map(log_beside, videos)]
     if out.exists() and any(log and log.exists() and out.samefile(log) for log in logs):
         raise InputError(f"--out {out} would overwrite a video's flight log.")
     zone = (opened := Workspace(workspace)).settings.camera_zone
     log = read_flight_log(flight_log, zone) if flight_log else None
+    if log and log.follows_video and (watch or len(videos) > 1):
+        raise InputError(f"{flight_log} is of one video. Give each video a log of its own name.")
     run = PhotoRun(opened, Scorer(load_photo_model(opened, model), every, zone, log), out, alert)
     with output.progress(bar=not watch):
         if watch:

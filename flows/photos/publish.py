@@ -9,8 +9,10 @@ from typing import Any
 
 import pandas as pd
 
+from firesift.core.context import as_table
 from firesift.core.errors import BusyError
-from firesift.features.sightings import SAME_PLACE_FOR, at_new_places, sightings
+from firesift.core.photos import STORED_PHOTO_TABLE
+from firesift.features.sightings import SAME_PLACE_FOR, at_new_places, in_new_folders, sightings
 from firesift.flows import alerts
 from firesift.flows.photos.score import Scored, table_of
 from firesift.flows.picture import published_picture
@@ -30,15 +32,16 @@ def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> 
     rows = rows.assign(sighting=sightings(rows), scored_at=now).drop_duplicates("id")
     if rows.empty:
         return []
-    rows["time"] = photo_times(rows)
     with workspace.lock("photos"):
+        rows = store.with_what_is_known(as_table(rows.assign(alerted=False), STORED_PHOTO_TABLE))
+        rows["time"] = photo_times(rows)
         stored = store.read(
             rows["time"].min() - SAME_PLACE_FOR, rows["time"].max() + SAME_PLACE_FOR
         )
         told = stored[stored["alerted"]].assign(time=photo_times)
         fresh = rows[rows["sighting"] & alert]
         placed = at_new_places(fresh.dropna(subset="longitude"), told.dropna(subset="longitude"))
-        unplaced = fresh[fresh["longitude"].isna() & ~fresh["id"].isin(told["id"])]
+        unplaced = in_new_folders(*(each[each["longitude"].isna()] for each in (fresh, told)))
         # Queued first: a run that is stopped between the two loses no alert.
         alerts.queue(workspace, _messages(placed, unplaced, now))
         rows["alerted"] = rows["id"].isin(pd.concat([told, placed, unplaced])["id"])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from firesift.connectors.photos.files import media_files
-from firesift.core.errors import InputError
+from firesift.core.errors import InputError, WorkspaceError
 from firesift.flows import alerts
 from firesift.flows.photos.publish import publish_photos
 from firesift.flows.photos.score import Scored, Scorer, table_of
@@ -53,7 +53,10 @@ class PhotoRun:
             if results := watcher.look(time.monotonic()):
                 self._publish(list(results.values()))
                 every |= {path: replace(scored, thumbnails={}) for path, scored in results.items()}
-                self._write([every[path] for path in sorted(every)])
+                try:
+                    self._write([every[path] for path in sorted(every)])
+                except WorkspaceError as error:  # another program may have it open
+                    _log.warning("%s. It is written again with the next file.", error)
                 yield table_of(list(results.values()))
             elif time.monotonic() - sent_at > _RESEND_SECONDS:
                 sent_at = time.monotonic()

@@ -64,12 +64,12 @@ class Scorer:
         scored, digest = Scored(), ""
         try:
             for shot in self._shots(path):
-                digest = digest or _digest(path)
+                digest = digest or _digest(path, shot)
                 name = digest if np.isnan(shot.seconds) else f"{digest}-{shot.seconds * 1000:.0f}"
                 p_fire = self.model.p_fire(squared(shot.image, self.model.card.side))
                 if is_fire := p_fire >= 0.5:
                     shot.image.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
-                    shot.image.save(jpeg := io.BytesIO(), "jpeg")
+                    shot.image.save(jpeg := io.BytesIO(), "jpeg", comment="")
                     scored.thumbnails[name] = jpeg.getvalue()
                 said = {"class": "fire" if is_fire else "nofire", "p_fire": p_fire}
                 where = {key: value for key, value in vars(shot).items() if key != "image"}
@@ -83,7 +83,8 @@ class Scorer:
         if is_video(path):
             yield from read_frames(path, self.model.card.side, self.every, self._log_of(path))
             return
-        shot = read_still(path, max(self.model.card.side, _THUMBNAIL_PIXELS), self.zone)
+        zone = self.zone or (self.log.zone if self.log else None)
+        shot = read_still(path, max(self.model.card.side, _THUMBNAIL_PIXELS), zone)
         if self.log and shot.acquired_at and np.isnan(shot.longitude):
             _, east, north = self.log.at("epoch", shot.acquired_at.timestamp())
             shot = replace(shot, longitude=east, latitude=north)
@@ -99,7 +100,9 @@ class Scorer:
             return None
 
 
-def _digest(path: Path) -> str:
+def _digest(path: Path, first: Shot) -> str:
+    if is_video(path):  # the same however much of it has been uploaded
+        return hashlib.sha256(os.fsencode(path.name) + first.image.tobytes()).hexdigest()[:16]
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]

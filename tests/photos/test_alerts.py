@@ -55,9 +55,9 @@ def test_one_alert_for_each_place(inbox, hook, firesift, tmp_path):
         return len(hook.requests)
 
     assert [add(1, 23.2, 38.1), add(2, 23.201, 38.1), add(3, 23.3, 38.1)] == [1, 1, 2]
-    assert [add(4, 23.2, 38.1, taken="2026:08:03 15:00:00"), add(5), add(5)] == [3, 4, 4]
+    assert [add(4, 23.2, 38.1, taken="2026:08:03 15:00:00"), add(5), add(6)] == [3, 4, 4]
     features = json.loads((tmp_path / "out.geojson").read_text())["features"]
-    assert [feature["geometry"] is None for feature in features] == [False] * 4 + [True]
+    assert [feature["geometry"] is None for feature in features] == [False] * 4 + [True] * 2
 
 
 @pytest.mark.parametrize(("frames", "alerts"), [("0101101", 0), ("0111110", 1)])
@@ -67,6 +67,17 @@ def test_video_needs_fire_in_several_frames_in_a_row(
     write_video(inbox / "a.mp4", frames)
     firesift("photos", "score", inbox, "--out", tmp_path / "out.gpkg")
     assert len(hook.requests) == alerts
+
+
+def test_a_video_that_is_scored_again_keeps_its_frames_and_places(
+    inbox, firesift, workspace, tmp_path
+):
+    (log := tmp_path / "log.csv").write_text("seconds,lon,lat\n0,23.2,38.1\n")
+    for frames, options in (("1111", ("--flight-log", log)), ("111111", ())):
+        write_video(inbox / "a.mkv", frames)
+        assert firesift("photos", "score", inbox, "--out", inbox / "a.csv", *options).status == 0
+    stored = pd.read_parquet(workspace.root / "photos")
+    assert (len(stored), stored["longitude"].count()) == (6, 4)
 
 
 def test_a_photo_confirms_the_event_that_it_is_near(inbox, aegean, configure, firesift, tmp_path):

@@ -72,7 +72,7 @@ def test_no_fix_and_an_unset_clock_are_unknown(tmp_path):
     assert (np.isnan(shot.longitude), shot.acquired_at) == (True, None)
 
 
-FIXES = [(0, "23.2000", "38.1000"), (4, "23.2040", "38.1000")]
+FIXES = [(0, "23.2000", "38.1000", "000"), (4, "23.2040", "38.1000", "463")]
 CUE = "1\n00:00:0{0},000 --> 00:00:0{0},033\n"
 LOGS = {
     "new.SRT": ("", CUE + "2026-08-01 15:00:0{0}.120\n[latitude: {2}] [longitude: {1}]\n\n", ""),
@@ -81,6 +81,19 @@ LOGS = {
     "local.csv": ("Flight 7\n\nTime (local);LAT;LON\r\n", "2026-08-01 15:00:0{0};{2};{1}\r\n", ""),
     "seconds.tsv": ("seconds\tlon\tlat\n", "{0}\t{1}\t{2}\n", ""),
     "epoch.csv": ("timestamp,lng,lat\n", "178558560{0}000,{1},{2}\n", ""),
+    "serial.csv": ("datetime,x,y,lon,lat\n", "46235.5000{3},1,1,{1},{2}\n", ""),
+    "minutes.csv": ("time,lon,lat\n", "0:0{0},{1},{2}\n", ""),
+    "airdata-resaved.csv": (
+        "time(millisecond);datetime(utc);latitude;longitude\n",
+        "{0}000;01.08.2026 12:00;{2};{1}\n",
+        "",
+    ),
+    "dji.csv": (
+        "CUSTOM.date [local],CUSTOM.updateTime [local],"
+        "OSD.flyTime [s],OSD.latitude,OSD.longitude\n",
+        "2026-08-01,3:00:0{0}.00 PM,{0},{2},{1}\n",
+        "",
+    ),
     "track.gpx": (
         '<?xml version="1.0"?><gpx version="1.1"><trk><trkseg>',
         '<trkpt lon="{1}" lat="{2}"><time>2026-08-01T12:00:0{0}Z</time></trkpt>',
@@ -106,6 +119,25 @@ def test_a_log_gives_no_place_far_from_its_fixes(tmp_path):
     log = read_flight_log(tmp_path / "a.csv")
     assert abs(log.at("seconds", 5)[1]) == 180
     assert np.isnan(log.at("seconds", 100)[1])
-    (tmp_path / "a.csv").write_text("lon,lat\n1,1\n")
-    with pytest.raises(InputError, match="column of times"):
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "cause"),
+    [
+        ("height", "3", "column of times"),
+        ("datetime", "2026-08-01 12:00", "lost their seconds"),
+        ("datetime", "00:10.0", "no whole date"),
+        ("time", "15:00:10", "no date"),
+    ],
+)
+def test_a_log_with_unclear_times_is_refused(tmp_path, heading, cell, cause):
+    (tmp_path / "a.csv").write_text(f"{heading},lon,lat\n{cell},1,1\n{cell},1.1,1\n")
+    with pytest.raises(InputError, match=cause):
         read_flight_log(tmp_path / "a.csv")
+
+
+def test_a_log_places_a_photo_by_the_clock_of_its_own_zone(inbox, firesift, tmp_path):
+    (log := tmp_path / "log.csv").write_text("datetime,lon,lat\n2026-08-01 12:00:05,23.2,38.1\n")
+    scene(True).save(inbox / "a.jpg", exif=tags(taken="2026:08:01 15:00:10"))
+    firesift("photos", "score", inbox, "--flight-log", log, "--out", tmp_path / "out.csv")
+    assert list(pd.read_csv(tmp_path / "out.csv")["longitude"]) == [23.2]
