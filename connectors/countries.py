@@ -22,12 +22,16 @@ _NAME_FIELDS = ("admin", "name", "name_long", "name_en", "formal_en", "name_ciaw
 _CODE_FIELDS = ("adm0_a3", "iso_a3", "iso_a2")
 # FIRMS keeps old names, and has files of their own for some overseas parts.
 _FIRMS_NAMES = {
+    "ALD": ["Aland_Islands"],
+    "BRN": ["Brunei_Darussalam"],
     "CIV": ["Cote_d_Ivoire"],
+    "COG": ["Republic_of_Congo"],
     "CPV": ["Cape_Verde"],
     "CYN": ["Cyprus"],
     "CZE": ["Czech_Republic"],
     "FRA": ["French_Guiana", "Guadeloupe", "Martinique", "Mayotte", "Reunion"],
     "GMB": ["The_Gambia"],
+    "HMD": ["Heard_I_and_McDonald_Islands"],
     "KOR": ["Republic_of_Korea"],
     "LAO": ["Lao_PDR"],
     "MKD": ["Macedonia_Former_Yugoslav_Republic_of"],
@@ -63,6 +67,13 @@ def fetch_outlines(settings: Settings) -> bytes:
         return reply.content
 
     return Http(settings).fetch("Natural Earth outlines", settings.natural_earth_url, checked)
+
+
+def probe_outlines(settings: Settings) -> None:
+    """Fetch only the start of the file."""
+    reply = Http(settings).send("Natural Earth outlines", settings.natural_earth_url, kilobytes=1)
+    if not reply.body().startswith(b"PK"):
+        raise reply.error()
 
 
 def read_outlines(zipped: bytes) -> list[Country]:

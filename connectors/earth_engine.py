@@ -3,6 +3,7 @@
 Only pixels are asked for. Slope and NDVI are worked out here, by the same code as for any source.
 """
 
+import multiprocessing.pool
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from rasterio.crs import CRS
 from firesift.connectors.elevation import NASADEM_SOUTH_EDGES, Tiles
 from firesift.connectors.rasters import Raster, RasterSource
 from firesift.connectors.sentinel2 import Scene, safe_id
-from firesift.core.errors import InputError, ServiceError
+from firesift.core.errors import InputError, PassingError, ServiceError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
 
@@ -40,16 +41,27 @@ def _reported() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # it lets through those of three HTTP and sign-in libraries
-        raise ServiceError(f"Earth Engine: {' '.join(str(error).split())[:200]}") from None
+        kind = PassingError if isinstance(error, ConnectionError | TimeoutError) else ServiceError
+        raise kind(f"Earth Engine: {' '.join(str(error).split())[:200]}") from None
+
+
+def _sign_in(settings: Settings) -> None:
+    key_file = settings.earth_engine_key_file
+    credentials = ee.ServiceAccountCredentials(None, str(key_file)) if key_file else "persistent"
+    ee.data.setMaxRetries(settings.attempts - 1)
+    ee.Initialize(credentials, url=settings.earth_engine_url, project=settings.earth_engine_project)
+    ee.data.setDeadline(settings.timeout_seconds * 1000)
 
 
 @cache
 def _initialise(settings: Settings) -> None:
-    key_file = settings.earth_engine_key_file
-    credentials = ee.ServiceAccountCredentials(None, str(key_file)) if key_file else "persistent"
-    ee.Initialize(credentials, url=settings.earth_engine_url, project=settings.earth_engine_project)
-    ee.data.setDeadline(settings.timeout_seconds * 1000)
-    ee.data.setMaxRetries(settings.attempts - 1)
+    """The library takes a deadline only after signing in, so that runs on a thread we can leave."""
+    with multiprocessing.pool.ThreadPool(1) as pool:
+        signing_in = pool.apply_async(_sign_in, [settings])
+        signing_in.wait(2 * settings.timeout_seconds)  # it is several requests
+        if not signing_in.ready():
+            raise TimeoutError("no answer in time")
+        signing_in.get()
 
 
 def _connect(settings: Settings) -> None:

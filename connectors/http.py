@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeVar
 
 import requests
@@ -72,27 +73,36 @@ class Http:
         doubled = self._settings.retry_seconds * 2.0 ** (state.attempt_number - 1)
         return min(max(asked, doubled), _LONGEST_PAUSE_SECONDS)
 
-    def send(self, what: str, url: str, **request: Any) -> Reply:
+    def send(self, what: str, url: str, kilobytes: int | None = None, **request: Any) -> Reply:
+        """With `kilobytes`, it hangs up after at most that much of the reply."""
         silence = self._settings.timeout_seconds
+        kind: type[ServiceError] = PassingError
         try:
-            response = self._session.request(
+            with self._session.request(
                 "POST" if "json" in request else "GET",
                 url,
                 timeout=(min(_CONNECT_SECONDS, silence), silence),
+                stream=kilobytes is not None,
                 **request,
-            )
+            ) as response:
+                content = (
+                    b"".join(islice(response.iter_content(1024), kilobytes))
+                    if kilobytes
+                    else response.content
+                )
         except requests.Timeout:
             cause = "no answer in time"
         except requests.exceptions.SSLError:
             cause = "its certificate could not be verified"
+        except ValueError:  # from requests, urllib3 or http.client, before anything is sent
+            kind, cause = ServiceError, "its address or key is malformed"
         except requests.RequestException as error:
             cause = f"the connection failed or was cut ({type(error).__name__})"
         else:
-            content = response.content
             if self._secret:  # an error page may quote the address
                 content = content.replace(self._secret.get_secret_value().encode(), b"[key]")
             return Reply(
                 what, response.status_code, content, response.headers.get("Retry-After", "")
             )
         # Raised out here, so that the library's error, which holds the address, isn't chained.
-        raise PassingError(f"{what}: {cause}")
+        raise kind(f"{what}: {cause}")

@@ -12,6 +12,13 @@ from firesift.core.settings import Settings
 logging.getLogger("apprise").disabled = True
 
 
+def is_address(address: str) -> bool:
+    """Whether Apprise can make a service of it. Nothing is sent."""
+    import apprise  # slow to load
+
+    return bool(apprise.Apprise().add(address))
+
+
 def send(address: str, title: str, body: str, files: Mapping[str, bytes] = {}) -> bool:
     import apprise  # slow to load
     from apprise.attachment.memory import AttachMemory

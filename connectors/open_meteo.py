@@ -71,8 +71,10 @@ class OpenMeteo:
         def attempt() -> list[Hours]:
             book(cost(places, len(variables)))
             # Without redirects, so that the key goes to no other host.
-            request = {"params": query, "headers": self._headers, "allow_redirects": False}
-            return _hours(self._http.send("Open-Meteo", self._url, **request), places, variables)
+            reply = self._http.send(
+                "Open-Meteo", self._url, params=query, headers=self._headers, allow_redirects=False
+            )
+            return _hours(reply, places, variables)
 
         return self._http.retrying(attempt)
 

@@ -119,14 +119,15 @@ class RemoteRaster:
     url: str
     settings: Settings
     sign: Callable[[str], str] = str
+    may_download_whole: bool = True
 
     def use(self, work: Callable[[Raster], T]) -> T:
         if not self.url.startswith(("https://", "http://")):
             raise ServiceError(f"{self.url} is no web address")
         http, failures = Http(self.settings), list[str]()
+        path = f"/vsicurl/{self.sign(self.url)}"  # signing has its own retries
 
         def attempt() -> T:
-            path = f"/vsicurl/{self.sign(self.url)}"
             try:
                 with (
                     _file_lock(self.url),
@@ -147,7 +148,7 @@ class RemoteRaster:
         try:
             return http.retrying(attempt)
         except PassingError:
-            if not failures or any(failures):
+            if any(failures) or not self.may_download_whole:
                 raise
         return self._from_whole_file(http, work)
 

@@ -1,7 +1,9 @@
 """Sentinel-2 Level-2A scenes from a STAC catalogue. New ones arrive within about 12 hours."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
@@ -9,7 +11,6 @@ from typing import Any
 
 import shapely.geometry
 from pystac_client import ItemSearch
-from pystac_client.exceptions import APIError
 from pystac_client.stac_api_io import StacApiIO
 from shapely.geometry.base import BaseGeometry
 
@@ -44,14 +45,30 @@ class Scene:
 Catalogue = Callable[[Box, datetime, datetime], list[Scene]]
 
 
-class _CheckedPages(StacApiIO):
-    """The library would take any JSON, such as an error sent with status 200, for "no scenes"."""
+class _Pages(StacApiIO):
+    """The library follows the links. Its own requests would ignore a `Retry-After`."""
 
-    def read_json(self, source: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        page = super().read_json(source, *args, **kwargs)
-        if not isinstance(page["features"], list):
-            raise TypeError
-        return page
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._http = Http(settings)
+
+    def request(
+        self,
+        href: str,
+        method: str | None = None,
+        headers: dict[str, str] | None = None,
+        parameters: dict[str, Any] | None = None,
+    ) -> str:
+        query: dict[str, Any] = {"json" if method == "POST" else "params": parameters}
+        return self._http.fetch("STAC search", href, _page, headers=headers, **query)
+
+
+def _page(reply: Reply) -> str:
+    """The library would take any JSON, such as an error sent with status 200, for "no scenes"."""
+    with suppress(ValueError, LookupError, TypeError):
+        if isinstance(json.loads(text := reply.body().decode())["features"], list):
+            return text
+    raise PassingError(f"{reply.error()} is not a list of scenes")
 
 
 def safe_id(name: str) -> str:
@@ -60,28 +77,21 @@ def safe_id(name: str) -> str:
 
 
 def stac_scenes(settings: Settings, box: Box, start: datetime, end: datetime) -> list[Scene]:
-    def search() -> list[Scene]:
-        found = ItemSearch(
-            f"{settings.stac_url}/search",
-            stac_io=_CheckedPages(timeout=settings.timeout_seconds, max_retries=0),
-            collections=[settings.stac_collection],
-            bbox=(box.west, box.south, box.east, box.north),
-            datetime=(start, end),
-            limit=100,
-        )
-        try:
-            scenes = [scene_of_item(settings, item) for item in found.items_as_dicts()]
-        except APIError as error:
-            if status := getattr(error, "status_code", None):
-                raise Reply("STAC search", status, str(error).encode(), "").error() from None
-            raise PassingError("STAC search: the connection failed or was cut") from None
-        except (ValueError, LookupError, TypeError):
-            raise PassingError("STAC search: the reply is not a list of scenes") from None
-        if scenes and not any(scenes):
-            raise ServiceError("STAC search: its scenes lack the red, near-infrared or SCL band")
-        return [scene for scene in scenes if scene]
-
-    return Http(settings).retrying(search)
+    found = ItemSearch(
+        f"{settings.stac_url}/search",
+        stac_io=_Pages(settings),
+        collections=[settings.stac_collection],
+        bbox=(box.west, box.south, box.east, box.north),
+        datetime=(start, end),
+        limit=100,  # Earth Search fails on a page over 6 MB, which is about 260 items
+    )
+    try:
+        scenes = [scene_of_item(settings, item) for item in found.items_as_dicts()]
+    except (ValueError, LookupError, TypeError):
+        raise ServiceError("STAC search: an item or a link is malformed") from None
+    if scenes and not any(scenes):
+        raise ServiceError("STAC search: its scenes lack the red, near-infrared or SCL band")
+    return [scene for scene in scenes if scene]
 
 
 def scene_of_item(settings: Settings, item: Mapping[str, Any]) -> Scene | None:

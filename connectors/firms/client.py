@@ -12,7 +12,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import TypeVar
 from urllib.parse import quote
@@ -29,6 +29,8 @@ MAX_API_DAYS = 5
 # Each feed, by the number of UTC dates before today that it touches. The first is partial.
 FEED_SPANS = {1: "24h", 2: "48h", 7: "7d"}
 _QUOTA_POLLS = 12
+_PROBE_KILOBYTES = 16
+_INDEX = "data/country/yearly_summary_files.txt"
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -72,20 +74,31 @@ class _OverQuotaError(ServiceError):
 
 
 class Firms:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, wait_for_quota: bool = True) -> None:
+        self._wait_for_quota = wait_for_quota
         self._settings = settings
         self._url = settings.firms_url
         self._http = Http(settings, settings.firms_key)
 
     def feed(self, product: Product, span: str) -> Download:
+        return self._http.fetch(*self._feed_file(product, span), _detections)
+
+    def _feed_file(self, product: Product, span: str) -> tuple[str, str]:
         name = f"{product.feed_prefix}_{self._settings.firms_feed}_{span}.csv"
-        url = f"{self._url}/data/active_fire/{product.feed_folder}/csv/{name}"
-        return self._http.fetch(f"FIRMS {name}", url, _detections)
+        return f"FIRMS {name}", f"{self._url}/data/active_fire/{product.feed_folder}/csv/{name}"
+
+    def probe_keyless(self) -> None:
+        """Read only the first lines of a feed and of the index of archives."""
+        for what, url, read in (
+            (*self._feed_file(PRODUCTS[0], "24h"), _detections),
+            ("FIRMS index of archives", f"{self._url}/{_INDEX}", _index),
+        ):
+            reply = self._http.send(what, url, _PROBE_KILOBYTES)
+            read(replace(reply, content=reply.content.rpartition(b"\n")[0] or reply.content))
 
     def archive_index(self) -> dict[tuple[str, int], set[str]]:
         """The countries that have a file, for each product's archive name and year."""
-        url = f"{self._url}/data/country/yearly_summary_files.txt"
-        return self._http.fetch("FIRMS index of archives", url, _index)
+        return self._http.fetch("FIRMS index of archives", f"{self._url}/{_INDEX}", _index)
 
     def archive(self, product: Product, year: int, country: str) -> Download:
         name = f"{product.archive}_{year}_{country}.csv"
@@ -125,9 +138,11 @@ class Firms:
         for _ in range(_QUOTA_POLLS):
             with suppress(_OverQuotaError):
                 return self._http.fetch(what, url, checked)
+            if not self._wait_for_quota:
+                break
             _log.info("The FIRMS key is over its quota. Waiting for it to clear.")
             time.sleep(self._settings.retry_seconds * 30)
-        raise ServiceError(f"{what}: the key stayed over its quota. Is another program using it?")
+        raise ServiceError(f"{what}: the key is over its quota. Is another program using it?")
 
     def _quota_left(self) -> int | None:
         url = f"{self._url}/mapserver/mapkey_status/?MAP_KEY={self._key()}"

@@ -3,9 +3,11 @@ import traceback
 from dataclasses import replace
 
 import pytest
+import shapely
 
+from firesift.connectors.countries import Country
 from firesift.connectors.firms.client import PRODUCTS, Firms
-from firesift.core.errors import RefusedKeyError, ServiceError
+from firesift.core.errors import PassingError, RefusedKeyError, ServiceError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
 from firesift.demo.firms import KEY, FirmsStandIn
@@ -101,3 +103,23 @@ def test_an_index_that_names_no_file_is_an_error(service):
 def test_a_feed_is_read_without_a_key(service):
     assert len(Firms(Settings()).feed(PRODUCTS[0], "24h").detections) == 2
     assert service.requests[0].path.endswith("noaa-20-viirs-c2/csv/J1_VIIRS_C2_Global_24h.csv")
+
+
+def test_a_malformed_address_is_no_outage(configure):
+    with pytest.raises(ServiceError, match="malformed") as caught:
+        Firms(configure(firms_url="http://127.0.0.1:99999").settings).archive_index()
+    assert not isinstance(caught.value, PassingError)
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("ALD", "Aland_Islands"),
+        ("BRN", "Brunei_Darussalam"),
+        ("COG", "Republic_of_Congo"),
+        ("HMD", "Heard_I_and_McDonald_Islands"),
+    ],
+)
+def test_archives_that_match_no_spelling_of_natural_earth_are_found(code, name):
+    country = Country("", code, frozenset(), shapely.Point())
+    assert country.archive_names([name, "Democratic_Republic_of_the_Congo"]) == [name]

@@ -1,4 +1,5 @@
 import json
+import time
 from dataclasses import replace
 from datetime import timedelta
 
@@ -10,7 +11,8 @@ from pyproj import Transformer
 from rasterio.vrt import WarpedVRT
 
 from firesift.api import load_tile
-from firesift.connectors.sentinel2 import scene_of_item
+from firesift.connectors.sentinel2 import scene_of_item, stac_scenes
+from firesift.core.region import Box
 from firesift.core.settings import Settings
 from firesift.demo.rasters import footprint, geotiff
 from firesift.demo.server import Response
@@ -248,3 +250,13 @@ def test_what_was_lacking_is_fetched_when_it_can_be_had(rasters, tiles, workspac
     (tile := workspace.root / tiles()["ndvi_tile"].iloc[0]).unlink()
     tiles()
     assert tile.exists()
+
+
+def test_a_refused_page_is_asked_for_again_after_the_pause_that_it_names(rasters):
+    publish(rasters, "scene", even())
+    busy = Response(b"slow down", 429, {"Retry-After": "1"})
+    rasters.tamper = lambda _, good: busy if len(rasters.requests) == 2 else good
+    started = time.monotonic()
+    found = stac_scenes(Settings(), Box(22, 39, 23, 40), DETECTED - timedelta(days=9), DETECTED)
+    assert time.monotonic() - started >= 1
+    assert (len(found), [b'"next"' in r.body for r in rasters.requests]) == (1, [False, True, True])

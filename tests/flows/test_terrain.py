@@ -1,4 +1,5 @@
 import subprocess
+import threading
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,8 @@ import pytest
 import rasterio
 from affine import Affine
 
+from firesift.connectors import earth_engine
+from firesift.core.errors import PassingError
 from firesift.demo.rasters import TOKEN, geotiff
 from firesift.demo.server import Response
 from firesift.features.sea import is_open_sea
@@ -161,3 +164,27 @@ def test_one_bad_file_holds_up_no_older_month(configure, tmp_path):
         configure(terrain_source=tmp_path), detections(*monthly, {"acq_date": "2024-01-01"})
     )
     assert (len(done.failures), rows["elevation"].iloc[-1]) == (8, 80)
+
+
+def test_a_busy_token_service_meets_one_layer_of_retries(rasters, configure):
+    rasters.tamper = lambda *_: Response(b"Rate limit is exceeded.", 429)
+    workspace = configure(attempts=3, planetary_token_url=f"{rasters.url}/token/busy")
+    done, _ = terrain_of(workspace, at_places([(22.1, 39.5)]))
+    assert ("HTTP 429" in done.failures[0], len(rasters.requests)) == (True, 3)
+
+
+@pytest.mark.parametrize("silent", [True, False])
+def test_signing_in_to_earth_engine_keeps_to_the_limits(configure, monkeypatch, silent):
+    tries, over = [], threading.Event()
+
+    def request(*_, **__):
+        tries.append(over.wait(20 * silent))
+        raise ConnectionError("refused")
+
+    (transport := EarthEngineTransport({})).install(monkeypatch)
+    transport.request = request
+    limits = {"attempts": 1, "timeout_seconds": 0.3 if silent else 20}
+    with pytest.raises(PassingError, match="no answer in time" if silent else "refused"):
+        earth_engine.terrain_tiles(configure(limits, earth_engine_project="p").settings)
+    assert len(tries) == (0 if silent else 1)
+    over.set()
