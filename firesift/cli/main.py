@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from firesift.cli import danger, dataset, detections, models, output, photos, runs, watch
+from firesift.cli import danger, dataset, detections, doctor, models, output, photos, runs, watch
 from firesift.core.errors import FiresiftError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     runs.nightly,
     runs.serve,
     watch.status,
+    doctor.doctor,
     detections.ingest,
     detections.score,
     dataset.backfill,

@@ -73,8 +73,8 @@ class FirmsStandIn(StandIn):
             case ["data", "active_fire", *words]:
                 return self._feed("/".join(words))
             case ["data", "country", "yearly_summary_files.txt"]:
-                names = (f"{name} 1000 {self.now:%Y-%m-%d}\n" for name in self._archives())
-                return Response("".join(names).encode())
+                names = (f"{name},1000,{self.now:%Y-%m-%d}\n" for name in self._archives())
+                return Response(f"filename,size,date\n{''.join(names)}".encode())
             case ["data", "country", _, _, name] if unquote(name) in self._archives():
                 source, year, outline = self._archives()[unquote(name)]
                 rows = self._rows(source, DayRange(date(year, 1, 1), date(year, 12, 31)))

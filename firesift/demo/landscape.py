@@ -41,7 +41,7 @@ def list_scenes(stand_in: RasterStandIn, days: DayRange) -> None:
 
 
 def files(path: str) -> bytes | None:
-    if tile := re.fullmatch(r"/nasadem/NASADEM_HGT_n(\d\d)e(\d{3})\.tif", path):
+    if tile := re.search(r"(?:/NASADEM_HGT_n|_10_N)(\d\d)(?:e|_00_E)(\d{3})\w*\.tif$", path):
         return _terrain(int(tile[2]), int(tile[1]))
     if band := re.fullmatch(r"/scenes/(\d)/(\w+)\.tif", path):
         return _granule(int(band[1]))[band[2]]

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
+import shapely
+
 from firesift.demo import landscape, summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.rasters import RasterStandIn
@@ -32,5 +34,8 @@ def simulated_services() -> Iterator[Services]:
         WeatherStandIn() as weather,
         RasterStandIn(landscape.files) as rasters,
     ):
+        west, south, east, north = map(float, summer.REGION.split(","))
+        firms.countries["Greece"] = shapely.box(west, south, east, north)
+        firms.archive_years.append(summer.DAYS.first.year)
         landscape.list_scenes(rasters, summer.DAYS)
         yield Services(firms, weather, rasters)
