@@ -9,17 +9,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
-from sklearn.linear_model import LogisticRegression
 from timing import FIRESIFT, measure, real_data
 
 from firesift.flows.photos.examples import list_labelled, read_labelled
+from firesift.models.photos.backbone import fit_head, load_backbone
 from firesift.models.photos.model import DEFAULT_BACKBONE
 from firesift.models.photos.report import by_colour
+from firesift.models.serving import session
 
 PIPELINE = f"""
 import sys, pathlib, numpy, transformers
 name = {DEFAULT_BACKBONE!r}
 transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
 embed = transformers.pipeline(
     "image-feature-extraction", transformers.SiglipVisionModel.from_pretrained(name),
     image_processor=name,
@@ -39,7 +41,7 @@ def score(folder, work):
 
 def unit_embeddings(path):
     embeddings = np.load(path)
-    return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+    return (embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)).astype(np.float32)
 
 
 def against_the_pipeline(forest, work):
@@ -49,10 +51,13 @@ def against_the_pipeline(forest, work):
     rows, seconds = score(forest / "test", work)
     known, asked = (unit_embeddings(work / f"{part}.npy") for part in ("train", "test"))
     labels = [path.parent.name for path in sorted((forest / "train").glob("*/*"))]
-    probe = LogisticRegression(C=1000, max_iter=1000).fit(known, labels)
+    phrases = load_backbone(DEFAULT_BACKBONE, 1).phrases
     print(f"firesift: accuracy {rows['right'].mean():.4f}, {len(rows) / seconds:.1f} a second")
-    print(f"pipeline: {probe.score(asked, rows['truth']):.4f}, {len(rows) / plain:.1f} a second")
-    print(f"{plain / seconds:.2f} times as fast")
+    print(f"pipeline: {len(rows) / plain:.1f} a second, {plain / seconds:.2f} times as long")
+    for name, chosen in (("the same head", phrases), ("a probe alone", None)):
+        head = session(fit_head(known, np.array(labels) == "fire", chosen), 1)
+        is_fire = head.run(None, {"embedding": asked})[0][:, 0] >= 0.5
+        print(f"pipeline with {name}: {(is_fire == (rows['truth'] == 'fire')).mean():.4f}")
 
     photos = read_labelled(list_labelled(forest / "train", forest / "test"), 192)
     is_test = photos.in_test_folder

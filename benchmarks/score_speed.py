@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from timing import FIRESIFT, measure, real_data
+from timing import FIRESIFT, global_day, measure
 
 CONVERT = """
 import sys, geopandas, pandas
@@ -35,7 +35,13 @@ def compare(name: str, rows: pd.DataFrame, repeats: int) -> None:
 
 
 if __name__ == "__main__":
-    day = pd.concat(pd.read_csv(p, dtype=str) for p in real_data().glob("firms/nrt/*_Global_*"))
+    day = global_day()
     compare("A global day", day, repeats=5)
     days = (day.assign(acq_date=f"2023-11-{n:02}") for n in range(1, 12))
     compare("That day on eleven dates", pd.concat(days), repeats=1)
+    pairs = [
+        (measure(FIRESIFT, "--help"), measure(sys.executable, "-c", "import typer"))
+        for _ in range(9)
+    ]
+    ratio = statistics.median(ours.seconds / plain.seconds for ours, plain in pairs)
+    print(f"--help takes {ratio:.2f} times as long as importing typer")

@@ -7,6 +7,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 FIRESIFT = Path(sys.executable).with_name("firesift")
 DATA = Path(os.environ.get("FIRESIFT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -15,6 +17,9 @@ DATA = Path(os.environ.get("FIRESIFT_TEST_DATA", Path(__file__).parents[2] / "sh
 class Cost:
     seconds: float
     mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s and {self.mebibytes:,.0f} MiB"
 
 
 def measure(*command: object) -> Cost:
@@ -31,3 +36,10 @@ def real_data() -> Path:
         print(f"Skipped: the real data is not at {DATA}. Set FIRESIFT_TEST_DATA.")
         sys.exit(0)
     return DATA
+
+
+def global_day() -> pd.DataFrame:
+    files = sorted(real_data().glob("firms/nrt/*_Global_*"))
+    return pd.concat(
+        (pd.read_csv(path, dtype={"acq_time": str}) for path in files), ignore_index=True
+    )

@@ -80,9 +80,16 @@ def minute_of_day(cell: str) -> int | None:
     return hour * 60 + minute if hour < 24 and minute < 60 else None
 
 
-def day_numbers(cells: pd.Series, place: Callable[[int], str]) -> pd.Series:
-    """Read dates as days since 1970. `place` names a row, for the message on an ambiguous one."""
-    day_first = _is_day_first(cells, place)
+def day_numbers(
+    cells: pd.Series, place: Callable[[int], str], column: Callable[[], pd.Series] | None = None
+) -> pd.Series:
+    """Read dates as days since 1970. `place` names a row, for the message on an ambiguous one.
+
+    `column` gives the whole of which these cells are a part, and is called only if need be.
+    """
+    day_first = False
+    if any(_YEAR_LAST.fullmatch(_without_midnight(cell)) for cell in cells.dropna().unique()):
+        day_first = _is_day_first(column() if column else cells, place)
 
     def read(cell: str) -> int | None:
         try:

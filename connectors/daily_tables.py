@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from firesift.connectors import cells
-from firesift.connectors.tables import TextTable, column_name, read_delimited, read_file
+from firesift.connectors.own_files import read_delimited
+from firesift.connectors.tables import TextTable, column_name
 from firesift.core.danger import CODES, NOON_WEATHER
 from firesift.core.errors import InputError
 
@@ -97,7 +98,7 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
     def is_header(headings: list[str]) -> bool:
         return len(ranges.keys() & set(map(standard_name, headings))) >= 2
 
-    table = read_delimited(str(path), read_file(path), is_header, "a table of weather")
+    table = read_delimited(path, is_header, "a table of weather")
     _refuse_other_units(table)
     # A second part of a file starts with its own title and header.
     table.bad_rows[:] = [

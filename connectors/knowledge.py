@@ -10,7 +10,8 @@ import pandas as pd
 from shapely.affinity import scale
 
 from firesift.connectors import cells
-from firesift.connectors.tables import COORDINATES, TextTable, column_name, read_table_file
+from firesift.connectors.own_files import read_table_file
+from firesift.connectors.tables import COORDINATES, TextTable, column_name
 from firesift.connectors.vectors import read_vector
 from firesift.core import schema
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from firesift.core import schema
-from firesift.features.grid import Floats, Grid, Tally, running_totals
+from firesift.features.grid import Floats, Grid, Tally, distinct, running_totals
 
 _SCALES = {"site": Grid(0.75), "area": Grid(2.5), "district": Grid(10)}
 # One overpass can span two six-minute granules.
@@ -27,7 +27,7 @@ def clusters(rows: pd.DataFrame, past: pd.DataFrame) -> dict[str, Floats]:
             frp = (np.nan_to_num(part["frp"]) * 100).round().astype(np.int64)
             values = np.stack([np.ones_like(frp), frp], axis=1)
             neighbourhoods = grid.neighbourhoods(*schema.coordinates(part))
-            tally = Tally(neighbourhoods, schema.minutes(part), values)
+            tally = Tally(neighbourhoods, schema.minutes(part), values, distinct(cell))
             totals = running_totals(tally.sums)[tally.before(cell[order], edges)]
             np.maximum(highest, totals[0] - totals[1:], out=highest)
         highest[:, order] = highest.copy()

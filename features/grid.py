@@ -1,8 +1,10 @@
 """Neighbourhoods on a grid of near-square cells, so that no query has to visit single rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 KM_PER_DEGREE = 111.2
@@ -39,6 +41,22 @@ class Grid:
         return (row.astype(np.int64) + self.span) * (int(around_equator) + 2) + column
 
 
+class Nearby:
+    """A quick, generous test of which places lie within `km`, north and east, of some points."""
+
+    def __init__(self, longitude: Floats, latitude: Floats, km: float) -> None:
+        self._grid = Grid(1.25 * km, 3)
+        self._cells = distinct(self._grid.neighbourhoods(longitude, latitude))
+
+    def holds(self, longitude: Floats, latitude: Floats) -> NDArray[np.bool_]:
+        return np.asarray(self._cells.get_indexer(self._grid.cells(longitude, latitude)) >= 0)
+
+
+def distinct(cells: Ints) -> Any:
+    """As an index, whose hash table lasts from one look-up to the next."""
+    return pd.Index(pd.unique(cells.ravel()))
+
+
 class PlainCells:
     """Cells of 0.005°, with no neighbourhood: about one VIIRS pixel, and the unit of a dispute."""
 
@@ -63,14 +81,17 @@ class Tally:
 
     _TICKS = 2**27  # more than the minutes from 1970 to 2200
 
-    def __init__(self, neighbourhoods: Ints, ticks: Ints, values: Ints) -> None:
-        """`neighbourhoods` and `values` have a row for each of `ticks`."""
-        keys = (neighbourhoods * self._TICKS + ticks[:, None]).ravel()
+    def __init__(self, neighbourhoods: Ints, ticks: Ints, values: Ints, asked: pd.Index) -> None:
+        """The first and third have a row for each of `ticks`. Only `asked` cells are kept."""
+        cells = neighbourhoods.ravel()
+        kept = np.flatnonzero(asked.get_indexer(pd.Index(cells, copy=False)) >= 0)
+        rows = kept // neighbourhoods.shape[1]
+        keys = cells[kept] * self._TICKS + ticks[rows]
         order = np.argsort(keys)
-        keys = keys[order]
+        keys, rows = keys[order], rows[order]
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
         self._keys = keys[starts]
-        self.sums = np.add.reduceat(values[order // neighbourhoods.shape[1]], starts)
+        self.sums = np.stack([np.add.reduceat(each[rows], starts) for each in values.T], axis=1)
 
     def before(self, cells: Ints, ticks: Ints) -> Ints:
         """The first entry of each cell at or after a tick. Fastest where the cells are sorted."""

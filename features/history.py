@@ -12,7 +12,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.features.grid import Floats, Grid, Ints, PlainCells, Tally, running_totals
+from firesift.features.grid import (
+    Floats,
+    Grid,
+    Ints,
+    Nearby,
+    PlainCells,
+    Tally,
+    distinct,
+    running_totals,
+)
 from firesift.features.observation import WatchedDays
 
 # Keyless archives can end 21 months before the feeds begin, and this still leaves over a year.
@@ -29,6 +38,13 @@ _CELL_INPUTS = (
     *("rate_old", "rate_months", "static_pixels", "static_share"),
 )
 _SCALES = {"spot": Grid(0.15, 3), "site": Grid(0.5, 3), "area": Grid(2.5)}
+# How far the area reaches from a detection, and how far the smaller scales do.
+HISTORY_KM = 3.75
+_CLOSE_KM = 1.0
+HISTORY_COLUMNS = [
+    *("acquired_at", "latitude", "longitude", "satellite"),
+    *("bright_ti4", "bright_ti5", "frp", "daynight", "type"),
+]
 _DAYS, _PIXELS, _NIGHT, _FRP, _HEAT, _HEAT_SQUARED, _LABELLED, _STATIC, _VOLCANO = range(9)
 # Spans of age over which those values are summed.
 _SPANS = {
@@ -81,21 +97,24 @@ def site_history(
     past = past[schema.days(past) < day.max()]
     seen = withheld.by_period(watched.before(day[:, None] - AGES))
     inputs = {f"watched_{age}d": seen[:, : _AT[age]].sum(axis=1) for age in (30, 365, HISTORY_DAYS)}
-    satellites = [(part, _values(part)) for _, part in past.groupby("satellite", observed=True)]
+    close = past
+    if len(past) > 2 * len(rows):
+        close = past[Nearby(*schema.coordinates(rows), _CLOSE_KM).holds(*schema.coordinates(past))]
 
-    def at_scale(grid: Grid | PlainCells) -> dict[str, Floats]:
-        counts = _Counts(grid.cells(*schema.coordinates(rows)), day, withheld)
-        for part, values in satellites:
+    def at_scale(grid: Grid | PlainCells, reached: pd.DataFrame) -> dict[str, Floats]:
+        counts = _Counts(cells := grid.cells(*schema.coordinates(rows)), day, withheld)
+        for _, part in reached.groupby("satellite", observed=True):
             neighbourhoods = grid.neighbourhoods(*schema.coordinates(part))
-            counts.add(Tally(neighbourhoods, schema.days(part), values))
+            counts.add(Tally(neighbourhoods, schema.days(part), _values(part), distinct(cells)))
         return counts.inputs(seen)
 
     for scale, grid in _SCALES.items():
-        inputs |= {f"{scale}_{name}": values for name, values in at_scale(grid).items()}
+        found = at_scale(grid, past if scale == "area" else close)
+        inputs |= {f"{scale}_{name}": values for name, values in found.items()}
     # NASA's static labels end sharply at a plant's edge. One cell's past shows where, but without
     # labels to go by, it only makes the edges of a plant look like fires.
     labelled = np.where(np.isnan(inputs["site_static_share"]), np.nan, 1)
-    cell = at_scale(PlainCells())
+    cell = at_scale(PlainCells(), close)
     return inputs | {f"cell_{name}": cell[name] * labelled for name in _CELL_INPUTS}
 
 
@@ -108,7 +127,7 @@ def _values(past: pd.DataFrame) -> Ints:
     frp = (np.nan_to_num(past["frp"]) * 100).round()
     static, volcano = label >= schema.STATIC_LAND, label == schema.VOLCANO
     columns = one, one, night, frp, heat, heat**2, label >= 0, static, volcano
-    return np.stack(columns, axis=1).astype(np.int64)
+    return np.stack(columns).astype(np.int64).T
 
 
 def share(part: NDArray[np.number], whole: NDArray[np.number]) -> Floats:

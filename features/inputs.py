@@ -10,7 +10,7 @@ from firesift.core import context, schema
 from firesift.core.coverage import Coverage
 from firesift.core.region import Box
 from firesift.features.cluster import clusters
-from firesift.features.grid import KM_PER_DEGREE, Floats, Grid, Ints
+from firesift.features.grid import KM_PER_DEGREE, Floats, Ints, Nearby
 from firesift.features.history import HISTORY_DAYS, Withheld, share, site_history
 from firesift.features.observation import WatchedDays
 from firesift.features.sea import is_open_sea
@@ -24,11 +24,9 @@ _ROWS_PER_BAND = 100_000
 class Surroundings:
     """The places whose detections can bear on the inputs of some rows."""
 
-    _GRID = Grid(2 * _REACH_KM, 3)
-
-    def __init__(self, rows: pd.DataFrame) -> None:
+    def __init__(self, rows: pd.DataFrame, km: float = _REACH_KM) -> None:
         longitude, latitude = schema.coordinates(rows)
-        self._cells = np.unique(self._GRID.neighbourhoods(longitude, latitude))
+        self._nearby = Nearby(longitude, latitude, km)
         south, north = latitude.min() - REACH_DEGREES, latitude.max() + REACH_DEGREES
         margin = REACH_DEGREES / np.cos(np.radians(min(max(-south, north), 90)))
         west, east = longitude.min() - margin, longitude.max() + margin
@@ -36,7 +34,7 @@ class Surroundings:
         self.box = Box(-180, south, 180, north) if wraps else Box(west, south, east, north)
 
     def holds(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
-        return np.isin(self._GRID.cells(*schema.coordinates(rows)), self._cells)
+        return self._nearby.holds(*schema.coordinates(rows))
 
 
 def input_bands(

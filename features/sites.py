@@ -12,6 +12,7 @@ from firesift.features.linking import linked_groups
 _FEWEST_DAYS = 10
 _FEWEST_MONTHS = 4
 _LINK_KM = 1.2
+SITE_COLUMNS = ["acquired_at", "latitude", "longitude", "frp"]
 SITE_TYPES = {
     "id": "str",
     "name": "str",

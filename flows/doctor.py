@@ -28,7 +28,7 @@ from firesift.core.settings import Settings
 from firesift.features import fwi, weather
 from firesift.flows.alerts import addresses
 from firesift.flows.ndvi import catalogue
-from firesift.flows.prefect_setup import _bypass_proxy
+from firesift.flows.prefect_setup import bypass_proxy
 from firesift.flows.regions import find_region
 from firesift.flows.terrain import terrain_tiles
 from firesift.storage.files import is_local, write_bytes
@@ -81,7 +81,7 @@ def examine(location: str | None) -> list[Finding]:
         settings = Workspace(location).settings
     except (FiresiftError, OSError) as error:
         return [Finding("settings", False, str(error), "Correct this, then run doctor again.")]
-    _bypass_proxy()  # as a night does
+    bypass_proxy()  # as a night does
     brisk = {"attempts": 1, "timeout_seconds": min(settings.timeout_seconds, _SILENCE_SECONDS)}
     settings = settings.model_copy(update=brisk)
     checks = [*_own_checks(Workspace(location, settings)), *_service_checks(settings)]

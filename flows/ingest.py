@@ -1,16 +1,21 @@
 """Store FIRMS downloads."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from firesift.connectors.firms.files import read_download
+from firesift.connectors.firms.files import download_parts, read_download
 from firesift.connectors.tables import BadRow
-from firesift.core.coverage import Coverage, coverage_of_file
+from firesift.core import schema
+from firesift.core.coverage import Coverage, coverage_of_file, outline_of
 from firesift.storage.detections import DetectionStore
+from firesift.storage.spool import spooled
 from firesift.storage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,20 @@ def keep_bad_rows(workspace: Workspace, bad_rows: list[BadRow]) -> Path | None:
 def ingest(workspace: Workspace, paths: Sequence[Path]) -> Ingested:
     """Every file is read before any is stored, so an unusable one changes nothing."""
     workspace.refuse_mixing()
-    files = read_files(paths)
-    copy = keep_bad_rows(workspace, files.bad_rows)
-    new = DetectionStore(workspace).add(files.rows, files.coverage)
-    return Ingested(len(files.rows), new, files.bad_rows, copy)
+    coverage, bad_rows, read = list[Coverage](), list[BadRow](), 0
+    with spooled() as spool:
+        for path in paths:
+            _log.info("Reading %s", path.name)
+            outlines = []
+            for part in download_parts(path):
+                spool.add(part.detections)
+                outlines.append(outline_of(part.detections))
+                bad_rows += part.bad_rows
+                read += len(part.detections)
+            coverage += coverage_of_file(pd.concat(outlines))
+        copy, store, new = keep_bad_rows(workspace, bad_rows), DetectionStore(workspace), 0
+        for done, rows in enumerate(spool):
+            _log.info("Storing", extra={"done": done, "total": len(spool)})
+            new += store.add(rows, [])
+    store.add(schema.no_detections(), coverage)
+    return Ingested(read, new, bad_rows, copy)

@@ -5,7 +5,6 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import pandas as pd
 
-from firesift.core import schema
 from firesift.core.context import as_table
 from firesift.core.coverage import DayRange
 from firesift.core.errors import WorkspaceError
@@ -13,7 +12,7 @@ from firesift.core.photos import PHOTO_TABLE, STORED_PHOTO_TABLE
 from firesift.core.region import Region
 from firesift.features.events import ACTIVE_HOURS, EVENT_TYPES
 from firesift.features.sightings import BEFORE_AN_EVENT, with_confirmations
-from firesift.features.sites import SITE_TYPES, persistent_sites
+from firesift.features.sites import SITE_COLUMNS, SITE_TYPES, persistent_sites
 from firesift.flows.choice import load_model
 from firesift.flows.danger.layer import with_danger
 from firesift.flows.events import track
@@ -102,11 +101,15 @@ def heat_sites(
 ) -> pd.DataFrame:
     """From the stored year up to `now`, and any `more` rows that are not stored."""
     start = now - timedelta(days=365)
-    year = Selection(workspace, region, DayRange(start.date(), now.date()), now).read()
+    year = Selection(workspace, region, DayRange(start.date(), now.date()), now).read(
+        columns=SITE_COLUMNS
+    )
     year = (
         year
         if more is None
-        else pd.concat([year, more[more["acquired_at"] >= start]], ignore_index=True)
+        else pd.concat(
+            [year, more.loc[more["acquired_at"] >= start, SITE_COLUMNS]], ignore_index=True
+        )
     )
     sites = persistent_sites(year, pd.Timestamp(now))
     return sites.assign(name=Knowledge(workspace.settings).sites_at(sites)["name"].astype("str"))
@@ -120,7 +123,7 @@ def picture_of(workspace: Workspace, scored: pd.DataFrame, region: Region | None
     ]
     earlier = pd.concat(members, ignore_index=True).drop_duplicates("id") if members else None
     events = track(earlier, scored, None, now).events
-    sites = heat_sites(workspace, region, now, scored[list(schema.DTYPES)])
+    sites = heat_sites(workspace, region, now, scored)
     danger = _current_danger(RegionState.all(workspace), now)
     events = with_danger(events, danger, workspace.settings)
     picture = Picture(region.name if region else "firesift", now, scored, events, sites, danger)

@@ -34,7 +34,7 @@ _TEMPORARY_SERVER = {
 }
 
 
-def _bypass_proxy() -> None:
+def bypass_proxy() -> None:
     # A proxy can't reach a server on this machine.
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":
@@ -54,7 +54,7 @@ def _accepts_connections(address: str) -> bool:
 def prefect_session() -> Iterator[None]:
     """Use the server at `PREFECT_API_URL`, or else a temporary one that leaves nothing behind."""
     os.environ.update(NO_TELEMETRY | _QUIET | dict(os.environ))
-    _bypass_proxy()
+    bypass_proxy()
     if (address := os.environ.pop("PREFECT_API_URL", "")) and _accepts_connections(address):
         os.environ["PREFECT_API_URL"] = address
         yield
@@ -72,7 +72,7 @@ def prefect_session() -> Iterator[None]:
 def lasting_server(home: Path, port: int) -> Iterator[str]:
     """Yield `PREFECT_API_URL`, or else run a server on loopback that keeps its data in `home`."""
     os.environ.update(NO_TELEMETRY | dict(os.environ))
-    _bypass_proxy()
+    bypass_proxy()
     if address := os.environ.get("PREFECT_API_URL"):
         if not _accepts_connections(address):
             raise ServiceError("The server at PREFECT_API_URL doesn't answer.")

@@ -8,7 +8,7 @@ import pandas as pd
 from firesift.core import schema
 from firesift.core.context import as_table
 from firesift.core.coverage import Coverage, DayRange
-from firesift.features.history import HISTORY_DAYS
+from firesift.features.history import HISTORY_COLUMNS, HISTORY_DAYS, HISTORY_KM
 from firesift.features.inputs import Surroundings, input_bands
 from firesift.flows.context import with_context
 from firesift.flows.knowledge import Knowledge
@@ -25,11 +25,18 @@ def known_past(
     """The rows with their stored neighbours, each once, and the record of what was watched."""
     store, day = DetectionStore(workspace), schema.days(rows)
     days = DayRange(schema.day_of(day.min() - HISTORY_DAYS), schema.day_of(day.max()))
-    if store.stored_months(days):
+    # Clusters reach wider than history does, but only a day back.
+    recent = DayRange(schema.day_of(day.min() - 1), days.last)
+    older = DayRange(days.first, schema.day_of(day.min() - 2))
+    parts = []
+    if store.stored_months(older):
+        near = Surroundings(rows, HISTORY_KM)
+        parts.append(store.read(older, near.box, near.holds, HISTORY_COLUMNS))
+    if store.stored_months(recent):
         near = Surroundings(rows)
-        rows = schema.without_copies(pd.concat([store.read(days, near.box, near.holds), rows]))
-    twins = has_better_twin(rows)
-    return rows[~twins] if twins.any() else rows, [*store.coverage.read(days), *observed]
+        rows = schema.without_copies(pd.concat([store.read(recent, near.box, near.holds), rows]))
+    parts.append(rows.loc[~has_better_twin(rows), HISTORY_COLUMNS])
+    return pd.concat(parts, ignore_index=True), [*store.coverage.read(days), *observed]
 
 
 def score(

@@ -1,7 +1,7 @@
 """The stored detections that a job works on, read a month at a time to bound memory."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -10,6 +10,7 @@ import pandas as pd
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.core.region import Box, Region
+from firesift.core.schema import DTYPES
 from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.workspace import Workspace
 
@@ -37,9 +38,13 @@ class Selection:
     days: DayRange
     now: datetime
 
-    def read(self, days: DayRange = ALL_DAYS) -> pd.DataFrame:
-        where = (Box(*self.region.area.bounds), self.region.holds) if self.region else ()
-        rows = DetectionStore(self.workspace).read(self.days & days, *where)
+    def read(
+        self, days: DayRange = ALL_DAYS, columns: Sequence[str] = tuple(DTYPES)
+    ) -> pd.DataFrame:
+        box, keep = None, None
+        if self.region:
+            box, keep = Box(*self.region.area.bounds), self.region.holds
+        rows = DetectionStore(self.workspace).read(self.days & days, box, keep, columns)
         return rows[rows["acquired_at"] <= self.now].reset_index(drop=True)
 
     def months(self, doing: str, newest_first: bool = False) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -1,7 +1,8 @@
-"""Detections, as one GeoParquet file a month. Adding a night touches that month alone."""
+"""Detections, as GeoParquet files of whole days. Adding a night rewrites only those days' files."""
 
-from collections.abc import Callable, Iterator, Sequence
-from datetime import date
+import itertools
+from collections.abc import Callable, Sequence
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,14 @@ from firesift.core.coverage import Coverage, DayRange
 from firesift.core.region import Box
 from firesift.storage import superseding
 from firesift.storage.coverage import CoverageStore, months_of
+from firesift.storage.files import replacing
 from firesift.storage.parquet import read_parquet, write_points
 from firesift.storage.workspace import Workspace
 
 ALL_DAYS = DayRange(date(2000, 1, 1), date(2099, 12, 31))
+# A file takes no further day once it holds this many. Most regions' months fit in one.
+_FULL_ROWS = 50_000
+_COLUMNS = tuple(schema.DTYPES)
 Keep = Callable[[pd.DataFrame], NDArray[np.bool_]]
 
 
@@ -43,50 +48,77 @@ class DetectionStore:
                 fresh = rows[(day >= first) & (day <= last)]
                 pull = [part for part in coverage if len(part.days & month)]
                 if len(fresh) or pull:
-                    added += self._merge(name, fresh, pull, self.coverage.read(month))
+                    recorded = self.coverage.read(month)
+                    for path, part in self._shares(name, fresh, pull).items():
+                        added += self._merge(path, part, pull, recorded)
                     self.coverage.add(month, pull)
         return added
 
     def stored_months(self, days: DayRange = ALL_DAYS) -> dict[str, DayRange]:
-        paths = self._workspace.root.glob("detections/month=*/part.parquet")
+        paths = self._workspace.root.glob("detections/month=*/*.parquet")
         stored = {path.parent.name.removeprefix("month=") for path in paths}
         return {name: month for name, month in months_of(days).items() if name in stored}
 
-    def by_month(
-        self, days: DayRange = ALL_DAYS, box: Box | None = None, keep: Keep | None = None
-    ) -> Iterator[pd.DataFrame]:
-        """The rows that count. `box` spares reading far rows, and `keep` spares holding them."""
-        filters = box and [
-            ("longitude", ">=", box.west),
-            ("longitude", "<=", box.east),
-            ("latitude", ">=", box.south),
-            ("latitude", "<=", box.north),
-        ]
-        for name in self.stored_months(days):
-            rows = _read(self._path("detections", name), filters)
-            day = schema.days(rows)
-            rows = rows[
-                (day >= schema.day_number(days.first)) & (day <= schema.day_number(days.last))
-            ]
-            yield rows[keep(rows)] if keep and len(rows) else rows
-
     def read(
-        self, days: DayRange = ALL_DAYS, box: Box | None = None, keep: Keep | None = None
+        self,
+        days: DayRange = ALL_DAYS,
+        box: Box | None = None,
+        keep: Keep | None = None,
+        columns: Sequence[str] = _COLUMNS,
     ) -> pd.DataFrame:
-        return pd.concat(
-            [schema.no_detections(), *self.by_month(days, box, keep)], ignore_index=True
-        )
+        """The rows that count. `box` spares reading far rows, and `keep` spares holding them."""
+        start, last = (datetime.combine(day, time(), UTC) for day in (days.first, days.last))
+        bounds: dict[str, tuple[object, object]] = {
+            "acquired_at": (start, last + timedelta(days=1, seconds=-1))
+        }
+        if box:
+            bounds |= {"longitude": (box.west, box.east), "latitude": (box.south, box.north)}
+        filters = [
+            condition
+            for name, (low, high) in bounds.items()
+            for condition in ((name, ">=", low), (name, "<=", high))
+        ]
+        months, parts = months_of(days), [schema.no_detections()[list(columns)]]
+        for path in sorted(self._workspace.root.glob("detections/month=*/*.parquet")):
+            if path.parent.name.removeprefix("month=") in months:
+                rows = _read(path, filters, columns)
+                parts.append(rows[keep(rows)] if keep and len(rows) else rows)
+        return pd.concat(parts, ignore_index=True)
 
-    def _path(self, table: str, month: str) -> Path:
-        return self._workspace.root / table / f"month={month}" / "part.parquet"
+    def _shares(
+        self, month: str, fresh: pd.DataFrame, pull: list[Coverage]
+    ) -> dict[Path, pd.DataFrame]:
+        """The files that may change, each with its fresh rows. A day stays in its one file."""
+        superseding_days = {schema.day_number(d) for c in pull if c.settled for d in c.days}
+        if fresh.empty and not superseding_days:
+            return {}
+        folder = self._workspace.root / "detections" / f"month={month}"
+        home: dict[int, Path] = {}
+        paths, held = sorted(folder.glob("*.parquet")), 0
+        for path in paths:
+            stored = schema.days(read_parquet(path, ["acquired_at"]))
+            home, held = home | dict.fromkeys(np.unique(stored), path), len(stored)
+        day = schema.days(fresh)
+        for each, count in zip(*np.unique(day, return_counts=True), strict=True):
+            if each not in home and (not paths or held >= _FULL_ROWS):
+                names = (folder / f"part-{n:02}.parquet" for n in itertools.count())
+                paths, held = [*paths, next(name for name in names if name not in paths)], 0
+            if home.setdefault(each, paths[-1]) == paths[-1]:
+                held += count
+        touched = {home[each] for each in home.keys() & {*np.unique(day), *superseding_days}}
+        return {
+            path: fresh[np.isin(day, [each for each in home if home[each] == path])]
+            for path in sorted(touched)
+        }
 
     def _merge(
-        self, month: str, fresh: pd.DataFrame, pull: list[Coverage], recorded: list[Coverage]
+        self,
+        counted_path: Path,
+        fresh: pd.DataFrame,
+        pull: list[Coverage],
+        recorded: list[Coverage],
     ) -> int:
-        counted_path, replaced_path = (
-            self._path("detections", month),
-            self._path("superseded", month),
-        )
+        replaced_path = self._workspace.root.joinpath("superseded", *counted_path.parts[-2:])
         stored = _read(counted_path)
         rows = _distinct(stored, fresh)
         if rows.empty:
@@ -97,15 +129,21 @@ class DetectionStore:
             | superseding.withdrawn(rows, fresh, pull)
         )
         if replaced.any():
-            write_points(replaced_path, _distinct(_read(replaced_path), rows[replaced]))
-        write_points(counted_path, rows[~replaced])
-        return len(pd.Index(rows["id"][~replaced]).difference(pd.Index(stored["id"]), sort=False))
+            _write(replaced_path, _distinct(_read(replaced_path), rows[replaced]))
+        if not (counted := rows[~replaced].reset_index(drop=True)).equals(stored):
+            _write(counted_path, counted)
+        return int((~superseding.among(counted["id"], stored["id"])).sum())
 
 
-def _read(path: Path, filters: object = None) -> pd.DataFrame:
+def _write(path: Path, rows: pd.DataFrame) -> None:
+    with replacing(path) as file:
+        write_points(file, [rows])
+
+
+def _read(path: Path, filters: object = None, columns: Sequence[str] = _COLUMNS) -> pd.DataFrame:
     if not path.exists():
         return schema.no_detections()
-    return read_parquet(path, list(schema.DTYPES), filters).astype(schema.DTYPES)
+    return read_parquet(path, list(columns), filters).astype({n: schema.DTYPES[n] for n in columns})
 
 
 def _distinct(stored: pd.DataFrame, fresh: pd.DataFrame) -> pd.DataFrame:

@@ -1,15 +1,22 @@
-"""Parquet files in the workspace."""
+"""Read Parquet, and write GeoParquet."""
 
+import json
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
 
 from firesift.core import schema
-from firesift.storage.files import damaged, replacing
+from firesift.storage.files import damaged
 
-_ROWS_PER_GROUP = 50_000
+# Small, since a read of one region decodes whole groups.
+_ROWS_PER_GROUP = 10_000
 
 
 def read_parquet(path: Path, columns: list[str] | None = None, filters: Any = None) -> pd.DataFrame:
@@ -20,12 +27,29 @@ def read_parquet(path: Path, columns: list[str] | None = None, filters: Any = No
         raise damaged(path, error) from None
 
 
-def write_points(path: Path, rows: pd.DataFrame) -> None:
-    """Write GeoParquet, with a point at each row's coordinates."""
-    import geopandas as gpd  # only writers need it
+def write_points(file: BinaryIO, chunks: Iterable[pd.DataFrame]) -> int:
+    """With a point at each row's coordinates. Gives the number of rows."""
+    count, writer = 0, None
+    with ExitStack() as stack:
+        for rows in chunks:
+            points = shapely.to_wkb(shapely.points(*schema.coordinates(rows)))
+            table = pa.Table.from_pandas(rows, preserve_index=False)
+            table = table.append_column("geometry", pa.array(points, pa.binary()))
+            if writer is None:
+                described = table.schema.with_metadata(
+                    table.schema.metadata | {b"geo": _geo_metadata()}
+                )
+                writer = stack.enter_context(pq.ParquetWriter(file, described, compression="zstd"))
+            writer.write_table(table, _ROWS_PER_GROUP)
+            count += len(rows)
+    return count
 
-    points = gpd.GeoDataFrame(
-        rows, geometry=gpd.points_from_xy(*schema.coordinates(rows)), crs=4326
+
+@cache
+def _geo_metadata() -> str:
+    from pyproj import CRS  # only writers need it
+
+    points = {"encoding": "WKB", "geometry_types": ["Point"], "crs": CRS(4326).to_json_dict()}
+    return json.dumps(
+        {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": points}}
     )
-    with replacing(path) as file:
-        points.to_parquet(file, index=False, compression="zstd", row_group_size=_ROWS_PER_GROUP)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 from numpy.typing import NDArray
 
@@ -60,8 +62,13 @@ def withdrawn(
     rows: pd.DataFrame, fresh: pd.DataFrame, pull: Iterable[Coverage]
 ) -> NDArray[np.bool_]:
     """Real-time rows that a new pull of their day no longer holds. FIRMS drops them in hours."""
-    missing = (rows["processing"].cat.codes < _NRT) & ~rows["id"].isin(fresh["id"])
-    return _within(rows, missing.to_numpy(), (c for c in pull if c.settled))
+    missing = (rows["processing"].cat.codes < _NRT).to_numpy() & ~among(rows["id"], fresh["id"])
+    return _within(rows, missing, (c for c in pull if c.settled))
+
+
+def among(ids: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
+    """`Series.isin` would make a Python object of each of the others."""
+    return np.asarray(pc.is_in(pa.array(ids), pa.array(others)))
 
 
 def _within(

@@ -1,17 +1,24 @@
 """Turn the cells of any FIRMS table into detections in firesift's one spelling."""
 
+import io
+import json
 import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from firesift.connectors import cells
-from firesift.connectors.tables import BadRow, TextTable, read_delimited
+from firesift.connectors.delimited import read_blocks
+from firesift.connectors.tables import BadRow, TextTable
 from firesift.core import schema
 from firesift.core.errors import InputError
 
+MAX_BAD_ROWS = 250_000
 _OTHER_NAMES = {
     "brightness": "bright_ti4",
     "bright_t31": "bright_ti5",
@@ -70,16 +77,53 @@ class Download:
     bad_rows: list[BadRow]
 
 
+def joined(parts: Iterable[Download]) -> Download:
+    parts = list(parts)
+    rows = schema.without_copies(pd.concat([part.detections for part in parts]))
+    return Download(rows, [row for part in parts for row in part.bad_rows])
+
+
 def read_csv(name: str, content: bytes) -> Download:
+    return joined(csv_parts(name, lambda: io.BytesIO(content)))
+
+
+def csv_parts(name: str, opened: Callable[[], BinaryIO]) -> Iterator[Download]:
     def is_header(headings: list[str]) -> bool:
         return len(set(_firms_names(headings)).intersection(_REQUIRED)) >= 4
 
-    return read_table(read_delimited(name, content, is_header, "FIRMS data"))
+    def blocks() -> Iterator[TextTable]:
+        with opened() as file:
+            encoding = json.detect_encoding(file.read(4))
+            file.seek(0)
+            with io.TextIOWrapper(file, encoding, errors="replace", newline="") as text:
+                yield from read_blocks(name, text, is_header, "FIRMS data")
+
+    return table_parts(blocks)
 
 
-def read_table(table: TextTable) -> Download:
+def table_parts(blocks: Callable[[], Iterable[TextTable]]) -> Iterator[Download]:
+    """The blocks of one table, each as detections. Dates such as 03/04/2025 take a second pass."""
+
+    @cache
+    def dates() -> pd.Series:
+        parts = [_known_columns(block)[["acq_date"]].drop_duplicates() for block in blocks()]
+        return pd.concat(parts)["acq_date"]
+
+    good, bad, first_bad = 0, 0, None
+    for block in blocks():
+        part = _read_block(block, dates)
+        good, bad = good + len(part.detections), bad + len(part.bad_rows)
+        first_bad = first_bad or next(iter(part.bad_rows), None)
+        if bad > MAX_BAD_ROWS:
+            raise InputError(f"Over {MAX_BAD_ROWS:,} rows are bad, such as in {first_bad}")
+        yield part
+    if first_bad and not good:
+        raise InputError(f"No row can be used in {first_bad}")
+
+
+def _read_block(table: TextTable, dates: Callable[[], pd.Series]) -> Download:
     text = _known_columns(table)
-    values = _values(text, table)
+    values = _values(text, table, dates)
     causes = pd.Series(dtype="str")
     for column in reversed(text.columns.drop("version")):
         unread = text[column][values[column].isna()]
@@ -90,8 +134,6 @@ def read_table(table: TextTable) -> Download:
     is_empty = table.cells.loc[causes.index].fillna("").map(str.strip).eq("").all(axis=1)
     table.reject(causes[~is_empty].sort_index())
     values = values.drop(index=causes.index)
-    if values.empty and table.bad_rows:
-        raise InputError(f"No row can be used in {table.bad_rows[0]}")
     bad_rows = sorted(table.bad_rows, key=lambda row: int(row.place.split()[-1]))
     return Download(_detections(values), bad_rows)
 
@@ -129,13 +171,13 @@ def _whole(cell: str) -> str:
     return re.sub(r"[.,]0+$", "", cell)
 
 
-def _values(text: pd.DataFrame, table: TextTable) -> pd.DataFrame:
+def _values(text: pd.DataFrame, table: TextTable, dates: Callable[[], pd.Series]) -> pd.DataFrame:
     decimal_comma = text["latitude"].str.contains(",", regex=False).mean() > 0.5
     values = {}
     for column, (low, high) in _RANGES.items():
         number = cells.numbers(text[column], decimal_comma)
         values[column] = number.where(number.between(low, high))
-    day = cells.day_numbers(text["acq_date"], lambda n: f"{table.name}, {table.unit} {n}")
+    day = cells.day_numbers(text["acq_date"], lambda n: f"{table.name}, {table.unit} {n}", dates)
     read, dtypes = cells.each_distinct, schema.DTYPES
     return pd.DataFrame(
         {
@@ -190,4 +232,4 @@ def _detections(values: pd.DataFrame) -> pd.DataFrame:
         processing=values["processing"].fillna(unversioned.astype(schema.DTYPES["processing"])),
     )
     rows["id"] = schema.detection_ids(rows)
-    return schema.without_copies(rows[list(schema.DTYPES)].astype(schema.DTYPES))
+    return rows[list(schema.DTYPES)].astype(schema.DTYPES)

@@ -1,6 +1,5 @@
 """Where a drone was when: from DJI's subtitles, a GPX track, or a table."""
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from firesift.connectors import cells
+from firesift.connectors.own_files import read_table_file, read_text
 from firesift.connectors.photos.clock import from_camera_time, zone_at
 from firesift.connectors.photos.stills import is_position
-from firesift.connectors.tables import COORDINATES, TextTable, read_file, read_table_file
+from firesift.connectors.tables import COORDINATES, TextTable
 from firesift.core.errors import InputError
 from firesift.core.photos import PHOTO_TABLE
 
@@ -124,8 +124,8 @@ def read_flight_log(path: Path, zone: ZoneInfo | None = None) -> FlightLog:
 
 
 def _subtitles(path: Path) -> tuple[pd.DataFrame, bool]:
-    content, fixes = read_file(path), []
-    _, *parts = _CUE.split(content.decode(json.detect_encoding(content), "replace"))
+    fixes = []
+    _, *parts = _CUE.split(read_text(path))
     for hours, minutes, seconds, text in zip(*(parts[n::4] for n in range(4)), strict=True):
         fix: dict[str, Any] = {
             "seconds": int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))

@@ -27,7 +27,8 @@ def ingest(
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace)
-    result = ingest(opened, files)
+    with output.progress():
+        result = ingest(opened, files)
     output.warn_of_bad_rows(result.bad_rows)
     if as_json:
         return output.say_json(result)

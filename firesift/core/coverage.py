@@ -89,6 +89,14 @@ def separate_areas(rows: pd.DataFrame) -> list[tuple[shapely.Polygon, NDArray[np
     return areas
 
 
+def outline_of(rows: pd.DataFrame) -> pd.DataFrame:
+    """A few of the rows, whose `coverage_of_file` is that of them all."""
+    longitude, latitude = coordinates(rows)
+    cells = np.floor(longitude) * 1000 + np.floor(latitude)
+    places = pd.Series(cells * 10 + rows["satellite"].cat.codes.to_numpy())
+    return rows[~(places.duplicated() & pd.Series(days(rows)).duplicated()).to_numpy()]
+
+
 def coverage_of_file(rows: pd.DataFrame) -> list[Coverage]:
     """What a file is taken to have observed: its own area, over its own span of days.
 

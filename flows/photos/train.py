@@ -40,12 +40,17 @@ def train_photos(
     listed, threads = list_labelled(folder, test), workspace.settings.threads
     _log.info("Loading %s", recipe.backbone or recipe.kind)
     backbone = load_backbone(recipe.backbone, threads) if recipe.backbone else None
-    side = backbone.side if backbone else papers.SIDES[recipe.kind]
-    card = PhotoCard(id=new_id(recipe.kind), recipe=recipe, side=side)
+    side = max(backbone.graphs) if backbone else papers.SIDES[recipe.kind]
+    card = PhotoCard(
+        id=new_id(recipe.kind),
+        recipe=recipe,
+        side=side,
+        glance_side=min(backbone.graphs) if backbone else None,
+    )
     photos = read_labelled(listed, side)
     parts = split_photos(photos, *_SHARES[recipe.kind], recipe.seed)
     if backbone:
-        trained = _train_head(backbone, photos, parts, workspace.settings.photo_threads)
+        trained = _train_head(backbone, card, photos, parts, workspace.settings.photo_threads)
     else:
         trained = _train_networks(workspace, card, photos, parts)
 
@@ -75,19 +80,32 @@ def train_photos(
     return card, write_report(workspace, card.id, page.html(), page.data, out)
 
 
-def _train_head(backbone: Backbone, photos: Labelled, parts: Parts, threads: int) -> _Trained:
+def _train_head(
+    backbone: Backbone, card: PhotoCard, photos: Labelled, parts: Parts, threads: int
+) -> _Trained:
     """The head that serves is fitted again, with the test photos unless they were given apart."""
-    served, rows = session(backbone.graph, threads), []
-    for done in range(len(parts)):
-        _log.info("Embedding photos", extra={"done": done, "total": len(parts)})
-        rows.append(embed(served, photos.pixels[done]))
-    embeddings, is_fire = np.concatenate(rows), photos.classes == 0
+    served, rows = [(side, session(graph, threads)) for side, graph in backbone.graphs.items()], []
+    learnt = np.flatnonzero((parts != UNUSED) & ~photos.in_test_folder)
+    for done, at in enumerate(learnt):
+        _log.info("Embedding photos", extra={"done": done, "total": len(learnt)})
+        # One head reads both sizes, so it learns from them in turn.
+        side, network = served[done % len(served)]
+        rows.append(embed(network, photos.pixels[at], side))
+    embeddings, is_fire = np.concatenate(rows), photos.classes[learnt] == 0
     measured, final = (
-        fit_head(embeddings[chosen], is_fire[chosen], backbone.phrases)
-        for chosen in (parts == FIT, (parts != UNUSED) & ~photos.in_test_folder)
+        {
+            **{f"backbone-{side}": graph for side, graph in backbone.graphs.items()},
+            "network": fit_head(embeddings[chosen], is_fire[chosen], backbone.phrases),
+        }
+        for chosen in (parts[learnt] == FIT, slice(None))
     )
-    said = session(measured, threads).run(None, {"embedding": embeddings[parts == TEST]})[0]
-    return _Trained({"backbone": backbone.graph, "network": final}, {"backbone": list(said[:, 0])})
+    return _Trained(
+        final, {"backbone": _tested(PhotoModel(card, measured, threads), photos, parts)}
+    )
+
+
+def _tested(model: PhotoModel, photos: Labelled, parts: Parts) -> list[float]:
+    return [model.p_fire(photos.pixels[at]) for at in np.flatnonzero(parts == TEST)]
 
 
 def _train_networks(
@@ -104,8 +122,5 @@ def _train_networks(
         names = [recipe.kind, *["ordinary"] * (recipe.kind == "separable")]
         networks = {name: papers.fit_paper_network(name, (learn, check), run) for name in names}
     models = {n: PhotoModel(card, {"network": net.graph}, threads) for n, net in networks.items()}
-    p_fire = {
-        name: [model.p_fire(photos.pixels[at]) for at in np.flatnonzero(parts == TEST)]
-        for name, model in models.items()
-    }
+    p_fire = {name: _tested(model, photos, parts) for name, model in models.items()}
     return _Trained(dict(models[recipe.kind].graphs), p_fire, networks)

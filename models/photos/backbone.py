@@ -20,8 +20,9 @@ from firesift.models.networks.loop import Vote, to_onnx
 
 Embeddings = NDArray[np.float32]
 
-# A little under the usual 224, which saves over a quarter of the work.
-_SIDE = 192
+_SIDE = 224
+# A glance takes two fifths of the work, and settles most photos.
+_GLANCE_SIDE = 144
 # A backbone that also reads text knows fires and look-alikes that no one folder holds.
 _FIRES = ("fire", "flames", "a wildfire", "a building on fire", "smoke from a fire")
 _OTHERS = (
@@ -34,8 +35,8 @@ _LEAN_TO_FIRE = 1.0
 
 @dataclass(frozen=True)
 class Backbone:
-    graph: bytes
-    side: int
+    # By the side of the square that each reads: a traced graph has one size.
+    graphs: dict[int, bytes]
     # A row for each phrase, the fires first. Its product with a photo's embedding is a logit.
     phrases: Tensor | None
 
@@ -77,16 +78,20 @@ def load_backbone(name: str, threads: int) -> Backbone:
         if hasattr(model, "get_text_features"):
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             phrases = _phrases(model, tokenizer)
-        side = _SIDE - _SIDE % getattr(embedder.tower.config, "patch_size", 1)
-        example = {"image": np.zeros((1, 3, side, side), np.float32)}
-        graph = to_onnx(embedder, example, "embedding")
+        patch = getattr(embedder.tower.config, "patch_size", 1)
+        graphs = {
+            side: _in_eight_bits(
+                to_onnx(embedder, {"image": np.zeros((1, 3, side, side), np.float32)}, "embedding")
+            )
+            for side in (each - each % patch for each in (_GLANCE_SIDE, _SIDE))
+        }
     except Exception as error:  # from the hub's client, the loader or the model itself
         cause = " ".join(str(error).split())[:200]
         raise InputError(
             f"The backbone {name} can't be used: {cause} Give --backbone the name of an image "
             "model on Hugging Face, or a folder with its safetensors."
         ) from None
-    return Backbone(_in_eight_bits(graph), side, phrases)
+    return Backbone(graphs, phrases)
 
 
 def _phrases(model: Any, tokenizer: Any) -> Tensor:

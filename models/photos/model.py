@@ -9,12 +9,14 @@ from typing import Literal
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
+from PIL import Image
 from pydantic import Field
 
 from firesift.models.card import Frozen
 from firesift.models.serving import read_card, read_graphs, session
 
 Pixels = NDArray[np.uint8]
+_SURE = 0.97
 DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
 
 
@@ -30,6 +32,8 @@ class PhotoCard(Frozen):
     recipe: PhotoRecipe
     # Of the square, in pixels, that it reads.
     side: int
+    # A backbone looks at this size first, and at the full one only if that leaves it unsure.
+    glance_side: int | None = None
     photos: dict[str, int] = Field(default_factory=dict)
     figures: list[dict[str, str | int | float | None]] = Field(default_factory=list)
 
@@ -39,8 +43,9 @@ def as_batch(pixels: Pixels) -> NDArray[np.float32]:
     return np.multiply(pixels, 1 / 255, dtype=np.float32).transpose(0, 3, 1, 2)
 
 
-def embed(backbone: onnxruntime.InferenceSession, pixels: Pixels) -> NDArray[np.float32]:
+def embed(backbone: onnxruntime.InferenceSession, pixels: Pixels, side: int) -> NDArray[np.float32]:
     """One photo at a time: in 8 bits, the others of a batch would bear on its result."""
+    pixels = np.asarray(Image.fromarray(pixels).resize((side, side)))
     return np.asarray(backbone.run(None, {"image": as_batch(pixels[np.newaxis])})[0])
 
 
@@ -55,10 +60,17 @@ class PhotoModel:
         return cls(read_card(folder, PhotoCard), read_graphs(folder), threads)
 
     def p_fire(self, pixels: Pixels) -> float:
-        if backbone := self._sessions.get("backbone"):
-            feed = {"embedding": embed(backbone, pixels)}
-        else:
-            feed = {"image": as_batch(pixels[np.newaxis])}
+        if not self.card.glance_side:
+            return self._answer({"image": as_batch(pixels[np.newaxis])})
+        for side in (self.card.glance_side, self.card.side):
+            p_fire = self._answer(
+                {"embedding": embed(self._sessions[f"backbone-{side}"], pixels, side)}
+            )
+            if max(p_fire, 1 - p_fire) >= _SURE:
+                break
+        return p_fire
+
+    def _answer(self, feed: dict[str, NDArray[np.float32]]) -> float:
         return round(float(self._sessions["network"].run(None, feed)[0][0, 0]), 4)
 
     @cached_property

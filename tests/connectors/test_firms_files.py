@@ -182,7 +182,7 @@ def test_a_zip_that_expands_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_BYTES", 10_000)
     with zipfile.ZipFile(tmp_path / "f.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("f.csv", CLEAN * 100)
-    with pytest.raises(InputError, match="holds more than"):
+    with pytest.raises(InputError, match="unpacks to over"):
         read_download(tmp_path / "f.zip")
 
 

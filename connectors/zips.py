@@ -1,0 +1,22 @@
+"""Refuse a zip that would unpack to far more than any real download does."""
+
+import zipfile
+from pathlib import Path
+
+from firesift.core.errors import InputError
+
+# FIRMS's CSV shrinks about 5 times, and its shapefiles' tables about 20.
+MAX_EXPANSION = 200
+MAX_MEMBERS = 20_000
+_HARMLESS_BYTES = 32 * 2**20
+
+
+def check_zip(path: Path, archive: zipfile.ZipFile, most_bytes: int) -> None:
+    """By the declared sizes, past which `zipfile` never reads."""
+    size = sum(member.file_size for member in archive.infolist())
+    if size > most_bytes:
+        raise InputError(f"{path} unpacks to over {most_bytes // 2**20:,} MiB, which is the limit.")
+    if size > max(MAX_EXPANSION * path.stat().st_size, _HARMLESS_BYTES):
+        raise InputError(f"{path} unpacks to over {MAX_EXPANSION} times its size, the limit.")
+    if len(archive.infolist()) > MAX_MEMBERS:
+        raise InputError(f"{path} holds over {MAX_MEMBERS:,} files, which is the limit.")
