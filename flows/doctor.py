@@ -27,9 +27,11 @@ from firesift.core.region import Box
 from firesift.core.settings import Settings
 from firesift.features import fwi, weather
 from firesift.flows.alerts import addresses
+from firesift.flows.choice import load_model
 from firesift.flows.ndvi import catalogue
 from firesift.flows.prefect_setup import bypass_proxy
 from firesift.flows.regions import find_region
+from firesift.flows.reporting import cause_of
 from firesift.flows.terrain import terrain_tiles
 from firesift.storage.files import is_local, write_bytes
 from firesift.storage.workspace import Workspace
@@ -71,6 +73,8 @@ class _Check:
             return self.fault(error, "Wait, or set weather_key to a commercial key.")
         except (FiresiftError, OSError) as error:
             return self.fault(error)
+        except Exception as error:  # one surprise must not hide the other findings
+            return self.fault(cause_of(error))
 
     def fault(self, cause: object, fix: str | None = None) -> Finding:
         return Finding(self.name, False, str(cause), fix or self.fix)
@@ -101,6 +105,8 @@ def _own_checks(workspace: Workspace) -> Iterator[_Check]:
     settings = workspace.settings
     fix = "Make it writable, or give another with --workspace or FIRESIFT_WORKSPACE."
     yield _Check("workspace", partial(_workspace, workspace), fix)
+    fix = "Restore models/ from a backup, or run `firesift models promote starter`."
+    yield _Check("model", lambda: load_model(workspace).card.id, fix)
     for text in settings.region:
         fix = "Check the setting region and, for a country, natural_earth_url."
         yield _Check("region", partial(_region, workspace, text), fix)

@@ -15,10 +15,10 @@ from prefect.states import Cancelled, Crashed
 from prefect.types.entrypoint import EntrypointType
 
 from firesift.core.errors import BusyError, InputError
-from firesift.core.region import folder_name
 from firesift.flows.night import run_night
 from firesift.flows.orchestration import PrefectTasks
-from firesift.flows.reporting import failure_reported
+from firesift.flows.reporting import cause_of, failure_reported
+from firesift.storage.outbox import digest
 from firesift.storage.workspace import Workspace
 
 _CRONS = {"nightly": "0 4 * * *", "hourly": "20 * * * *"}
@@ -42,6 +42,8 @@ def _tidy_other_runs() -> None:
     with get_client(sync_client=True) as client:
         this = client.read_flow_run(runtime.flow_run.id)
         for run in client.read_flow_runs(flow_run_filter=due):
+            if run.parameters.get("region") != this.parameters.get("region"):
+                continue  # one started by hand for another region has a lock of its own
             if run.state_type == StateType.SCHEDULED:
                 client.set_flow_run_state(run.id, Cancelled(message="Another run did its work."))
             elif (
@@ -61,11 +63,16 @@ def _alone(
         raise InputError("No region is configured. Set FIRESIFT_REGION.")
     errors = []
     try:
-        with workspace.lock(f"scheduled-{kind}-{folder_name(region or '')}", wait=False):
-            _tidy_other_runs()
+        with workspace.lock(f"scheduled-{kind}-{digest(region or '')}", wait=False):
+            try:
+                _tidy_other_runs()
+            except Exception as error:  # the night matters more than Prefect's records
+                log.warning("Other runs could not be tidied: %s", cause_of(error))
             for each in regions:
                 try:
-                    log.info("%s", job(workspace, each))
+                    log.info("%s", done := job(workspace, each))
+                    for warning in done.warnings:
+                        log.warning("%s", warning)
                 except Exception as error:  # one region's failure must not cost the others
                     errors.append(error)
     except BusyError:

@@ -78,7 +78,9 @@ def labelled_examples(
 
 def stored_examples(workspace: Workspace, recipe: Recipe) -> Examples:
     store = DetectionStore(workspace)
-    return labelled_examples(store.read(), store.coverage.read(ALL_DAYS), recipe, workspace)
+    # The store's own order depends on that of ingest, and seeded choices go by position.
+    rows = store.read().sort_values(["acquired_at", "id"], ignore_index=True)
+    return labelled_examples(rows, store.coverage.read(ALL_DAYS), recipe, workspace)
 
 
 def fit(

@@ -44,7 +44,11 @@ def grade(selection: Selection) -> dict[str, Any]:
     said = answers["class"].map(codes).to_numpy(int)[at[at >= 0]]
     truth, trusted = labels.classes(rows[at >= 0]), ~disputed[at >= 0]
     return {
-        "newest_label": str(rows["acquired_at"].max()) if len(rows) else None,
+        # Each satellite's labels are released at their own pace.
+        "newest_labels": {
+            str(satellite): str(times.max())
+            for satellite, times in rows.groupby("satellite", observed=True)["acquired_at"]
+        },
         "undisputed": figures(truth[trusted], said[trusted]).model_dump(),
         "all_labels": figures(truth, said).model_dump(),
         "everything_is_a_fire": figures(truth[trusted], np.zeros(trusted.sum(), int)).model_dump(),
@@ -61,8 +65,8 @@ def run_week(
     grades = tasks.run("grade", grade, selection)
     state.write("grades", grades)
 
-    outcome, newest = "There are no new labels.", str(grades["newest_label"])
-    if grades["newest_label"] and newest != state.read("training").get("newest_label"):
+    outcome, newest = "There are no new labels.", grades["newest_labels"]
+    if newest and newest != state.read("training").get("newest_labels"):
         serving = load_model(workspace).card.recipe
         try:
             trained = train(workspace, Recipe() if serving.preset == "paper" else serving, tasks)
@@ -70,5 +74,5 @@ def run_week(
             outcome = f"{trained.card.id} {verb}: {trained.why}."
         except TooFewLabelsError as error:
             outcome = str(error)
-        state.write("training", {"newest_label": newest, "outcome": outcome})
+        state.write("training", {"newest_labels": newest, "outcome": outcome})
     return Week(grades, outcome, [*pulled.failures, *pulled.notes])

@@ -55,9 +55,14 @@ class DetectionStore:
         return added
 
     def stored_months(self, days: DayRange = ALL_DAYS) -> dict[str, DayRange]:
-        paths = self._workspace.root.glob("detections/month=*/*.parquet")
-        stored = {path.parent.name.removeprefix("month=") for path in paths}
+        stored = self._files(days).values()
         return {name: month for name, month in months_of(days).items() if name in stored}
+
+    def _files(self, days: DayRange) -> dict[Path, str]:
+        """Those of the months that the days touch, each with its month."""
+        months, paths = months_of(days), self._workspace.root.glob("detections/month=*/*.parquet")
+        named = {path: path.parent.name.removeprefix("month=") for path in sorted(paths)}
+        return {path: month for path, month in named.items() if month in months}
 
     def read(
         self,
@@ -78,11 +83,10 @@ class DetectionStore:
             for name, (low, high) in bounds.items()
             for condition in ((name, ">=", low), (name, "<=", high))
         ]
-        months, parts = months_of(days), [schema.no_detections()[list(columns)]]
-        for path in sorted(self._workspace.root.glob("detections/month=*/*.parquet")):
-            if path.parent.name.removeprefix("month=") in months:
-                rows = _read(path, filters, columns)
-                parts.append(rows[keep(rows)] if keep and len(rows) else rows)
+        parts = [schema.no_detections()[list(columns)]]
+        for path in self._files(days):
+            rows = _read(path, filters, columns)
+            parts.append(rows[keep(rows)] if keep and len(rows) else rows)
         return pd.concat(parts, ignore_index=True)
 
     def _shares(
@@ -119,6 +123,10 @@ class DetectionStore:
         recorded: list[Coverage],
     ) -> int:
         replaced_path = self._workspace.root.joinpath("superseded", *counted_path.parts[-2:])
+        passing = superseding.is_real_time(fresh)
+        if passing.any() and all(part.source == "file" for part in pull):
+            # A file must not bring back a row that FIRMS has since withdrawn.
+            fresh = fresh[~(passing & superseding.among(fresh["id"], _read(replaced_path)["id"]))]
         stored = _read(counted_path)
         rows = _distinct(stored, fresh)
         if rows.empty:

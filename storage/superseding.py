@@ -62,8 +62,12 @@ def withdrawn(
     rows: pd.DataFrame, fresh: pd.DataFrame, pull: Iterable[Coverage]
 ) -> NDArray[np.bool_]:
     """Real-time rows that a new pull of their day no longer holds. FIRMS drops them in hours."""
-    missing = (rows["processing"].cat.codes < _NRT).to_numpy() & ~among(rows["id"], fresh["id"])
+    missing = is_real_time(rows) & ~among(rows["id"], fresh["id"])
     return _within(rows, missing, (c for c in pull if c.settled))
+
+
+def is_real_time(rows: pd.DataFrame) -> NDArray[np.bool_]:
+    return np.asarray(rows["processing"].cat.codes < _NRT)
 
 
 def among(ids: pd.Series, others: pd.Series) -> NDArray[np.bool_]:

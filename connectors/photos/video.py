@@ -15,9 +15,11 @@ from firesift.connectors.photos.stills import MAX_MEGAPIXELS, Shot, plausible
 from firesift.core.errors import InputError
 
 _log = logging.getLogger(__name__)
+# The most that any model reads.
+_LEAST_SIDE = 512
 
 
-def read_frames(path: Path, side: int, every: float, log: FlightLog | None) -> Iterator[Shot]:
+def read_frames(path: Path, every: float, log: FlightLog | None) -> Iterator[Shot]:
     """A frame for `every` so many seconds. Those before any damage come ahead of its error."""
     count, placed = 0, False
     try:
@@ -38,7 +40,7 @@ def read_frames(path: Path, side: int, every: float, log: FlightLog | None) -> I
                 if (seconds := round(frame.time - first, 3)) < due:
                     continue
                 due, count = round((seconds + 1e-6) // every * every + every, 3), count + 1
-                shrink = max(min(frame.width, frame.height) // (2 * side), 1)
+                shrink = max(min(frame.width, frame.height) // _LEAST_SIDE, 1)
                 image = frame.to_image(
                     width=frame.width // shrink, height=frame.height // shrink, interpolation="AREA"
                 ).rotate(frame.rotation, expand=True)

@@ -109,7 +109,7 @@ function filter() {
   });
   data.events.forEach((event, n) => {
     const inTime = Date.parse(event.first_seen) / 6e4 <= until && Date.parse(event.last_seen) / 6e4 > from;
-    map[inTime && byId("vegetation_fire")?.checked ? "addLayer" : "removeLayer"](perimeters[n]);
+    map[(inTime || !points.minute.length) && (byId("vegetation_fire")?.checked ?? true) ? "addLayer" : "removeLayer"](perimeters[n]);
   });
   const time = points.minute.length ? `, up to ${utc(until * 6e4)}` : "";
   byId("shown").textContent = `${count(shown.length)} detections${time}`;

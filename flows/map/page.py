@@ -72,7 +72,10 @@ def _photos(workspace: Workspace, photos: pd.DataFrame) -> list[dict[str, Any]]:
 
 def map_page(workspace: Workspace, picture: Picture) -> bytes:
     rows, events, settings = picture.detections, picture.events, workspace.settings
-    places = [table[["longitude", "latitude"]] for table in (rows, picture.photos)]
+    shown = [rows, picture.photos]
+    if rows.empty and picture.photos.empty:  # a quiet week opens on what else there is
+        shown += [events, picture.sites, rows if picture.danger is None else picture.danger]
+    places = [table[["longitude", "latitude"]] for table in shown]
     longitude, latitude = schema.coordinates(pd.concat(places))
     # A region across the antimeridian is drawn in one piece, past 180°.
     wraps = bool(len(longitude) and np.ptp(longitude % 360) + 90 < np.ptp(longitude))

@@ -27,11 +27,11 @@ _NAMES_SHOWN = 10
 
 def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> list[str]:
     """Gives a warning for each address that failed."""
+    if not results:
+        return alerts.deliver(workspace)
     now, store = datetime.now(UTC), PhotoStore(workspace)
     rows = table_of(results)
     rows = rows.assign(sighting=sightings(rows), scored_at=now).drop_duplicates("id")
-    if rows.empty:
-        return []
     with workspace.lock("photos"):
         rows = store.with_what_is_known(as_table(rows.assign(alerted=False), STORED_PHOTO_TABLE))
         rows["time"] = photo_times(rows)

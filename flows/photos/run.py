@@ -10,7 +10,6 @@ import pandas as pd
 
 from firesift.connectors.photos.files import media_files
 from firesift.core.errors import InputError, WorkspaceError
-from firesift.flows import alerts
 from firesift.flows.photos.publish import publish_photos
 from firesift.flows.photos.score import Scored, Scorer, table_of
 from firesift.flows.photos.watch import Watcher
@@ -48,19 +47,22 @@ class PhotoRun:
     def watch(self, paths: Sequence[Path]) -> Iterator[pd.DataFrame]:
         """Yield the rows of each round, without end."""
         watcher, every = Watcher(paths, self.scorer), dict[Path, Scored]()
-        sent_at = time.monotonic()
+        unpublished, sent_at = list[Scored](), time.monotonic()
         while True:
-            if results := watcher.look(time.monotonic()):
-                self._publish(list(results.values()))
-                every |= {path: replace(scored, thumbnails={}) for path, scored in results.items()}
-                try:
-                    self._write([every[path] for path in sorted(every)])
-                except WorkspaceError as error:  # another program may have it open
-                    _log.warning("%s. It is written again with the next file.", error)
-                yield table_of(list(results.values()))
-            elif time.monotonic() - sent_at > _RESEND_SECONDS:
+            results = watcher.look(time.monotonic())
+            unpublished += results.values()
+            every |= {path: replace(scored, thumbnails={}) for path, scored in results.items()}
+            if results or time.monotonic() - sent_at > _RESEND_SECONDS:
                 sent_at = time.monotonic()
-                alerts.deliver(self.workspace)
+                try:
+                    self._publish(unpublished)
+                    if unpublished:
+                        self._write([every[path] for path in sorted(every)])
+                    unpublished = []
+                except WorkspaceError as error:  # such as a file that another program has open
+                    _log.warning("%s. It is tried again.", str(error).rstrip("."))
+            if results:
+                yield table_of(list(results.values()))
             else:
                 time.sleep(_POLL_SECONDS)
 

@@ -81,7 +81,7 @@ class Scorer:
 
     def _shots(self, path: Path) -> Iterator[Shot]:
         if is_video(path):
-            yield from read_frames(path, self.model.card.side, self.every, self._log_of(path))
+            yield from read_frames(path, self.every, self._log_of(path))
             return
         zone = self.zone or (self.log.zone if self.log else None)
         shot = read_still(path, max(self.model.card.side, _THUMBNAIL_PIXELS), zone)

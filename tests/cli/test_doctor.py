@@ -66,6 +66,7 @@ def test_a_sound_set_up_passes_with_nothing_sent_and_nothing_made(services, faul
             heartbeat=f"{receiver.url}/hush",
         )
     assert set(faults.checks) == SERVICES.keys() - {"country outlines"} | {
+        "model",
         *("workspace", "region", "known sites", "alerts", "heartbeat")
     }
     assert (receiver.requests, snapshot(tmp_path)) == ([], before)
@@ -76,7 +77,7 @@ def test_an_existing_workspace_is_left_as_it_was(services, faults, workspace):
     store(workspace, detections({}))
     before = snapshot(workspace.root)
     assert not faults(context="none")
-    assert set(faults.checks) == {"workspace", "FIRMS", "country outlines"}
+    assert set(faults.checks) == {"workspace", "model", "FIRMS", "country outlines"}
     assert snapshot(workspace.root) == before
     assert not services.weather.requests + services.rasters.requests
 

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -85,3 +86,13 @@ def test_a_hundred_thousand_points_and_none(page, aegean, workspace, tmp_path):
         assert shown(page) == count
         page.check("#only-review")
         assert shown(page) == rows["review"][:count].sum()
+
+
+def test_a_quiet_week_opens_on_the_regions_sites(page, aegean, workspace, tmp_path):
+    store(workspace, aegean)
+    quiet = replace(
+        busy := stored_picture(workspace, None, None, None, None), detections=busy.detections[:0]
+    )
+    (tmp_path / "map.html").write_bytes(map_page(workspace, quiet))
+    page.goto((tmp_path / "map.html").as_uri())
+    assert 15 < page.evaluate("map.getCenter().lng") < 35

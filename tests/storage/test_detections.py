@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from firesift.core.coverage import coverage_of_file
 from firesift.core.errors import WorkspaceError
+from firesift.flows.ingest import ingest
 from firesift.storage import detections as module
-from firesift.storage.detections import DetectionStore
+from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.files import replacing
 from firesift.storage.workspace import Workspace
-from tests.support import daily, days, detections, snapshot, watched
+from tests.support import daily, days, detections, snapshot, store, watched
 
 STANDARD = {"version": "2", "type": 0}
 
@@ -132,3 +133,31 @@ def test_a_damaged_month_is_named_and_not_overwritten(workspace):
     with pytest.raises(WorkspaceError, match=r"2025-08.*damaged"):
         add(workspace, {"latitude": 2})
     assert path.read_bytes() == b"PAR1 broken"
+
+
+def test_small_files_and_batches_hold_what_one_would(aegean, data, workspace, monkeypatch):
+    monkeypatch.setattr("firesift.storage.detections._FULL_ROWS", 300)
+    monkeypatch.setattr("firesift.storage.spool._ROWS_AT_A_TIME", 4000)
+    path = data / "firms/nrt/aegean_2025-08_2026-08.csv"
+    assert [ingest(workspace, [path]).new for _ in range(2)] == [len(aegean), 0]
+    stored, whole = DetectionStore(workspace), coverage_of_file(aegean)
+    pd.testing.assert_frame_equal(
+        *(rows.sort_values("id", ignore_index=True) for rows in (stored.read(), aegean))
+    )
+    watched = [
+        {(part.satellite, part.area, day) for part in parts for day in part.days}
+        for parts in (stored.coverage.read(ALL_DAYS), whole)
+    ]
+    assert watched[0] == watched[1]
+    before = snapshot(workspace.root / "detections")
+    store(workspace, detections({"acq_date": "2025-08-14"}))
+    after = snapshot(workspace.root / "detections")
+    assert len(before) > 26
+    assert sum(before.get(path) != content for path, content in after.items()) == 1
+
+
+def test_a_file_does_not_bring_back_a_withdrawn_row(workspace):
+    store(workspace, rows := detections({"version": "2.0URT"}))
+    DetectionStore(workspace).add(rows[:0], [watched("2025-08-14", None, settled=True)])
+    store(workspace, rows)
+    assert DetectionStore(workspace).read().empty
