@@ -17,7 +17,14 @@ from firesift.core.schema import day_number
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
 _EXCEL_EPOCH = date(1899, 12, 30)
 _MIDNIGHT = r"[T ]0?0:00(:00(\.0+)?)? ?(Z|UTC|\+00(:?00)?)?$| 12:00(:00)? AM$"
-_YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})")
+_YEAR_LAST = re.compile(r"(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?(,? +\d\d?:\d\d.*)?")
+# dateutil would guess the order of any other date.
+_PLAIN_ORDER = re.compile(r"^(19|20)\d\d(\D|\d{4})|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+_ANGLE = re.compile(
+    r"([nsew+-]?) ?(\d{1,3}(?:\.\d+)?) ?[°º˚]?"
+    r"(?:(?<=[°º˚ ]) ?([0-5]?\d(?:\.\d+)?) ?['\u2032\u2019]?"
+    r"(?:(?<=['\u2032\u2019 ]) ?([0-5]?\d(?:\.\d+)?) ?(?:[\"\u2033\u201d]|'')?)?)? ?([nsew]?)"
+)
 _CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::\d\d)? ?(am|pm|z|utc)?")
 # A time of day, with any date before it and any zone after it.
 TIME_OF_DAY = (
@@ -38,22 +45,52 @@ def each_distinct(cells: pd.Series, read: Callable[[str], object], dtype: Any) -
     return values.take(codes).set_axis(cells.index)
 
 
+def _plain(cells: pd.Series) -> pd.Series:
+    return pd.Series(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False), cells.index)
+
+
 def numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
+    """`decimal_comma` settles whether `1,234` and `1.234` are thousands."""
     with suppress(pa.ArrowInvalid):
         if not decimal_comma:
-            plain = pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
-            return pd.Series(plain, cells.index)
-    group = r"\." if decimal_comma else ","
-    text = cells.str.replace("[\\s\u00a0\u202f']", "", regex=True).str.replace("−", "-")
-    grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({group}\d{{3}})+([.,]\d+)?")
-    text = text.mask(grouped, text.str.replace(group, "", regex=True)).str.replace(",", ".")
+            return _plain(cells)
+    text = cells.str.strip().str.replace("−", "-")
+    # A sign that parts thousands is followed by three digits, so `1 30.5` is no number.
+    for group, point in (
+        ("[ \u00a0\u202f'\u2019]", r"([.,]\d+)?"),
+        (r"\.", r"(,\d+)?" if decimal_comma else r",\d+"),
+        (",", r"\.\d+" if decimal_comma else r"(\.\d+)?"),
+    ):
+        if (grouped := text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({group}\d{{3}})+{point}")).any():
+            text = text.mask(grouped, text.str.replace(group, "", regex=True))
+    text = text.str.replace(",", ".")
     readable = text.where(text.str.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"))
     return readable.astype(np.float64)
 
 
 def decimals(cells: pd.Series) -> pd.Series:
     """Numbers without thousands, in which a comma can only be the decimal sign."""
+    with suppress(pa.ArrowInvalid):
+        return _plain(cells)
     return numbers(cells.str.replace(",", "."), False)
+
+
+def degrees(cells: pd.Series, sides: str) -> pd.Series:
+    """Also reads `38.5°S` and `S 38° 30' 0"`. `sides` is `ns` or `ew`."""
+
+    def read(cell: str) -> float | None:
+        if not (found := _ANGLE.fullmatch(cell.replace(",", ".").replace("−", "-"))):
+            return None
+        before, *parts, after = found.groups()
+        sign = {"": 1, "+": 1, "-": -1, sides[0]: 1, sides[1]: -1}.get(before + after)
+        parts = [part for part in parts if part]
+        if not sign or "." in "".join(parts[:-1]):
+            return None
+        return sign * sum(float(part) / 60**n for n, part in enumerate(parts))
+
+    if (plain := decimals(cells)).notna().all():
+        return plain
+    return plain.fillna(each_distinct(cells.where(plain.isna()), read, np.float64))
 
 
 def seconds_of_day(parts: pd.DataFrame) -> pd.Series:
@@ -127,11 +164,14 @@ def _is_day_first(cells: pd.Series, place: Callable[[int], str]) -> bool:
 def _date(cell: str, day_first: bool) -> date:
     if parts := _YEAR_LAST.fullmatch(cell):
         day, month = (parts[1], parts[3]) if day_first else (parts[3], parts[1])
-        return date(int(parts[4]) + 2000 * (len(parts[4]) == 2), int(month), int(day))
+        century = 0 if len(parts[4]) == 4 else 2000 if int(parts[4]) < 69 else 1900
+        return date(century + int(parts[4]), int(month), int(day))
     if serial := re.fullmatch(r"(\d{5})([.,]0*)?", cell):
         return _EXCEL_EPOCH + timedelta(days=int(serial[1]))
     if re.fullmatch(r"\d{12,13}", cell):  # pandas and ArcGIS write milliseconds since 1970
         return datetime.fromtimestamp(int(cell) / 1000, UTC).date()
+    if not _PLAIN_ORDER.search(cell):
+        raise ValueError(cell)
     # dateutil fills a missing part from its default, so a whole date is one that ignores it.
     one, other = (
         parser.parse(cell.upper(), default=datetime(2000 + n, n, n, tzinfo=UTC)) for n in (1, 3)

@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from firesift.connectors import cells
 from firesift.connectors.own_files import read_delimited
-from firesift.connectors.tables import TextTable, column_name
+from firesift.connectors.tables import TextTable, column_name, excerpt
 from firesift.core.danger import CODES, NOON_WEATHER
 from firesift.core.errors import InputError
 
@@ -47,6 +47,13 @@ RANGES = {
     "fire": (0, 1),
     **dict.fromkeys(("x", "y"), (-np.inf, np.inf)),
 }
+_UNITS = r"(?i)[_ ]*([°º]c?|℃|%|km[/_]?h|kph|mm)$|_(c|deg_?c|pct|percent)$"
+_OTHER_UNITS = re.compile(
+    r"((?:[°º]|deg)? ?[FK]|fahrenheit|kelvin|m/s|m ?s-1|mps|mph|kn|k(?:no)?ts?|bft"
+    r"|in(?:ch(?:es)?)?|cm|m)\s*(?:[)\]]|$)",
+    re.IGNORECASE,
+)
+_SUMS = ("total", "totals", "sum", "mean", "average")
 _WORDS = {
     "month": {
         n.lower(): i
@@ -88,7 +95,8 @@ class DailyTable:
 
 
 def standard_name(heading: str) -> str:
-    return _NAMES.get(column_name(heading), column_name(heading))
+    name = re.sub(_UNITS, "", column_name(heading))
+    return _NAMES.get(name, name) if name in _NAMES or name in RANGES else column_name(heading)
 
 
 def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
@@ -99,7 +107,6 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
         return len(ranges.keys() & set(map(standard_name, headings))) >= 2
 
     table = read_delimited(path, is_header, "a table of weather")
-    _refuse_other_units(table)
     # A second part of a file starts with its own title and header.
     table.bad_rows[:] = [
         row
@@ -109,21 +116,31 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
     stripped = table.cells.map(str.strip)
     repeats = stripped.map(column_name).eq(list(stripped.columns)).all(axis=1)
     is_row = ~repeats & (stripped.ne("").sum(axis=1) > 1)
-    text = stripped[is_row].rename(columns=standard_name)
+    is_row &= ~stripped.iloc[:, 0].astype("str").str.lower().isin(_SUMS)
+    text = stripped[is_row].astype("str")
+    # Beside `date` or `station`, a column called `time` or `region` is something else.
+    exact = {"date", "station"}.intersection(text.columns)
+    text = text.rename(columns=lambda h: h if _NAMES.get(h) in exact else standard_name(h))
+    headings = table.heading.split(table.separator)
+    _refuse_other_units(table, ((standard_name(h), re.split(r"[(\[]", h)[-1]) for h in headings))
+    if len(text) and not re.search(r"(?<!-)\d|-[2-9]", "".join(text.iloc[0])):  # a row of units
+        _refuse_other_units(table, zip(text.columns, text.iloc[0], strict=True))
+        text = text.iloc[1:]
     if clash := [name for name in text.columns[text.columns.duplicated()] if name in ranges]:
         raise InputError(f"{path} has two columns that stand for {clash[0]}. Remove one.")
     text = text.loc[:, ~text.columns.duplicated()]
     if "day" in text and text["day"].str.lower().isin(_WORDS["weekday"]).any():
         text = text.rename(columns={"day": "weekday"})
 
-    values = pd.DataFrame({n: _numbers(n, text[n], ranges[n]) for n in text.columns if n in ranges})
+    known = text[[name for name in text.columns if name in ranges]]
+    comma = _has_decimal_comma(known)
+    values = pd.DataFrame({n: _numbers(n, known[n], ranges[n], comma) for n in known.columns})
     read = values
-    if "date" in text:
-        day = cells.day_numbers(text["date"], lambda line: f"{path}, line {line}")
+    if (day := _days(path, text, "day" in needed)).notna().any():
         read = values.assign(date=day)
         when = pd.to_datetime(day, unit="D").dt
         values = read.assign(
-            year=when.year, month=when.month, day=when.day, weekday=when.weekday + 1
+            year=when.year, month=when.month, day=when.day, weekday=when.day_of_week + 1
         )
     if "area" in values:  # it is often left empty on days without a fire
         read["area"] = values["area"] = values["area"].mask(text["area"] == "", 0)
@@ -151,16 +168,45 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
     )
 
 
-def _numbers(name: str, column: pd.Series, bounds: tuple[float, float]) -> pd.Series:
+def _days(path: Path, text: pd.DataFrame, is_needed: bool) -> pd.Series:
+    if "date" not in text or text.empty:
+        return pd.Series(dtype=float)
+    # The day is the station's own, whatever time and zone come after it.
+    dates = text["date"].str.extract(cells.TIME_OF_DAY)["date"].fillna(text["date"])
+    day = cells.day_numbers(dates, lambda line: f"{path}, line {line}")
+    if day.isna().all() and is_needed and "month" not in text:
+        raise InputError(
+            f"{path}, line {text.index[0]}: {excerpt(text['date'].iloc[0])} can't be read as a "
+            "date. Save the dates as YYYY-MM-DD."
+        )
+    return day
+
+
+def _has_decimal_comma(text: pd.DataFrame) -> bool | None:
+    """By the numbers in which the sign can't part thousands. None if there are none."""
+    every = pd.Series(text.to_numpy().ravel(), dtype="str")
+    commas, points = (
+        every.str.count(rf"\d{sign}(\d\d?|\d{{4,}})$|^-?0{sign}").sum() for sign in (",", r"\.")
+    )
+    return bool(commas > points) if commas or points else None
+
+
+def _numbers(
+    name: str, column: pd.Series, bounds: tuple[float, float], decimal_comma: bool | None
+) -> pd.Series:
     words = column.str.lower().str.replace(r"[\s_]+", " ", regex=True).map(_WORDS.get(name, {}))
-    number = words.astype(float).fillna(cells.decimals(column))
+    bare = column.str.replace(_UNITS, "", regex=True)
+    if name == "latitude":
+        number = cells.degrees(column, "ns")
+    else:
+        number = (
+            cells.decimals(bare) if decimal_comma is None else cells.numbers(bare, decimal_comma)
+        )
+    number = words.astype(float).fillna(number)
     return number.where(number.between(*bounds) & np.isfinite(number))
 
 
-def _refuse_other_units(table: TextTable) -> None:
-    if unit := re.search(
-        r"[(\[] *(°? ?[FK]|m/s|m s-1|mph|k(?:no)?ts?|in(?:ch(?:es)?)?) *[)\]]",
-        table.heading,
-        re.IGNORECASE,
-    ):
-        raise InputError(f"{table.name} has a column in {unit[1]}. Give °C, km/h and mm.")
+def _refuse_other_units(table: TextTable, units: Iterable[tuple[str, str]]) -> None:
+    for name, unit in units:
+        if name in NOON_WEATHER and (other := _OTHER_UNITS.match(unit.strip())):
+            raise InputError(f"{table.name} has {name} in {other[1]}. Give °C, km/h and mm.")

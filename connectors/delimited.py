@@ -14,10 +14,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from firesift.connectors.tables import BadRow, CutShortError, TextTable, column_name, excerpt
+from firesift.connectors.tables import (
+    BadRow,
+    CutShortError,
+    TextTable,
+    check_bad_rows,
+    column_name,
+    excerpt,
+)
 from firesift.core.errors import InputError
 
 MAX_LINE_CHARACTERS = 2**20
+MAX_COLUMNS = 2_000
 _BLOCK_CHARACTERS = 2**24
 _LINES_ABOVE_HEADER = 50
 _LINES_IN_A_CELL = 100
@@ -51,6 +59,8 @@ def _header(name: str, text: TextIO, is_header: IsHeader, expected: str) -> Text
                     raise InputError(f"{name}, line {len(above)}: {error}") from None
                 while len(header) > 1 and not header[-1]:
                     header.pop()
+                if len(header) > MAX_COLUMNS:
+                    raise InputError(f"{name} has over {MAX_COLUMNS:,} columns, the limit.")
                 cells = pd.DataFrame(columns=header)
                 return TextTable(name, cells, separator=separator, heading=line, lines=len(above))
     start = "".join(above).strip()
@@ -96,7 +106,7 @@ class _Block:
                 pyarrow.csv.ReadOptions(
                     use_threads=False, block_size=2 * _BLOCK_CHARACTERS, column_names=names
                 ),
-                pyarrow.csv.ParseOptions(delimiter=separator),
+                pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
             )
             if len(cells) == text.count("\n"):
@@ -159,6 +169,7 @@ class _Block:
             text = self.table.separator.join(row)
             cause = "a quote is out of place" if len(row) == 1 and '"' in text else cause
             self.table.bad_rows.append(BadRow(self.table.name, f"line {number}", cause, text))
+            check_bad_rows(len(self.table.bad_rows), self.table.bad_rows[0])
         return False
 
     def _refuse_if_cut(self, number: int, row: list[str], earlier: pd.Series) -> None:

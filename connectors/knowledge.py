@@ -10,8 +10,8 @@ import pandas as pd
 from shapely.affinity import scale
 
 from firesift.connectors import cells
-from firesift.connectors.own_files import read_table_file
-from firesift.connectors.tables import COORDINATES, TextTable, column_name
+from firesift.connectors.own_files import positions, read_table_file, usable
+from firesift.connectors.tables import COORDINATES, column_name
 from firesift.connectors.vectors import read_vector
 from firesift.core import schema
 
@@ -24,21 +24,12 @@ _CLASSES = {name: code for code, name in enumerate(schema.CLASSES)} | {
     **dict.fromkeys(("fire", "wildfire"), schema.FIRE),
     **dict.fromkeys(("static", "industry", "other"), schema.STATIC_LAND),
 }
-_ID = re.compile(r"(\w+)-(\d{12})-(\d+)([NS])-(\d+)([EW])", re.IGNORECASE)
+_ID = re.compile(r"(\w+)-(20\d{10})-(\d{1,7})([NS])-(\d{1,8})([EW])", re.IGNORECASE)
 _SATELLITES = {name.lower(): name for name in schema.INSTRUMENTS}
 
 
 def _class_codes(words: pd.Series) -> pd.Series:
     return cells.each_distinct(words, lambda word: _CLASSES.get(column_name(word)), np.float64)
-
-
-def _usable(table: TextTable, good: pd.Series, cause: str) -> pd.Series:
-    """Warn of the other rows. One slip in these files must not cost a night its alerts."""
-    table.reject(pd.Series(cause, good.index[~good], dtype="str"))
-    if table.bad_rows:
-        more = f", and {len(table.bad_rows) - 1} more rows" * (len(table.bad_rows) > 1)
-        _log.warning("skipped %s%s", table.bad_rows[0], more)
-    return good
 
 
 def read_known_sites(path: Path) -> pd.DataFrame:
@@ -56,6 +47,8 @@ def read_known_sites(path: Path) -> pd.DataFrame:
         .astype("str")
     )
     code = _class_codes(fields["class"]).where(lambda code: code != schema.FIRE)
+    if len(unknown := fields["class"][code.isna() & ~cells.is_blank(fields["class"])]):
+        _log.warning("%s: a site of the class %r counts as static_land", path, unknown.iloc[0])
     areas = []
     for shape in table.geometry:
         narrowing = np.cos(np.radians(shape.centroid.y))
@@ -76,13 +69,10 @@ def read_known_sites(path: Path) -> pd.DataFrame:
 
 def _points_of_text(path: Path) -> gpd.GeoDataFrame:
     table = read_table_file(path, {"latitude", "longitude"}, COORDINATES)
-    east, north = (cells.decimals(table.cells[name]) for name in ("longitude", "latitude"))
-    good = _usable(
-        table, east.between(-180, 180) & north.between(-90, 90), "the coordinates can't be read"
-    )
-    return gpd.GeoDataFrame(
-        table.cells[good], geometry=gpd.points_from_xy(east[good], north[good]), crs=4326
-    )
+    places = positions(table)
+    good = usable(table, places.notna().all(axis=1), "the coordinates can't be read as degrees")
+    points = gpd.points_from_xy(places["longitude"][good], places["latitude"][good])
+    return gpd.GeoDataFrame(table.cells[good], geometry=points, crs=4326)
 
 
 def read_corrections(path: Path) -> pd.DataFrame:
@@ -103,6 +93,6 @@ def read_corrections(path: Path) -> pd.DataFrame:
         }
     )
     cause = f"it needs an id from a layer, and one of {', '.join(schema.CLASSES)}"
-    rows = rows[_usable(table, rows.notna().all(axis=1) & code.notna(), cause)]
+    rows = rows[usable(table, rows.notna().all(axis=1) & code.notna(), cause)]
     rows = rows.assign(id=schema.detection_ids(rows), code=code[rows.index].astype(int))
     return rows.drop_duplicates("id", keep="last").reset_index(drop=True)

@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
 from firesift.core.errors import InputError
 
+MAX_BAD_ROWS = 250_000
 COORDINATES = {
     **dict.fromkeys(("lat", "y"), "latitude"),
     **dict.fromkeys(("lon", "long", "lng", "x"), "longitude"),
 }
+_PADDING = ' \t\r\n"#\ufeff\u00a0\u200b'
 
 
 class CutShortError(InputError):
@@ -59,9 +62,27 @@ class TextTable:
             raise InputError(f"{self.bad_rows[-1]}: {excerpt(self.bad_rows[-1].text)}")
 
 
+def check_file(path: Path, most_bytes: int, name: str = "", advice: str = "") -> None:
+    """Refuse what is missing, too large or a spreadsheet, before any of it is read."""
+    name = name or str(path)
+    try:
+        size = path.stat().st_size
+    except OSError as error:
+        raise InputError(f"{name} can't be read: {error.strerror}") from None
+    if size > most_bytes:
+        raise InputError(f"{name} is over {most_bytes // 2**20:,} MiB, which is the limit.{advice}")
+    if path.suffix.lower() in (".xls", ".xlsx", ".xlsm", ".ods", ".numbers"):
+        raise InputError(f"{name} is a spreadsheet, which firesift doesn't read. Save it as CSV.")
+
+
+def check_bad_rows(count: int, first: BadRow | None) -> None:
+    if count > MAX_BAD_ROWS:
+        raise InputError(f"Over {MAX_BAD_ROWS:,} rows are bad, such as in {first}")
+
+
 def column_name(heading: str) -> str:
     """Spell `Acq Date` or `FRP (MW)` as `acq_date` or `frp`."""
-    return re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", heading).strip(' \t\r\n"#\ufeff').lower())
+    return re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", heading).strip(_PADDING).lower())
 
 
 def excerpt(text: str) -> str:

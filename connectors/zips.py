@@ -1,6 +1,9 @@
-"""Refuse a zip that would unpack to far more than any real download does."""
+"""Unpack a zip, unless it would come to far more than any real download does."""
 
+import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from firesift.core.errors import InputError
@@ -20,3 +23,18 @@ def check_zip(path: Path, archive: zipfile.ZipFile, most_bytes: int) -> None:
         raise InputError(f"{path} unpacks to over {MAX_EXPANSION} times its size, the limit.")
     if len(archive.infolist()) > MAX_MEMBERS:
         raise InputError(f"{path} holds over {MAX_MEMBERS:,} files, which is the limit.")
+
+
+@contextmanager
+def unpacked(path: Path, most_bytes: int) -> Iterator[dict[str, Path]]:
+    """Its files by their names in the zip, less the hidden ones that macOS adds."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                check_zip(path, archive, most_bytes)
+                files = {name: Path(archive.extract(name, folder)) for name in archive.namelist()}
+        except InputError:
+            raise
+        except Exception as error:  # each method of compression has errors of its own
+            raise InputError(f"{path} is not a whole zip file, or is cut short ({error})") from None
+        yield {name: file for name, file in files.items() if not file.name.startswith(".")}

@@ -1,15 +1,14 @@
 """Turn what a user types as a region into one."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from firesift.connectors import countries
-from firesift.connectors.vectors import file_region
+from firesift.connectors.vectors import FORMATS, ZIPS, file_region
 from firesift.core.errors import InputError
 from firesift.core.region import Region, box_region
 from firesift.storage.workspace import Workspace
-
-_VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp", ".zip", ".kml", ".fgb")
 
 
 def all_countries(workspace: Workspace) -> list[countries.Country]:
@@ -22,14 +21,15 @@ def find_region(workspace: Workspace, text: str | None) -> Region:
         raise InputError("Give --region: a country, west,south,east,north, or a vector file.")
     if region := box_region(text):
         return region
-    path = Path(text).expanduser()
-    if path.is_file():
+    # Unlike pathlib, these don't raise on text that can be no path.
+    path = Path(os.path.expanduser(text.strip()))  # noqa: PTH111
+    if os.path.isfile(path):  # noqa: PTH113
         return file_region(path)
-    if path.suffix.lower() in _VECTOR_SUFFIXES:
+    if path.suffix.lower() in (*FORMATS, *ZIPS):
         raise InputError(f"The region file {path} doesn't exist.")
     if any(character.isdigit() for character in text):
         raise InputError(
-            f"The region {text!r} is no box. Give west,south,east,north, with decimal points."
+            f"The region {text!r} is no box. Give west,south,east,north, such as 19.5,34,29,42."
         )
     return countries.country_region(text, all_countries(workspace))
 

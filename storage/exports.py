@@ -24,17 +24,21 @@ def write_dataset(path: Path, chunks: Iterable[pd.DataFrame]) -> int:
 def write_csv(file: BinaryIO, chunks: Iterable[pd.DataFrame]) -> int:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
 
-    def as_text(cells: pd.Series) -> pd.Series:
-        number = cells.str.fullmatch(r"[+-]?[\d.,]*(e[+-]?\d+)?")
-        return cells.mask(cells.str.match(r"\s*[=+\-@\t\r]") & ~number, "'" + cells)
-
     count = 0
     for position, rows in enumerate(chunks):
-        safe = rows.apply(lambda cells: as_text(cells) if cells.dtype == "str" else cells)
-        safe.columns = pd.Index(as_text(rows.columns.to_series()))
+        safe = rows.apply(_without_formulas)
+        safe.columns = pd.Index(_without_formulas(rows.columns.to_series()))
         safe.to_csv(file, index=False, header=position == 0, date_format="%Y-%m-%dT%H:%M:%SZ")
         count += len(rows)
     return count
+
+
+def _without_formulas(cells: pd.Series) -> pd.Series:
+    if cells.dtype.kind != "O":  # text, categories and mixed columns are all of this kind
+        return cells
+    text = cells.astype("str")
+    number = text.str.fullmatch(r"[+-]?([\d.,]+([eE][+-]?\d+)?)?")
+    return text.mask(text.str.match(r"\s*[=+\-@\t\r]") & ~number, "'" + text)
 
 
 def write_table(path: Path | None, rows: pd.DataFrame, source: Path | None = None) -> None:

@@ -1,17 +1,14 @@
 """Read FIRMS downloads: CSV, text, JSON, shapefiles, and zips of those."""
 
 import json
-import tempfile
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from firesift.connectors.firms.records import Download, csv_parts, joined, table_parts
-from firesift.connectors.tables import TextTable, excerpt, table_of_records
-from firesift.connectors.zips import check_zip
+from firesift.connectors.tables import TextTable, check_file, excerpt, table_of_records
+from firesift.connectors.zips import unpacked
 from firesift.core import schema
 from firesift.core.errors import InputError
 
@@ -21,13 +18,6 @@ MAX_BYTES = 4 * 2**30
 MAX_JSON_BYTES = 512 * 2**20
 _RECORDS = 200_000
 _TABLES = (".csv", ".txt", ".tsv", ".json", ".geojson", ".shp")
-_OTHER_FORMATS = {
-    ".kml": "KML",
-    ".kmz": "KML",
-    ".xls": "a spreadsheet",
-    ".xlsx": "a spreadsheet",
-    ".ods": "a spreadsheet",
-}
 
 
 def read_download(path: Path) -> Download:
@@ -44,19 +34,16 @@ def download_parts(path: Path) -> Iterator[Download]:
 
 def _read_file(path: Path, name: str) -> Iterable[Download]:
     suffix = path.suffix.lower()
-    is_json = suffix in (".json", ".geojson")
-    if path.stat().st_size > (limit := MAX_JSON_BYTES if is_json else MAX_BYTES):
-        advice = "Download it as CSV" if is_json else "Split it by year"
-        raise InputError(f"{name} is over {limit // 2**20:,} MiB, which is the limit. {advice}.")
-    if suffix in _OTHER_FORMATS:
+    if suffix in (".json", ".geojson"):
+        check_file(path, MAX_JSON_BYTES, name, " Download it as CSV.")
+        return _read_json(path.read_bytes(), name)
+    check_file(path, MAX_BYTES, name, " Split it by year.")
+    if suffix in (".kml", ".kmz"):
         raise InputError(
-            f"{name} is {_OTHER_FORMATS[suffix]}, which firesift doesn't read. Save or download "
-            "the detections as CSV."
+            f"{name} is KML, which lacks some columns. Download the detections as CSV."
         )
     if suffix in (".shp", ".dbf"):
         return table_parts(lambda: _shapefile_blocks(path, name))
-    if is_json:
-        return _read_json(path.read_bytes(), name)
     return csv_parts(name, lambda: path.open("rb"))
 
 
@@ -100,13 +87,8 @@ def _shapefile_blocks(path: Path, name: str) -> Iterator[TextTable]:
 
 
 def _read_zip(path: Path) -> Iterator[Download]:
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                check_zip(path, archive, MAX_BYTES)
-                files = {name: Path(archive.extract(name, folder)) for name in archive.namelist()}
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-            raise InputError(f"{path} is not a whole zip file, or is cut short ({error})") from None
+    check_file(path, MAX_BYTES)
+    with unpacked(path, MAX_BYTES) as files:
         if not (tables := [name for name in files if _is_table(PurePosixPath(name.lower()))]):
             raise InputError(f"{path} is not FIRMS data: it holds no CSV, JSON or shapefile")
         for name in tables:
@@ -114,4 +96,4 @@ def _read_zip(path: Path) -> Iterator[Download]:
 
 
 def _is_table(member: PurePosixPath) -> bool:
-    return member.suffix in _TABLES and not member.name.startswith((".", "readme"))
+    return member.suffix in _TABLES and not member.name.startswith("readme")

@@ -14,11 +14,10 @@ import pandas as pd
 
 from firesift.connectors import cells
 from firesift.connectors.delimited import read_blocks
-from firesift.connectors.tables import BadRow, TextTable
+from firesift.connectors.tables import BadRow, TextTable, check_bad_rows
 from firesift.core import schema
 from firesift.core.errors import InputError
 
-MAX_BAD_ROWS = 250_000
 _OTHER_NAMES = {
     "brightness": "bright_ti4",
     "bright_t31": "bright_ti5",
@@ -43,6 +42,7 @@ _RANGES = {
     "track": (-100, 100),
     "frp": (-1000, 1e6),
 }
+_SIDES = {"latitude": "ns", "longitude": "ew"}
 _IDENTITY = ("latitude", "longitude", "acq_date", "acq_time", "satellite")
 _REQUIRED = (
     *_IDENTITY,
@@ -114,8 +114,7 @@ def table_parts(blocks: Callable[[], Iterable[TextTable]]) -> Iterator[Download]
         part = _read_block(block, dates)
         good, bad = good + len(part.detections), bad + len(part.bad_rows)
         first_bad = first_bad or next(iter(part.bad_rows), None)
-        if bad > MAX_BAD_ROWS:
-            raise InputError(f"Over {MAX_BAD_ROWS:,} rows are bad, such as in {first_bad}")
+        check_bad_rows(bad, first_bad)
         yield part
     if first_bad and not good:
         raise InputError(f"No row can be used in {first_bad}")
@@ -172,10 +171,15 @@ def _whole(cell: str) -> str:
 
 
 def _values(text: pd.DataFrame, table: TextTable, dates: Callable[[], pd.Series]) -> pd.DataFrame:
-    decimal_comma = text["latitude"].str.contains(",", regex=False).mean() > 0.5
+    commas = text["latitude"].str.contains(",", regex=False).sum()
+    decimal_comma = commas > 0 and commas > text["latitude"].str.contains(".", regex=False).sum()
     values = {}
     for column, (low, high) in _RANGES.items():
-        number = cells.numbers(text[column], decimal_comma)
+        number = (
+            cells.degrees(text[column], _SIDES[column])
+            if column in _SIDES
+            else cells.numbers(text[column], decimal_comma)
+        )
         values[column] = number.where(number.between(low, high))
     day = cells.day_numbers(text["acq_date"], lambda n: f"{table.name}, {table.unit} {n}", dates)
     read, dtypes = cells.each_distinct, schema.DTYPES

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from firesift.connectors import cells
-from firesift.connectors.own_files import read_table_file, read_text
+from firesift.connectors.own_files import positions, read_table_file, read_text, usable
 from firesift.connectors.photos.clock import from_camera_time, zone_at
 from firesift.connectors.photos.stills import is_position
 from firesift.connectors.tables import COORDINATES, TextTable
@@ -125,7 +125,7 @@ def read_flight_log(path: Path, zone: ZoneInfo | None = None) -> FlightLog:
 
 def _subtitles(path: Path) -> tuple[pd.DataFrame, bool]:
     fixes = []
-    _, *parts = _CUE.split(read_text(path))
+    _, *parts = _CUE.split("\n".join(read_text(path).splitlines()))
     for hours, minutes, seconds, text in zip(*(parts[n::4] for n in range(4)), strict=True):
         fix: dict[str, Any] = {
             "seconds": int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
@@ -156,7 +156,9 @@ def _track(path: Path) -> tuple[pd.DataFrame, bool]:
 
 def _table(path: Path) -> tuple[pd.DataFrame, bool]:
     table = read_table_file(path, {"latitude", "longitude"}, _NAMES)
-    fixes = pd.DataFrame({n: cells.decimals(table.cells[n]) for n in ("longitude", "latitude")})
+    fixes = positions(table)
+    no_fix = cells.is_blank(table.cells["latitude"])
+    usable(table, fixes.notna().all(axis=1) | no_fix, "the coordinates can't be read as degrees")
     if not (named := [name for name in _TIMES if name in table.cells]):
         raise InputError(f"{path} lacks a column of times: datetime, or seconds into the video")
     is_local = False
@@ -184,7 +186,8 @@ def _times(table: TextTable, name: str) -> tuple[str, pd.Series, bool]:
     text, heading = table.cells[name].str.strip(), table.heading_of(name).lower()
     day_name = next((each for each in ("date", "custom.date") if each in table.cells), name)
     is_utc = "local" not in heading + table.heading_of(day_name).lower()
-    if (number := cells.decimals(text)).notna().sum() > cells.is_blank(text).eq(False).sum() / 2:
+    number = cells.decimals(text).where(lambda number: number.abs() < 1e20)
+    if number.notna().sum() > cells.is_blank(text).eq(False).sum() / 2:
         if number.min() > _EXCEL_1970 and number.max() - number.min() < 1:
             return "epoch", ((number - _EXCEL_1970) * 86400).round(1), is_utc
         if number.median() < 1e9:

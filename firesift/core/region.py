@@ -13,8 +13,7 @@ from shapely.geometry.base import BaseGeometry
 from firesift.core.errors import InputError
 from firesift.core.schema import coordinates
 
-_NUMBER = r"\s*([+-]?\d+(?:\.\d*)?)\s*"
-_BOX = re.compile(r"[\[(]?" + "[, ]".join([_NUMBER] * 4) + r"[\])]?")
+_EDGE = re.compile(r"([nsew+-]?)(\d+\.?\d*|\.\d+)°?([nsew]?)")
 # Parts further apart than this are asked for one by one.
 _SEPARATE_PARTS_DEGREES = 30
 
@@ -58,20 +57,36 @@ def folder_name(text: str) -> str:
     return re.sub(r"[\W_]+", "-", "".join(letters).lower()).strip("-")
 
 
+def _edges(text: str) -> list[float] | None:
+    """Commas part the four numbers, or are decimal signs if something else parts them."""
+    text = " ".join(text.lower().replace("−", "-").split()).strip("[]() ,;")
+    text = re.sub(r"(?<=[\d°]) (?=°|[nsew]\b)", "", text)
+    for separator in (" ?[,;] ?| ", " ?; ?|, | "):
+        found = [_EDGE.fullmatch(part.replace(",", ".")) for part in re.split(separator, text)]
+        if len(found) == 4 and len(edges := [edge for edge in found if edge]) == 4:
+            # A letter of the other axis gives NaN, which is no box.
+            return [
+                float(edge[2])
+                * {"": 1, "+": 1, "-": -1, up: 1, down: -1}.get(edge[1] + edge[3], np.nan)
+                for edge, (up, down) in zip(edges, (("e", "w"), ("n", "s")) * 2, strict=True)
+            ]
+    return None
+
+
 def box_region(text: str) -> Region | None:
     """Read `world` or `west,south,east,north`. West may exceed east, across the antimeridian."""
     if text.strip().lower() in ("world", "global"):
         return Region("world", shapely.box(-180, -90, 180, 90))
-    if not (found := _BOX.fullmatch(text.strip().replace("−", "-"))):
+    if not (edges := _edges(text)):
         return None
-    west, south, east, north = map(float, found.groups())
+    west, south, east, north = edges
     spans = [(west, east)] if west <= east else [(west, 180), (-180, east)]
-    parts = [shapely.box(w, south, e, north) for w, e in spans if w != e]
-    if not (parts and -90 <= south < north <= 90 and max(abs(west), abs(east)) <= 180):
+    spans = [(w, e) for w, e in spans if w != e]
+    if not (spans and -90 <= south < north <= 90 and abs(west) <= 180 and abs(east) <= 180):
         raise InputError(
             f"The region {text!r} is no box. Give west,south,east,north in degrees, "
             "such as 19,34,29,42."
         )
     sides = zip((west, south, east, north), ("ew", "ns") * 2, strict=True)
     name = "-".join(f"{abs(degrees):g}{letters[degrees < 0]}" for degrees, letters in sides)
-    return Region(name, shapely.union_all(parts))
+    return Region(name, shapely.union_all([shapely.box(w, south, e, north) for w, e in spans]))

@@ -1,10 +1,13 @@
 """Settings: options first, then `FIRESIFT_*` variables, then `firesift.toml` in the workspace."""
 
+import json
 import os
+import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import (
@@ -19,6 +22,9 @@ from firesift.core.errors import InputError
 
 ENV_PREFIX = "FIRESIFT_"
 DEFAULT_WORKSPACE = "firesift-workspace"
+MAX_FILE_BYTES = 2**20
+_KEYWORDS = ("nightly", "hourly", "stac", "earth-engine", "local")
+_BACKSLASHES = "Put a Windows path in single quotes, such as 'C:\\data\\sites.csv'."
 Address = Annotated[str, Field(pattern=r"^https?://"), AfterValidator(lambda u: u.rstrip("/"))]
 
 
@@ -30,6 +36,7 @@ class Settings(BaseSettings):
         env_ignore_empty=True,
         extra="forbid",
         frozen=True,
+        allow_inf_nan=False,
         str_strip_whitespace=True,
         hide_input_in_errors=True,
     )
@@ -93,7 +100,6 @@ class Settings(BaseSettings):
     )
     context: str = Field(
         "weather,terrain,ndvi",
-        pattern=r"^(none|(weather|terrain|ndvi)( *, *(weather|terrain|ndvi))*)$",
         description="What the nightly run adds to new detections, or `none`.",
     )
     context_minutes: float = Field(
@@ -172,7 +178,40 @@ class Settings(BaseSettings):
     @field_validator("region", mode="before")
     @classmethod
     def _split_regions(cls, text: object) -> object:
-        return [part for part in text.split(";") if part.strip()] if isinstance(text, str) else text
+        parts = (
+            [part for part in text.split(";") if part.strip()] if isinstance(text, str) else text
+        )
+        # Four lone numbers are one box, whether they were a list or parted by semicolons.
+        if isinstance(parts, list) and len(parts) == 4:
+            edge = r"(?i)[\[(]?[nsew+−-]?\d*[.,]?\d+ ?°? ?[nsew]?[\])]?"
+            if all(re.fullmatch(edge, str(part).strip()) for part in parts):
+                return [";".join(map(str, parts))]
+        return parts
+
+    @field_validator("schedule", "terrain_source", "ndvi_source", "dask", mode="before")
+    @classmethod
+    def _spell_keyword(cls, given: object) -> object:
+        word = re.sub("[ _]", "-", str(given).strip().lower())
+        return word if word in _KEYWORDS or type(given) is int else given
+
+    @field_validator("context", mode="before")
+    @classmethod
+    def _spell_context(cls, given: object) -> str:
+        listed = " ".join(map(str, given or ["none"])) if isinstance(given, list) else str(given)
+        words = re.findall(r"[^\s,;]+", listed.lower())
+        if words != ["none"] and not (words and {*words} <= {"weather", "terrain", "ndvi"}):
+            raise ValueError("give any of weather, terrain and ndvi, or none")
+        return ",".join(words)
+
+    @field_validator("camera_zone", mode="before")
+    @classmethod
+    def _spell_zone(cls, given: object) -> object:
+        if not isinstance(given, str):
+            return given
+        zones = {zone.lower(): zone for zone in available_timezones()}
+        if not (zone := zones.get(given.strip().lower())):
+            raise ValueError("give a time zone such as UTC or Europe/Athens")
+        return zone
 
     @field_validator("alert_urls", mode="before")
     @classmethod
@@ -212,27 +251,63 @@ def workspace_location(option: str | None) -> str:
     return option or os.environ.get(f"{ENV_PREFIX}WORKSPACE") or DEFAULT_WORKSPACE
 
 
-def load_settings(file: Path) -> Settings:
-    values: dict[str, Any] = {}
+def _read_toml(file: Path) -> dict[str, Any]:
     try:
-        if file.exists():
-            values = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
-        values = {name.lower().replace("-", "_"): value for name, value in values.items()}
-        for name in values.keys() & {"known_sites", "corrections", "earth_engine_key_file"}:
-            values[name] = (
-                Path(file.parent if isinstance(file, Path) else "")
-                / Path(str(values[name])).expanduser()
-            )
-        return Settings(**values)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{file} is not TOML in UTF-8: {error}") from None
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{file} is over {MAX_FILE_BYTES // 2**20} MiB, which is the limit.")
+        content = file.read_bytes()
+        text = content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise InputError(f"{file} can't be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{file} is not in UTF-8. Save it with that encoding.") from None
+    try:
+        return tomllib.loads("\n".join(text.splitlines()).replace("\u00a0", " "))
+    except (ValueError, RecursionError) as error:
+        advice = _BACKSLASHES if "\\" in text else 'Write lines such as region = "Greece".'
+        raise InputError(f"{file} is not TOML: {error}. {advice}") from None
+
+
+def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and key.lower() in ("firesift", "tool", "settings"):
+            yield from _entries(value)
+        else:
+            yield key.lower().replace("-", "_").removeprefix(ENV_PREFIX.lower()), value
+
+
+def _file_values(file: Path) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, value in _entries(_read_toml(file)):
+        if name not in Settings.model_fields:
+            raise InputError(f"{file}: there is no setting called {name!r}")
+        if name in values:
+            raise InputError(f"{file}: {name} is set twice")
+        is_path = name in ("known_sites", "corrections", "earth_engine_key_file")
+        # In double quotes, the \n of "data\new.csv" is a line break.
+        texts = value if isinstance(value, list) else [value]
+        if (is_path or name in ("region", "terrain_source")) and any(
+            re.search(r"[\x00-\x1f]", str(text)) for text in texts
+        ):
+            raise InputError(f"{file}, {name}: a backslash was taken for an escape. {_BACKSLASHES}")
+        if value == "" and Settings.model_fields[name].default is None:
+            value = None
+        elif is_path and isinstance(value, str):
+            # Unlike pathlib's, this one doesn't raise on an unknown user.
+            path = os.path.expanduser(value.strip().replace("\\", "/"))  # noqa: PTH111
+            value = Path(file.parent if isinstance(file, Path) else "") / path
+        values[name] = value
+    return values
+
+
+def load_settings(file: Path) -> Settings:
+    try:
+        return Settings(**(_file_values(file) if file.exists() else {}))
     except SettingsError as error:
         raise InputError(f"{error}. Write a list as [1, 2].") from None
     except ValidationError as error:
         first = error.errors()[0]
     name = str(first["loc"][0])
-    if first["type"] == "extra_forbidden":
-        raise InputError(f"{file}: there is no setting called {name!r}")
     variable = ENV_PREFIX + name.upper()
     origin = variable if os.environ.get(variable) else f"{file}, {name}"
-    raise InputError(f"{origin}: {first['msg']}")
+    raise InputError(f"{origin}: {first['msg'].removeprefix('Value error, ')}")

@@ -36,6 +36,7 @@ def test_values_and_id():
         *({"acq_time": t} for t in ("39", "39.0", "00:39", "0:39:00", "12:39:00 AM")),
         *({"satellite": s} for s in ("1", "1.0", "n20", "NOAA-20", " J1 ")),
         *({"confidence": c} for c in ("nominal", "N")),
+        *({"latitude": d} for d in ("39.5°", "39.5 N", "39°30'N", "39 30")),
         *(
             {"acq_date": d}
             for d in (
@@ -55,6 +56,7 @@ def test_each_spelling_gives_the_same_detection(change):
     [
         (CLEAN.replace(",", ";").replace(".", ","), "cp1252"),
         (CLEAN.replace(",", "\t").replace("\n", "\r\n"), "utf-16"),
+        ("sep=;\r\n" + CLEAN.replace(",", ";"), "cp1253"),
         (CLEAN.upper(), "utf-8-sig"),
         (CLEAN.replace(",", ", "), "utf-8"),
         (CLEAN.replace("\n", ",\n\n,,,,,,,,,,,,\n"), "utf-8"),
@@ -83,6 +85,11 @@ def test_json_shapefile_and_zip_read_like_the_csv(tmp_path):
         archive.writestr("folder/f.csv", CLEAN)
     for name in ("f.JSON", "f.shp", "f.geojson", "f.zip"):
         pd.testing.assert_frame_equal(read_download(tmp_path / name).detections, detections(*THREE))
+
+
+def test_empty_rows_do_not_outvote_the_decimal_comma():
+    text = firms_text({"frp": 3.125}).replace(",", ";").replace(".", ",") + ";;;;;;;;;;;;\n" * 3
+    assert read_text(text).detections["frp"].tolist() == [3.125]
 
 
 def test_a_join_of_two_forms_keeps_both_spellings_of_a_column():

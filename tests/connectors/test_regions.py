@@ -65,7 +65,10 @@ def test_a_file_in_another_projection(workspace, tmp_path):
     assert region.area.bounds == pytest.approx((22, 38, 23, 39))
 
 
-@pytest.mark.parametrize("text", ["", "20,40,25,35", "20,35,25", "20,35,200,40", "gone.geojson"])
+@pytest.mark.parametrize(
+    "text",
+    ["", "20,40,25,35", "20,35,25", "20,35,200,40", "gone.geojson", "~nobody0/a.kmz", "9" * 300],
+)
 def test_bad_regions(workspace, text):
     with pytest.raises(InputError, match="region"):
         find_region(workspace, text)
