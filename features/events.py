@@ -89,6 +89,8 @@ def describe_events(members: pd.DataFrame, now: pd.Timestamp) -> pd.DataFrame:
         for at in map(by_event.indices.get, events.index)
     ]
     events = events.join(pd.DataFrame(shapes, events.index)).rename_axis("id").reset_index()
+    if shapes:
+        events["geometry"] = _on_the_map(events["geometry"].to_numpy(copy=True))
     events["active"] = now - events["last_seen"].astype(EVENT_TYPES["last_seen"]) <= pd.Timedelta(
         hours=ACTIVE_HOURS
     )
@@ -113,7 +115,7 @@ def _shape(
         "growth_km2": round(max(burnt.area - before, 0), 2),
         "longitude": round((longitude[0] + x.mean() / east_km + 180) % 360 - 180, 5),
         "latitude": round(latitude.mean(), 5),
-        "geometry": _on_the_map(placed),
+        "geometry": placed,
     }
 
 
@@ -124,9 +126,12 @@ def _closed(pixels: NDArray[Any]) -> BaseGeometry:
     return grown.buffer(-_CLOSING_KM, join_style="mitre").simplify(0.03)
 
 
-def _on_the_map(area: BaseGeometry) -> BaseGeometry:
+def _on_the_map(areas: NDArray[Any]) -> NDArray[Any]:
     """Valid, cut at the antimeridian, and wound as RFC 7946 asks."""
-    if not _WORLD.covers(area):
-        area = shapely.union_all([translate(area, turn) & _WORLD for turn in (-360, 0, 360)])
-    parts = shapely.get_parts(shapely.set_precision(area, 1e-5))
-    return shapely.orient_polygons(shapely.MultiPolygon(list(parts[shapely.area(parts) > 0])))
+    for at in np.flatnonzero(~shapely.covers(_WORLD, areas)):
+        turns = [translate(areas[at], turn) & _WORLD for turn in (-360, 0, 360)]
+        areas[at] = shapely.union_all(turns)
+    parts, event = shapely.get_parts(shapely.set_precision(areas, 1e-5), return_index=True)
+    solid, whole = shapely.area(parts) > 0, np.full(len(areas), shapely.MultiPolygon())
+    shapely.multipolygons(parts[solid], indices=event[solid], out=whole)
+    return np.asarray(shapely.orient_polygons(whole))

@@ -50,8 +50,8 @@ def write_layer(path: Path, rows: pd.DataFrame, kind: str = "detections") -> Non
     with replacing(path) as file:
         file.write(b'{"type":"FeatureCollection","features":[')
         for start in range(0, len(rows), _ROWS_PER_WRITE):
-            features = _features(rows.iloc[start : start + _ROWS_PER_WRITE], kind)
-            file.write((b",\n" if start else b"\n") + ",\n".join(features).encode())
+            file.write(b",\n" if start else b"\n")
+            file.write(_features(rows.iloc[start : start + _ROWS_PER_WRITE], kind))
         file.write(b"\n]}\n")
     if not (style := path.with_suffix(".qml")).exists():  # a user may have saved their own
         write_bytes(style, STYLES[kind].encode())
@@ -63,7 +63,7 @@ def _properties(rows: pd.DataFrame, kind: str) -> pd.DataFrame:
     return rows.drop(columns="geometry", errors="ignore")
 
 
-def _features(rows: pd.DataFrame, kind: str) -> list[str]:
+def _features(rows: pd.DataFrame, kind: str) -> memoryview:
     """One feature a line, built a column at a time, which spares loading GDAL."""
     properties = _properties(rows, kind)
     for name in properties.select_dtypes("datetimetz"):
@@ -78,16 +78,18 @@ def _features(rows: pd.DataFrame, kind: str) -> list[str]:
             '{"type":"Point","coordinates":[', east, ",", north, "]}", ""
         )
         geometry = [pc.if_else(pa.array(rows["longitude"].isna()), "null", point)]
-    parts = (
-        *('{"type":"Feature","id":"', pa.array(rows["id"]).cast(pa.string())),
-        *('","geometry":', *geometry),
-        *(
-            ',"properties":',
-            pa.array(properties.to_json(orient="records", lines=True).splitlines()),
-            "}",
-        ),
+    # Records are parted by line breaks alone, since JSON escapes those within text.
+    lines = properties.to_json(orient="records", lines=True).rstrip()
+    records = (
+        pc.split_pattern(pa.array([lines], pa.large_string()), "\n").flatten().cast(pa.string())
     )
-    return list(pc.binary_join_element_wise(*parts, "").to_pylist())
+    features = pc.binary_join_element_wise(
+        *('{"type":"Feature","id":"', pa.array(rows["id"]).cast(pa.string())),
+        *('","geometry":', *geometry, ',"properties":', records, "}"),
+        "",
+    )
+    whole = pa.ListArray.from_arrays([0, len(rows)], pa.chunked_array(features).combine_chunks())
+    return memoryview(pc.binary_join(whole, ",\n")[0].as_buffer())
 
 
 def _with_geometry(rows: pd.DataFrame, kind: str) -> "gpd.GeoDataFrame":

@@ -1,5 +1,6 @@
 """The `firesift` command."""
 
+import gc
 import sys
 
 import typer
@@ -36,6 +37,8 @@ app.add_typer(models.models, name="models")
 
 
 def main() -> None:
+    # The imports make a great many objects and free none, so frequent collections only cost time.
+    gc.set_threshold(100_000)
     try:
         app()
     except FiresiftError as error:
