@@ -116,7 +116,8 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
     stripped = table.cells.map(str.strip)
     repeats = stripped.map(column_name).eq(list(stripped.columns)).all(axis=1)
     is_row = ~repeats & (stripped.ne("").sum(axis=1) > 1)
-    is_row &= ~stripped.iloc[:, 0].astype("str").str.lower().isin(_SUMS)
+    label = stripped.iloc[:, 0].astype("str").str.lower()
+    is_row &= ~label.isin(_SUMS) | label.duplicated(keep=False)  # a station may be called Total
     text = stripped[is_row].astype("str")
     # Beside `date` or `station`, a column called `time` or `region` is something else.
     exact = {"date", "station"}.intersection(text.columns)

@@ -57,6 +57,8 @@ def _header(name: str, text: TextIO, is_header: IsHeader, expected: str) -> Text
                     header = list(map(column_name, next(csv.reader([line], delimiter=separator))))
                 except csv.Error as error:
                     raise InputError(f"{name}, line {len(above)}: {error}") from None
+                if not is_header(header):
+                    raise InputError(f"{name}, line {len(above)}: a quote is out of place")
                 while len(header) > 1 and not header[-1]:
                     header.pop()
                 if len(header) > MAX_COLUMNS:

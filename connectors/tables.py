@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -89,6 +90,10 @@ def excerpt(text: str) -> str:
     return repr(" ".join(text[:400].split())[:100])
 
 
-def table_of_records(name: str, records: pd.DataFrame, before: int = 0) -> TextTable:
-    cells = records.astype("str").rename(columns=lambda heading: column_name(str(heading)))
+def table_of_records(name: str, records: pd.DataFrame | list[Any], before: int = 0) -> TextTable:
+    try:
+        table = pd.DataFrame(records, dtype=object) if isinstance(records, list) else records
+        cells = table.astype("str").rename(columns=lambda heading: column_name(str(heading)))
+    except UnicodeEncodeError as error:  # JSON can spell half of a character
+        raise InputError(f"{name} holds broken text: {excerpt(error.object)}") from None
     return TextTable(name, cells.set_axis(pd.RangeIndex(len(cells)) + before + 1), unit="record")

@@ -4,8 +4,6 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-import pandas as pd
-
 from firesift.connectors.firms.records import Download, csv_parts, joined, table_parts
 from firesift.connectors.tables import TextTable, check_file, excerpt, table_of_records
 from firesift.connectors.zips import unpacked
@@ -65,7 +63,7 @@ def _read_json(content: bytes, name: str) -> Iterable[Download]:
         return [Download(schema.no_detections(), [])]
     return table_parts(
         lambda: (
-            table_of_records(name, pd.DataFrame(records[n : n + _RECORDS], dtype=object), n)
+            table_of_records(name, records[n : n + _RECORDS], n)
             for n in range(0, len(records), _RECORDS)
         )
     )

@@ -92,6 +92,13 @@ def test_empty_rows_do_not_outvote_the_decimal_comma():
     assert read_text(text).detections["frp"].tolist() == [3.125]
 
 
+@pytest.mark.parametrize("record", [{"\ud800": 1}, {"frp": "\ud800"}], ids=["key", "value"])
+def test_half_a_character_in_json_is_refused(tmp_path, record):
+    (tmp_path / "f.json").write_text(json.dumps([record]))
+    with pytest.raises(InputError, match="broken text"):
+        read_download(tmp_path / "f.json")
+
+
 def test_a_join_of_two_forms_keeps_both_spellings_of_a_column():
     rows = detections({"brightness": ""}, {"latitude": 1, "bright_ti4": "", "brightness": 301})
     assert rows["bright_ti4"].tolist() == [330.5, 301]

@@ -81,6 +81,11 @@ def test_a_site_of_an_unknown_class_is_named(saved, caplog):
     assert "'volcanoe' counts as static_land" in caplog.text
 
 
+def test_a_stray_quote_in_the_header_is_named(saved):
+    with pytest.raises(InputError, match="line 1: a quote is out of place"):
+        read_known_sites(saved(SITES.replace("lon", '"lon')))
+
+
 def test_degrees():
     south = ["-8,51", "8.51S", "s 8.51°", "8°30'36\"S", "8° 30,6' S", "-8 30 36", "−8.51°"]
     unclear = ["8.51E", "-8.51S", "8°61'", "8.5°30'", "north", ""]
@@ -108,6 +113,7 @@ def test_a_correction_with_an_impossible_id_is_skipped(saved, caplog):
         WEATHER.replace("2024-04-03", "3. 4. 2024").replace("2024-04-13", "13. 4. 2024"),
         WEATHER.replace("3,", "3T12:00+13:00,"),
         "time," + WEATHER.replace("\n2", "\n12:00,2"),
+        "site," + WEATHER.replace("\n2", "\nTotal,2"),
         "gust (m/s)," + WEATHER.replace("\n2", "\n9,2"),
     ],
 )
