@@ -143,16 +143,24 @@ def _without_midnight(cell: str) -> str:
 
 def _is_day_first(cells: pd.Series, place: Callable[[int], str]) -> bool:
     """Decide from the whole column whether 03/04/2024 is in April."""
-    orders, doubtful = set(), None
+    orders, doubtful, short = set(), None, {}
     for number, cell in cells.dropna().drop_duplicates().items():
         if parts := _YEAR_LAST.fullmatch(_without_midnight(cell)):
             first, second = int(parts[1]), int(parts[3])
+            if parts[2] == "-" and len(parts[1]) == len(parts[4]) == 2:
+                short[first, int(parts[4])] = f"{place(int(str(number)))}: the date {cell!r}"
             if first != second:
                 doubtful = doubtful or f"{place(int(str(number)))}: the date {cell!r}"
             if parts[2] == "." or first > 12 >= second:
                 orders.add(True)
             elif second > 12 >= first:
                 orders.add(False)
+    # Sweden's 25-08-14 is the Netherlands' 14-08-25. The end that varies more is the day.
+    starts, ends = ({pair[end] for pair in short} for end in (0, 1))
+    if short and max(ends) <= 31 and len(starts) <= len(ends):
+        raise InputError(
+            f"{next(iter(short.values()))} could start with its year. Save the dates as YYYY-MM-DD."
+        )
     if doubtful and len(orders) != 1:
         raise InputError(
             f"{doubtful} could be day first or month first, and the other rows don't settle it. "

@@ -67,7 +67,7 @@ def test_a_sound_set_up_passes_with_nothing_sent_and_nothing_made(services, faul
         )
     assert set(faults.checks) == SERVICES.keys() - {"country outlines"} | {
         "model",
-        *("workspace", "region", "known sites", "alerts", "heartbeat")
+        *("workspace", "region", "known sites", "alerts", "heartbeat"),
     }
     assert (receiver.requests, snapshot(tmp_path)) == ([], before)
     assert not (tmp_path / "workspace").exists()

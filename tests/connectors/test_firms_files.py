@@ -104,6 +104,13 @@ def test_a_join_of_two_forms_keeps_both_spellings_of_a_column():
     assert rows["bright_ti4"].tolist() == [330.5, 301]
 
 
+def test_a_short_year_is_not_taken_for_a_day():
+    with pytest.raises(InputError, match="could start with its year"):
+        detections({"acq_date": "25-08-14"}, {"acq_date": "25-08-15"})
+    rows = detections({"acq_date": "14-08-25"}, {"acq_date": "15-08-25"})
+    assert rows["acquired_at"].dt.day.tolist() == [14, 15]
+
+
 def test_an_ambiguous_date_names_its_line():
     with pytest.raises(InputError, match=r"line 2: the date '03/04/2025'.*YYYY-MM-DD"):
         detections({"acq_date": "03/04/2025"})
