@@ -33,7 +33,7 @@ def publish_danger(
                 state.write("danger", job)
     grid["danger_class"] = danger_classes(grid["fwi"], workspace.settings.danger_limits)
     when = pd.to_datetime(grid["date"]).dt
-    inputs = grid.assign(month=when.month, day=when.day, weekday=when.weekday + 1)
+    inputs = grid.assign(month=when.month, day=when.day, weekday=when.day_of_week + 1)
     if model := model_for(workspace, list(inputs.columns)):
         known = inputs[model.card.inputs].dropna()
         grid["p_fire"] = pd.Series(model.probabilities(known)[:, 0].round(4), known.index, float)
