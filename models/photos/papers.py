@@ -46,7 +46,12 @@ def separable_network(convolution: Callable[[int, int], nn.Module] = _separable)
     layers += [nn.BatchNorm2d(64), nn.MaxPool2d(2), nn.Flatten()]
     for before, width, dropout in ((64 * 4 * 4, 128, 0.3), (128, 128, 0.3), (128, 64, 0.2)):
         layers += [nn.Linear(before, width), nn.ReLU(), nn.BatchNorm1d(width), nn.Dropout(dropout)]
-    return nn.Sequential(*layers, nn.Linear(64, 2))
+    network = nn.Sequential(*layers, nn.Linear(64, 2))
+    # From PyTorch's own start the signal fades so far that batch normalisation can't track it.
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+    return network
 
 
 # A patience as long as the training never stops it, and keeps the best epoch by validation.

@@ -47,7 +47,9 @@ def photo_report(
         f"{count:,} {name.replace('_', ' ')}" for name, count in card.photos.items()
     )
     page = Page(card.id, [f"Photos: {counted}."], {"model": card.model_dump()})
-    note = "On the test photos, of which none has a near twin among those learnt from."
+    note = (
+        "On the test photos. Their near twins, as far as a hash finds them, were not learnt from."
+    )
     page.table("figures", "Figures", note, card.figures)
     parts.confusions(page, answers, PHOTO_CLASSES)
     parts.probabilities(page, answers)
