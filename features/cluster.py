@@ -20,14 +20,14 @@ def clusters(rows: pd.DataFrame, past: pd.DataFrame) -> dict[str, Floats]:
     inputs = {}
     for scale, grid in _SCALES.items():
         cell = grid.cells(*schema.coordinates(rows))
-        order = np.lexsort((minute, cell))
+        order, asked = np.lexsort((minute, cell)), distinct(cell)
         edges = minute[order] - np.array([[-1], [_OVERPASS_MINUTES], [schema.MINUTES_PER_DAY]])
         highest = np.zeros((2, len(rows), 2), np.int64)
         for part in satellites:
             frp = (np.nan_to_num(part["frp"]) * 100).round().astype(np.int64)
             values = np.stack([np.ones_like(frp), frp], axis=1)
             neighbourhoods = grid.neighbourhoods(*schema.coordinates(part))
-            tally = Tally(neighbourhoods, schema.minutes(part), values, distinct(cell))
+            tally = Tally(neighbourhoods, schema.minutes(part), values, asked)
             totals = running_totals(tally.sums)[tally.before(cell[order], edges)]
             np.maximum(highest, totals[0] - totals[1:], out=highest)
         highest[:, order] = highest.copy()

@@ -102,10 +102,11 @@ def site_history(
         close = past[Nearby(*schema.coordinates(rows), _CLOSE_KM).holds(*schema.coordinates(past))]
 
     def at_scale(grid: Grid | PlainCells, reached: pd.DataFrame) -> dict[str, Floats]:
-        counts = _Counts(cells := grid.cells(*schema.coordinates(rows)), day, withheld)
+        cells = grid.cells(*schema.coordinates(rows))
+        counts, asked = _Counts(cells, day, withheld), distinct(cells)
         for _, part in reached.groupby("satellite", observed=True):
             neighbourhoods = grid.neighbourhoods(*schema.coordinates(part))
-            counts.add(Tally(neighbourhoods, schema.days(part), _values(part), distinct(cells)))
+            counts.add(Tally(neighbourhoods, schema.days(part), _values(part), asked))
         return counts.inputs(seen)
 
     for scale, grid in _SCALES.items():

@@ -60,7 +60,7 @@ class Page:
     def table(self, key: str, heading: str, note: str, rows: Any) -> None:
         """Show the rows, and keep them in `data` under `key`."""
         table = pd.DataFrame(rows, dtype=object)  # a count stays whole beside an empty cell
-        self.data[key] = table.astype(object).where(table.notna(), None).to_dict("records")
+        self.data[key] = table.where(table.notna(), None).to_dict("records")
         self._parts.append(_Part(heading, note, table))
 
     @contextmanager
