@@ -15,7 +15,7 @@ from firesift.connectors.firms.files import read_download
 from firesift.core.settings import Settings
 from firesift.demo.firms import FirmsStandIn
 from firesift.flows.night import run_night
-from firesift.flows.tasks import Tasks
+from firesift.flows.orchestration.tasks import Tasks
 from firesift.storage.workspace import Workspace
 
 

@@ -25,8 +25,8 @@ from firesift.connectors.firms.files import read_download
 from firesift.core.settings import Settings
 from firesift.demo.rasters import RasterStandIn, footprint, geotiff
 from firesift.features.ndvi import ndvi
-from firesift.flows.ndvi import find_tiles
-from firesift.flows.tiles import Square
+from firesift.flows.context.ndvi import find_tiles
+from firesift.flows.context.ndvi_tiles import Square
 from firesift.storage.context import ContextStore
 from firesift.storage.tiles import encode_tile
 from firesift.storage.workspace import Workspace

@@ -12,9 +12,9 @@ from rasterio.io import MemoryFile
 
 from firesift.core import schema
 from firesift.core.context import TILE_PIXELS
+from firesift.flows.detections.regions import find_region
+from firesift.flows.detections.selection import Selection, day_range
 from firesift.flows.export import dataset_chunks
-from firesift.flows.regions import find_region
-from firesift.flows.selection import Selection, day_range
 from firesift.storage.context import ContextStore
 from firesift.storage.tiles import decode_tile
 from firesift.storage.workspace import Workspace

@@ -6,14 +6,14 @@ from datetime import UTC, date, datetime
 
 from firesift.core import context
 from firesift.core.errors import InputError, ServiceError
-from firesift.flows.ndvi import ndvi_source
-from firesift.flows.partitions import Source, fill
-from firesift.flows.pull import FirmsPull, unwatched_days
-from firesift.flows.regions import find_region
-from firesift.flows.selection import Selection, day_range, require_detections
-from firesift.flows.tasks import Outcome, Tasks
-from firesift.flows.terrain import terrain_source
-from firesift.flows.weather import fill_weather
+from firesift.flows.context.ndvi import ndvi_source
+from firesift.flows.context.partitions import Source, fill
+from firesift.flows.context.terrain import terrain_source
+from firesift.flows.context.weather import fill_weather
+from firesift.flows.detections.pull import FirmsPull, unwatched_days
+from firesift.flows.detections.regions import find_region
+from firesift.flows.detections.selection import Selection, day_range, require_detections
+from firesift.flows.orchestration.tasks import Outcome, Tasks
 from firesift.storage.workspace import Workspace
 
 PARTS = ("firms", *context.SOURCES)

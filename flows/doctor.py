@@ -15,24 +15,24 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from firesift.connectors import countries, notify
+from firesift.connectors.files.user_labels import read_corrections, read_known_sites
 from firesift.connectors.firms.client import Firms
-from firesift.connectors.http import Http, Reply
-from firesift.connectors.knowledge import read_corrections, read_known_sites
-from firesift.connectors.open_meteo import OpenMeteo, OverQuotaError, Place
-from firesift.connectors.rasters import RasterSource, RemoteRaster
+from firesift.connectors.services import countries, notify
+from firesift.connectors.services.http import Http, Reply
+from firesift.connectors.services.open_meteo import OpenMeteo, OverQuotaError, Place
+from firesift.connectors.services.rasters import RasterSource, RemoteRaster
 from firesift.core.coverage import DayRange
 from firesift.core.errors import FiresiftError, InputError, RefusedKeyError, ServiceError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
 from firesift.features import fwi, weather
-from firesift.flows.alerts import addresses
-from firesift.flows.choice import load_model
-from firesift.flows.ndvi import catalogue
-from firesift.flows.prefect_setup import bypass_proxy
-from firesift.flows.regions import find_region
-from firesift.flows.reporting import cause_of
-from firesift.flows.terrain import terrain_tiles
+from firesift.flows.alerting.failures import cause_of
+from firesift.flows.alerting.messages import addresses
+from firesift.flows.context.ndvi import catalogue
+from firesift.flows.context.terrain import terrain_tiles
+from firesift.flows.detections.regions import find_region
+from firesift.flows.modelling.registry import load_model
+from firesift.flows.orchestration.server import bypass_proxy
 from firesift.storage.files import is_local, write_bytes
 from firesift.storage.workspace import Workspace
 

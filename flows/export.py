@@ -7,9 +7,9 @@ import pandas as pd
 from firesift.core import context, schema
 from firesift.core.errors import WorkspaceError
 from firesift.features.inputs import model_inputs
-from firesift.flows.context import COLUMNS, with_context
+from firesift.flows.context.join import COLUMNS, with_context
+from firesift.flows.detections.selection import Selection
 from firesift.flows.score import known_past
-from firesift.flows.selection import Selection
 
 PAPER_COLUMNS = (
     *("latitude", "longitude", "bright_ti4", "bright_ti5", "frp", "daynight", "scan", "track"),

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from firesift.connectors.files.tables import BadRow
 from firesift.connectors.firms.files import download_parts, read_download
-from firesift.connectors.tables import BadRow
 from firesift.core import schema
 from firesift.core.coverage import Coverage, coverage_of_file, outline_of
 from firesift.storage.detections import DetectionStore

@@ -6,22 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from firesift.connectors.notify import call_heartbeat
+from firesift.connectors.services.notify import call_heartbeat
 from firesift.core import context
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError, ServiceError, WorkspaceError
 from firesift.core.region import Region
-from firesift.flows import alerts
+from firesift.flows.alerting import messages as alerts
+from firesift.flows.alerting.failures import cause_of, failure_reported
 from firesift.flows.backfill import fill_context
-from firesift.flows.choice import load_model
 from firesift.flows.danger.layer import publish_danger
-from firesift.flows.publish import publish
-from firesift.flows.pull import FirmsPull, unwatched_days, watched_days
-from firesift.flows.regions import find_region
-from firesift.flows.reporting import cause_of, failure_reported
+from firesift.flows.detections.pull import FirmsPull, unwatched_days, watched_days
+from firesift.flows.detections.regions import find_region
+from firesift.flows.detections.selection import Selection
+from firesift.flows.modelling.registry import load_model
+from firesift.flows.orchestration.tasks import Outcome, Tasks
+from firesift.flows.publish.region import publish
 from firesift.flows.score import class_counts, score
-from firesift.flows.selection import Selection
-from firesift.flows.tasks import Outcome, Tasks
 from firesift.storage.publication import Publication
 from firesift.storage.workspace import Workspace
 

@@ -15,9 +15,9 @@ from prefect.states import Cancelled, Crashed
 from prefect.types.entrypoint import EntrypointType
 
 from firesift.core.errors import BusyError, InputError
+from firesift.flows.alerting.failures import cause_of, failure_reported
 from firesift.flows.night import run_night
-from firesift.flows.orchestration import PrefectTasks
-from firesift.flows.reporting import cause_of, failure_reported
+from firesift.flows.orchestration.prefect_flows import PrefectTasks
 from firesift.storage.outbox import digest
 from firesift.storage.workspace import Workspace
 

@@ -10,8 +10,8 @@ from firesift.core.context import as_table
 from firesift.core.coverage import Coverage, DayRange
 from firesift.features.history import HISTORY_COLUMNS, HISTORY_DAYS, HISTORY_KM
 from firesift.features.inputs import Surroundings, input_bands
-from firesift.flows.context import with_context
-from firesift.flows.knowledge import Knowledge
+from firesift.flows.context.join import with_context
+from firesift.flows.detections.user_labels import Knowledge
 from firesift.models.serving import Model
 from firesift.storage.detections import DetectionStore
 from firesift.storage.layers import PROPERTIES

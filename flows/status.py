@@ -9,10 +9,10 @@ import shapely
 from firesift.core import context
 from firesift.core.coverage import DayRange
 from firesift.core.region import Region, folder_name
-from firesift.flows.choice import list_models
-from firesift.flows.context import with_context
-from firesift.flows.pull import NEARLY_ALL, unwatched_days
-from firesift.flows.selection import Selection
+from firesift.flows.context.join import with_context
+from firesift.flows.detections.pull import NEARLY_ALL, unwatched_days
+from firesift.flows.detections.selection import Selection
+from firesift.flows.modelling.registry import list_models
 from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.outbox import Outbox
 from firesift.storage.publication import RegionState

@@ -13,10 +13,10 @@ from firesift.core.settings import Settings
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.thinning import random_gaps, with_empty_cells
-from firesift.flows.choice import images_for, load_model, promote
-from firesift.flows.context import with_context
-from firesift.flows.knowledge import Knowledge
-from firesift.flows.tasks import Tasks
+from firesift.flows.context.join import with_context
+from firesift.flows.detections.user_labels import Knowledge
+from firesift.flows.modelling.registry import images_for, load_model, promote
+from firesift.flows.orchestration.tasks import Tasks
 from firesift.models.card import Card, Recipe
 from firesift.models.examples import Examples
 from firesift.models.figures import should_take_over

@@ -11,11 +11,11 @@ from firesift.core.coverage import DayRange
 from firesift.core.errors import TooFewLabelsError
 from firesift.features import labels
 from firesift.features.linking import reprocessed_as
-from firesift.flows.choice import load_model
-from firesift.flows.pull import FirmsPull
-from firesift.flows.regions import find_region
-from firesift.flows.selection import Selection
-from firesift.flows.tasks import Outcome, Tasks
+from firesift.flows.detections.pull import FirmsPull
+from firesift.flows.detections.regions import find_region
+from firesift.flows.detections.selection import Selection
+from firesift.flows.modelling.registry import load_model
+from firesift.flows.orchestration.tasks import Outcome, Tasks
 from firesift.flows.train import train
 from firesift.models.card import Recipe
 from firesift.models.figures import figures

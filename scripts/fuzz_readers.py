@@ -19,9 +19,9 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from firesift.connectors.daily_tables import read_daily_table
+from firesift.connectors.files.daily_tables import read_daily_table
+from firesift.connectors.files.user_labels import read_corrections, read_known_sites
 from firesift.connectors.firms.files import read_download
-from firesift.connectors.knowledge import read_corrections, read_known_sites
 from firesift.connectors.photos.flight_log import read_flight_log
 from firesift.core.errors import InputError
 from firesift.core.region import box_region

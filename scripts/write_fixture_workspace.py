@@ -12,25 +12,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from firesift.connectors.daily_tables import read_daily_table
+from firesift.connectors.files.daily_tables import read_daily_table
 from firesift.core.coverage import DayRange
 from firesift.core.settings import Settings
 from firesift.demo import summer
 from firesift.demo.services import simulated_services
 from firesift.flows.backfill import run_backfill
-from firesift.flows.choice import promote
 from firesift.flows.danger.train import Request, train_danger
+from firesift.flows.detections.selection import Selection
+from firesift.flows.modelling.registry import promote
 from firesift.flows.night import run_night
+from firesift.flows.orchestration.tasks import Tasks
 from firesift.flows.photos.run import PhotoRun
 from firesift.flows.photos.score import Scorer, load_photo_model
 from firesift.flows.photos.train import train_photos
-from firesift.flows.selection import Selection
-from firesift.flows.tasks import Tasks
 from firesift.flows.train import train
 from firesift.models.card import Recipe
 from firesift.models.photos.model import PhotoRecipe
 from firesift.storage.workspace import FORMAT, Workspace
-from tests.photos.builders import labelled_folder, scene, tags
+from tests.photo_builders import labelled_folder, scene, tags
 
 FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"
 REGION = "21.5,39,23,40.8"

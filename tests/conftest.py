@@ -10,10 +10,10 @@ from hypothesis import settings
 from firesift.cli.main import main
 from firesift.connectors.firms.files import read_download
 from firesift.demo.rasters import RasterStandIn
-from firesift.flows.prefect_setup import NO_TELEMETRY
+from firesift.flows.orchestration.server import NO_TELEMETRY
 from firesift.models.photos.model import PhotoRecipe
 from firesift.storage.workspace import Workspace
-from tests.photos.builders import labelled_folder, write_backbone
+from tests.photo_builders import labelled_folder, write_backbone
 from tests.support import prefect_server_at
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)

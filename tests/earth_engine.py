@@ -12,7 +12,7 @@ import rasterio
 from affine import Affine
 from rasterio.warp import reproject
 
-from firesift.connectors import earth_engine
+from firesift.connectors.services import earth_engine
 from firesift.demo.rasters import footprint
 
 PACKAGED = Path(ee.__file__).parent / "tests"

@@ -24,9 +24,9 @@ from firesift.core.coverage import Coverage, DayRange, coverage_of_file
 from firesift.core.schema import DTYPES
 from firesift.demo.server import Response, StandIn
 from firesift.flows.backfill import run_backfill
-from firesift.flows.context import COLUMNS, with_context
-from firesift.flows.selection import Selection
-from firesift.flows.tasks import Tasks
+from firesift.flows.context.join import COLUMNS, with_context
+from firesift.flows.detections.selection import Selection
+from firesift.flows.orchestration.tasks import Tasks
 from firesift.storage.detections import ALL_DAYS, DetectionStore
 
 BIN = Path(sys.executable).parent

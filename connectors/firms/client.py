@@ -17,11 +17,11 @@ from datetime import date
 from typing import TypeVar
 from urllib.parse import quote
 
+from firesift.connectors.files.tables import CutShortError
 from firesift.connectors.firms.records import Download, read_csv
-from firesift.connectors.http import Http, Reply
-from firesift.connectors.tables import CutShortError
+from firesift.connectors.services.http import Http, Reply
 from firesift.core.coverage import DayRange
-from firesift.core.errors import InputError, PassingError, RefusedKeyError, ServiceError
+from firesift.core.errors import InputError, RefusedKeyError, ServiceError, TransientError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
 
@@ -156,14 +156,14 @@ class Firms:
 def _detections(reply: Reply) -> Download:
     header = reply.body()[:1000].partition(b"\n")[0].lower().split(b",")
     if not {b"latitude", b"longitude"} <= {name.strip(b'\xef\xbb\xbf" \r') for name in header}:
-        raise reply.error() if reply.content else PassingError(f"{reply.what}: an empty reply")
+        raise reply.error() if reply.content else TransientError(f"{reply.what}: an empty reply")
     # A reply can break off into an error page, which would pass for one bad row.
     if reply.content.rstrip().rpartition(b"\n")[2].count(b",") < len(header) - 1:
-        raise PassingError(f"{reply.what}: the reply is cut short")
+        raise TransientError(f"{reply.what}: the reply is cut short")
     try:
         return read_csv(reply.what, reply.content)
     except CutShortError:
-        raise PassingError(f"{reply.what}: the reply is cut short") from None
+        raise TransientError(f"{reply.what}: the reply is cut short") from None
     except InputError as error:
         raise ServiceError(str(error)) from None
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
+from firesift.connectors.files.tables import TextTable, check_file, excerpt, table_of_records
+from firesift.connectors.files.zips import unpacked
 from firesift.connectors.firms.records import Download, csv_parts, joined, table_parts
-from firesift.connectors.tables import TextTable, check_file, excerpt, table_of_records
-from firesift.connectors.zips import unpacked
 from firesift.core import schema
 from firesift.core.errors import InputError
 

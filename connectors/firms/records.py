@@ -12,9 +12,9 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from firesift.connectors import cells
-from firesift.connectors.delimited import read_blocks
-from firesift.connectors.tables import BadRow, TextTable, check_bad_rows
+from firesift.connectors.files import cells
+from firesift.connectors.files.delimited import read_blocks
+from firesift.connectors.files.tables import BadRow, TextTable, check_bad_rows
 from firesift.core import schema
 from firesift.core.errors import InputError
 

@@ -12,11 +12,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from firesift.connectors import cells
-from firesift.connectors.own_files import positions, read_table_file, read_text, usable
+from firesift.connectors.files import cells
+from firesift.connectors.files.own_files import positions, read_table_file, read_text, usable
+from firesift.connectors.files.tables import COORDINATES, TextTable
 from firesift.connectors.photos.clock import from_camera_time, zone_at
 from firesift.connectors.photos.stills import is_position
-from firesift.connectors.tables import COORDINATES, TextTable
 from firesift.core.errors import InputError
 from firesift.core.photos import PHOTO_TABLE
 
@@ -145,7 +145,7 @@ def _subtitles(path: Path) -> tuple[pd.DataFrame, bool]:
 
 
 def _track(path: Path) -> tuple[pd.DataFrame, bool]:
-    from firesift.connectors.vectors import read_vector  # GDAL is slow to load
+    from firesift.connectors.files.vectors import read_vector  # GDAL is slow to load
 
     points = read_vector(path, layer="track_points")
     times = pd.to_datetime(points["time"], utc=True, errors="coerce", format="ISO8601")

@@ -46,7 +46,7 @@ def index(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Add the six codes and the danger class to a table of noon weather."""
-    from firesift.connectors.daily_tables import read_daily_table
+    from firesift.connectors.files.daily_tables import read_daily_table
     from firesift.flows.danger.index import NEEDED, indexed
     from firesift.storage.exports import write_table
     from firesift.storage.workspace import Workspace
@@ -69,7 +69,7 @@ def map_(
 ) -> None:
     """Write the index on a grid, for today and the next six days."""
     from firesift.flows.danger.layer import publish_danger
-    from firesift.flows.regions import chosen_regions, find_region
+    from firesift.flows.detections.regions import chosen_regions, find_region
     from firesift.storage.workspace import Workspace
 
     (opened := Workspace(workspace)).refuse_mixing()
@@ -99,7 +99,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train one model or compare them all, and write a report."""
-    from firesift.connectors.daily_tables import read_daily_table, standard_name
+    from firesift.connectors.files.daily_tables import read_daily_table, standard_name
     from firesift.core.danger import TARGET_COLUMNS, USUAL_INPUTS
     from firesift.storage.reports import check_page_path
     from firesift.storage.workspace import Workspace
@@ -134,9 +134,9 @@ def predict(
     """Give the probabilities for a table's rows, or for one set of conditions."""
     import pandas as pd
 
-    from firesift.connectors.daily_tables import read_daily_table
-    from firesift.flows.danger.choice import load_danger_model
+    from firesift.connectors.files.daily_tables import read_daily_table
     from firesift.flows.danger.predict import predictions, read_conditions
+    from firesift.flows.danger.registry import load_danger_model
     from firesift.storage.exports import write_table
     from firesift.storage.workspace import Workspace
 
@@ -166,8 +166,8 @@ def optimise(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Find the conditions of lowest or highest risk, within bounds."""
-    from firesift.flows.danger.choice import load_danger_model
     from firesift.flows.danger.predict import predictions, read_conditions
+    from firesift.flows.danger.registry import load_danger_model
     from firesift.storage.exports import write_table
     from firesift.storage.workspace import Workspace
 
@@ -179,7 +179,7 @@ def optimise(
 @danger.command()
 def expression(model: Chosen = None, workspace: WorkspaceOption = None) -> None:
     """Print a perceptron as a plain expression."""
-    from firesift.flows.danger.choice import load_danger_model
+    from firesift.flows.danger.registry import load_danger_model
     from firesift.storage.workspace import Workspace
 
     card = load_danger_model(Workspace(workspace), model).card

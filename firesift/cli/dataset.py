@@ -40,8 +40,8 @@ def backfill(
 ) -> None:
     """Pull past detections and their context. Without --region, context for those stored."""
     from firesift.flows.backfill import choose
-    from firesift.flows.plan import plan_backfill
-    from firesift.flows.prefect_setup import prefect_session
+    from firesift.flows.context.estimate import plan_backfill
+    from firesift.flows.orchestration.server import prefect_session
     from firesift.storage.workspace import Workspace
 
     opened, parts = Workspace(workspace), tuple(part.value for part in only or Part)
@@ -59,7 +59,7 @@ def backfill(
         return None
     opened.refuse_mixing()
     with output.progress(), prefect_session():
-        from firesift.flows import orchestration
+        from firesift.flows.orchestration import prefect_flows as orchestration
 
         flow = orchestration.on_cluster(orchestration.backfill, opened.settings)
         done = flow(str(opened.root), region, first, last, parts, wait)
@@ -87,9 +87,9 @@ def export(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write the assembled dataset, with one row a detection."""
+    from firesift.flows.detections.regions import find_region
+    from firesift.flows.detections.selection import Selection, day_range
     from firesift.flows.export import dataset_chunks
-    from firesift.flows.regions import find_region
-    from firesift.flows.selection import Selection, day_range
     from firesift.storage.exports import write_dataset
     from firesift.storage.workspace import Workspace
 

@@ -49,10 +49,10 @@ def score(
 ) -> None:
     """Score files without storing them, or stored days."""
     from firesift.core.schema import without_copies
-    from firesift.flows.choice import load_model
+    from firesift.flows.detections.selection import day_range
     from firesift.flows.ingest import read_files
+    from firesift.flows.modelling.registry import load_model
     from firesift.flows.score import class_counts, score
-    from firesift.flows.selection import day_range
     from firesift.storage.detections import DetectionStore
     from firesift.storage.layers import check_layer_path, write_layer
     from firesift.storage.workspace import Workspace
@@ -76,9 +76,9 @@ def score(
     if layer == Layer.DETECTIONS:
         write_layer(out, scored)
     else:
-        from firesift.flows.picture import picture_of
+        from firesift.flows.publish.snapshot import snapshot_of
 
-        write_layer(out, picture_of(opened, scored).layers()[layer], layer.value)
+        write_layer(out, snapshot_of(opened, scored).layers()[layer], layer.value)
     if as_json:
         return output.say_json({"layer": out, "model": chosen.card.id} | class_counts(scored))
     output.say(f"Scored {output.counted(class_counts(scored))} with {chosen.card.id} into {out}")

@@ -57,8 +57,8 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train, test and register a model on the stored labels. A stopped training resumes."""
-    from firesift.flows.prefect_setup import prefect_session
-    from firesift.flows.selection import require_detections
+    from firesift.flows.detections.selection import require_detections
+    from firesift.flows.orchestration.server import prefect_session
     from firesift.models.card import Calibration, Recipe
     from firesift.storage.workspace import Workspace
 
@@ -87,7 +87,7 @@ def train(
     )
     require_detections(opened := Workspace(workspace))
     with output.progress(), prefect_session():
-        from firesift.flows.orchestration import training
+        from firesift.flows.orchestration.prefect_flows import training
 
         trained = training(str(opened.root), recipe)
     if as_json:
@@ -119,8 +119,8 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Write a model's report, as HTML and JSON. It trains the recipe again for each split."""
-    from firesift.flows.choice import load_model
     from firesift.flows.evaluate import evaluate
+    from firesift.flows.modelling.registry import load_model
     from firesift.storage.reports import check_page_path, write_report
     from firesift.storage.workspace import Workspace
 
@@ -146,7 +146,7 @@ def list_models(
     context.obj = workspace
     if context.invoked_subcommand:
         return None
-    from firesift.flows.choice import list_models
+    from firesift.flows.modelling.registry import list_models
     from firesift.storage.workspace import Workspace
 
     cards = list_models(Workspace(workspace))
@@ -174,7 +174,7 @@ def promote(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Make a model serve, whatever its figures."""
-    from firesift.flows.choice import promote
+    from firesift.flows.modelling.registry import promote
     from firesift.storage.workspace import Workspace
 
     output.say(f"{promote(Workspace(workspace or context.obj), model).id} now serves.")

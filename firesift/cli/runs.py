@@ -23,9 +23,9 @@ def nightly(
     as_json: JsonOption = False,
 ) -> None:
     """Pull what is new from FIRMS, score it, and publish the layers."""
-    from firesift.flows.prefect_setup import prefect_session
-    from firesift.flows.regions import find_region
-    from firesift.flows.reporting import failure_reported
+    from firesift.flows.alerting.failures import failure_reported
+    from firesift.flows.detections.regions import find_region
+    from firesift.flows.orchestration.server import prefect_session
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace)
@@ -39,7 +39,7 @@ def nightly(
         ):
             find_region(opened, region)
     with output.progress(), prefect_session():
-        from firesift.flows.orchestration import nightly, on_cluster
+        from firesift.flows.orchestration.prefect_flows import nightly, on_cluster
 
         flow, nights = on_cluster(nightly, opened.settings), []
         for text in regions:
@@ -93,8 +93,8 @@ def serve(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Run each region's nightly and weekly flows on their schedules, until stopped."""
-    from firesift.flows.prefect_setup import lasting_server
-    from firesift.flows.regions import chosen_regions
+    from firesift.flows.detections.regions import chosen_regions
+    from firesift.flows.orchestration.server import lasting_server
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace)

@@ -91,14 +91,14 @@ def map_(
 ) -> None:
     """Write a map of stored detections and photos as one HTML file. Default: the newest week."""
     from firesift.flows.map.page import map_page
-    from firesift.flows.picture import stored_picture
+    from firesift.flows.publish.snapshot import stored_snapshot
     from firesift.storage.files import write_bytes
     from firesift.storage.reports import check_page_path
     from firesift.storage.workspace import Workspace
 
     check_page_path(out)
     opened = Workspace(workspace)
-    picture = stored_picture(opened, region, first, last, model)
-    write_bytes(out, map_page(opened, picture))
-    photos = f" and {len(picture.photos):,} photos" * bool(len(picture.photos))
-    output.say(f"Mapped {len(picture.detections):,} detections{photos} in {out}")
+    snapshot = stored_snapshot(opened, region, first, last, model)
+    write_bytes(out, map_page(opened, snapshot))
+    photos = f" and {len(snapshot.photos):,} photos" * bool(len(snapshot.photos))
+    output.say(f"Mapped {len(snapshot.detections):,} detections{photos} in {out}")

@@ -29,7 +29,7 @@ class RefusedKeyError(ServiceError):
     """A service turned down the user's key, so further requests are pointless."""
 
 
-class PassingError(ServiceError):
+class TransientError(ServiceError):
     """A failure that another try may not meet."""
 
     def __init__(self, message: str, pause_seconds: float = 0) -> None:

@@ -7,7 +7,7 @@ from firesift.core.settings import ENV_PREFIX
 from firesift.demo import summer
 from firesift.demo.services import LABELS_UNTIL, simulated_services
 from firesift.flows.night import Night
-from firesift.flows.prefect_setup import prefect_session
+from firesift.flows.orchestration.server import prefect_session
 from firesift.models.card import Card, Recipe
 from firesift.storage.workspace import Workspace
 
@@ -26,7 +26,7 @@ def run_demo(location: str) -> tuple[list[Card], Night]:
         _use_only(services.settings() | history)
         Workspace(location).refuse_mixing()
         with prefect_session():
-            from firesift.flows.orchestration import backfill, nightly, training
+            from firesift.flows.orchestration.prefect_flows import backfill, nightly, training
 
             first = summer.DAYS.first
             backfill(location, summer.REGION, first, LABELS_UNTIL, ("firms",))

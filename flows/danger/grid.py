@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from firesift.connectors.open_meteo import Place
+from firesift.connectors.services.open_meteo import Place
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.danger import MOISTURE_CODES, NOON_WEATHER
@@ -16,7 +16,7 @@ from firesift.core.region import Region
 from firesift.features import fwi
 from firesift.features.grid import Floats
 from firesift.features.sea import is_open_sea
-from firesift.flows.weather import PLACES_PER_REQUEST, RationedWeather
+from firesift.flows.context.weather import PLACES_PER_REQUEST, RationedWeather
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from firesift.connectors.daily_tables import DailyTable
+from firesift.connectors.files.daily_tables import DailyTable
 from firesift.core.danger import CODES, NOON_WEATHER
 from firesift.core.errors import InputError
 from firesift.features.fwi import START, danger_classes, fire_weather

@@ -10,8 +10,8 @@ from firesift.core import schema
 from firesift.core.region import Region
 from firesift.core.settings import Settings
 from firesift.features.fwi import danger_classes
-from firesift.flows.danger.choice import model_for
 from firesift.flows.danger.grid import cell_shapes, danger_grid
+from firesift.flows.danger.registry import model_for
 from firesift.storage.layers import write_layer
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace

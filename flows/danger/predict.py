@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from firesift.connectors.daily_tables import RANGES, standard_name
+from firesift.connectors.files.daily_tables import RANGES, standard_name
 from firesift.core.errors import InputError
 from firesift.models.danger.model import CLASSES, DangerModel
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from firesift.connectors.daily_tables import DailyTable
+from firesift.connectors.files.daily_tables import DailyTable
 from firesift.core.danger import CODES, NOON_WEATHER, USUAL_INPUTS
 from firesift.core.errors import InputError
 from firesift.models.danger.comparison import FOLDS, Compared, compare

@@ -1,4 +1,4 @@
-"""Put a picture, Leaflet and our own script into one page."""
+"""Put a snapshot, Leaflet and our own script into one page."""
 
 import base64
 import io
@@ -16,7 +16,7 @@ from PIL import Image
 
 from firesift.core import schema
 from firesift.features.sea import is_open_sea
-from firesift.flows.picture import Picture
+from firesift.flows.publish.snapshot import Snapshot
 from firesift.storage.photos import PhotoStore
 from firesift.storage.styles import DANGER_COLOURS, LOOKS, PHOTO_LOOKS
 from firesift.storage.workspace import Workspace
@@ -70,11 +70,11 @@ def _photos(workspace: Workspace, photos: pd.DataFrame) -> list[dict[str, Any]]:
     return records
 
 
-def map_page(workspace: Workspace, picture: Picture) -> bytes:
-    rows, events, settings = picture.detections, picture.events, workspace.settings
-    shown = [rows, picture.photos]
-    if rows.empty and picture.photos.empty:  # a quiet week opens on what else there is
-        shown += [events, picture.sites, rows if picture.danger is None else picture.danger]
+def map_page(workspace: Workspace, snapshot: Snapshot) -> bytes:
+    rows, events, settings = snapshot.detections, snapshot.events, workspace.settings
+    shown = [rows, snapshot.photos]
+    if rows.empty and snapshot.photos.empty:  # a quiet week opens on what else there is
+        shown += [events, snapshot.sites, rows if snapshot.danger is None else snapshot.danger]
     places = [table[["longitude", "latitude"]] for table in shown]
     longitude, latitude = schema.coordinates(pd.concat(places))
     # A region across the antimeridian is drawn in one piece, past 180°.
@@ -85,10 +85,10 @@ def map_page(workspace: Workspace, picture: Picture) -> bytes:
         if len(east)
         else (-170, -60, 170, 70)
     )
-    is_new = events["first_seen"] > picture.now - timedelta(hours=settings.latest_hours)
+    is_new = events["first_seen"] > snapshot.now - timedelta(hours=settings.latest_hours)
     shapes = map(json.loads, shapely.to_geojson(events["geometry"].to_numpy()))
     data = {
-        "now": picture.now.isoformat(),
+        "now": snapshot.now.isoformat(),
         "wraps": wraps,
         "box": box,
         "land": _land(*box),
@@ -107,13 +107,13 @@ def map_page(workspace: Workspace, picture: Picture) -> bytes:
             e | {"shape": s}
             for e, s in zip(_records(events.assign(new=is_new)), shapes, strict=True)
         ],
-        "photos": _photos(workspace, picture.photos),
+        "photos": _photos(workspace, snapshot.photos),
         "photo_looks": PHOTO_LOOKS,
-        "sites": _records(picture.sites),
+        "sites": _records(snapshot.sites),
         "danger": {
             "degrees": settings.danger_degrees,
             "colours": list(DANGER_COLOURS.items()),
-            "cells": [] if picture.danger is None else _records(picture.danger[_DANGER].dropna()),
+            "cells": [] if snapshot.danger is None else _records(snapshot.danger[_DANGER].dropna()),
         },
     }
     ours, leaflet = files("firesift.flows.map"), files("xstatic.pkg.leaflet") / "data"
@@ -121,9 +121,9 @@ def map_page(workspace: Workspace, picture: Picture) -> bytes:
         (ours / "map.html").read_text("utf-8"), autoescape=True
     )
     return template.render(
-        title=picture.title,
+        title=snapshot.title,
         simulated=workspace.simulated,
-        models=", ".join(pd.concat([rows["model"], picture.photos["model"]]).unique()),
+        models=", ".join(pd.concat([rows["model"], snapshot.photos["model"]]).unique()),
         data=data,
         leaflet_css=(leaflet / "leaflet.css").read_text("utf-8"),
         leaflet_js=(leaflet / "leaflet.js").read_text("utf-8").partition("//# sourceMappingURL")[0],

@@ -13,10 +13,10 @@ from firesift.core.context import as_table
 from firesift.core.errors import BusyError
 from firesift.core.photos import STORED_PHOTO_TABLE
 from firesift.features.sightings import SAME_PLACE_FOR, at_new_places, in_new_folders, sightings
-from firesift.flows import alerts
+from firesift.flows.alerting import messages as alerts
 from firesift.flows.photos.score import Scored, table_of
-from firesift.flows.picture import published_picture
-from firesift.flows.publish import write_picture
+from firesift.flows.publish.region import write_snapshot
+from firesift.flows.publish.snapshot import published_snapshot
 from firesift.storage.outbox import Message
 from firesift.storage.photos import PhotoStore, photo_times
 from firesift.storage.publication import Layers, RegionState
@@ -51,7 +51,9 @@ def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> 
         if state.read("published") and state.region().holds(rows).any():
             # A night that is running reads the photos itself, or else the next one does.
             with suppress(BusyError), workspace.lock(f"night-{state.name}", wait=False):
-                write_picture(workspace, Layers(state.layers), published_picture(workspace, state))
+                write_snapshot(
+                    workspace, Layers(state.layers), published_snapshot(workspace, state)
+                )
     return warnings
 
 

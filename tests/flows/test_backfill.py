@@ -20,7 +20,7 @@ from firesift.demo.services import simulated_services
 from firesift.flows.backfill import PARTS, choose, run_backfill
 from firesift.flows.export import PAPER_COLUMNS
 from firesift.flows.night import run_night
-from firesift.flows.tasks import Tasks
+from firesift.flows.orchestration.tasks import Tasks
 from firesift.storage import object_store
 from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace

@@ -5,16 +5,16 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from firesift.connectors import elevation
-from firesift.connectors.countries import countries_in
 from firesift.connectors.firms.client import MAX_API_DAYS, PRODUCTS, Firms
-from firesift.connectors.open_meteo import OpenMeteo, Place
+from firesift.connectors.services import elevation
+from firesift.connectors.services.countries import countries_in
+from firesift.connectors.services.open_meteo import OpenMeteo, Place
 from firesift.core.coverage import DayRange
 from firesift.core.errors import RefusedKeyError, ServiceError
 from firesift.core.region import Box
 from firesift.features.fwi import HOURLY
-from firesift.flows.regions import all_countries, find_region
-from firesift.flows.terrain import terrain_tiles
+from firesift.flows.context.terrain import terrain_tiles
+from firesift.flows.detections.regions import all_countries, find_region
 from tests.support import at_places, backfill, days, inside, store
 
 NOAA20 = PRODUCTS[0]

@@ -12,10 +12,10 @@ from firesift.core.errors import WorkspaceError
 from firesift.demo import summer
 from firesift.demo.services import simulated_services
 from firesift.flows.backfill import run_backfill
-from firesift.flows.choice import load_model, promote
+from firesift.flows.detections.selection import Selection
+from firesift.flows.modelling.registry import load_model, promote
 from firesift.flows.night import run_night
-from firesift.flows.selection import Selection
-from firesift.flows.tasks import Tasks
+from firesift.flows.orchestration.tasks import Tasks
 from firesift.flows.train import fit, stored_examples, train
 from firesift.models.card import Recipe
 from firesift.models.networks import detections as networks

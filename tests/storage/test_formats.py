@@ -11,7 +11,7 @@ from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.photos import PhotoStore
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import FORMAT, Workspace
-from tests.photos.builders import scene
+from tests.photo_builders import scene
 from tests.support import moment, read_layer
 
 

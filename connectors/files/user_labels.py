@@ -1,0 +1,98 @@
+"""What users know better: a file of their own heat sites, and one of corrected detections."""
+
+import logging
+import re
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+from shapely.affinity import scale
+
+from firesift.connectors.files import cells
+from firesift.connectors.files.own_files import positions, read_table_file, usable
+from firesift.connectors.files.tables import COORDINATES, column_name
+from firesift.connectors.files.vectors import read_vector
+from firesift.core import schema
+
+_log = logging.getLogger(__name__)
+# A pixel's centre can be a few hundred metres from the heat, and a point is not all of a plant.
+_POINT_REACH_DEGREES = 0.75 / 111.2
+_OUTLINE_REACH_DEGREES = 0.3 / 111.2
+_CLASSES = {name: code for code, name in enumerate(schema.CLASSES)} | {
+    **{str(code): code for code in range(len(schema.CLASSES))},
+    **dict.fromkeys(("fire", "wildfire"), schema.FIRE),
+    **dict.fromkeys(("static", "industry", "other"), schema.STATIC_LAND),
+}
+_ID = re.compile(r"(\w+)-(20\d{10})-(\d{1,7})([NS])-(\d{1,8})([EW])", re.IGNORECASE)
+_SATELLITES = {name.lower(): name for name in schema.INSTRUMENTS}
+
+
+def _class_codes(words: pd.Series) -> pd.Series:
+    return cells.each_distinct(words, lambda word: _CLASSES.get(column_name(word)), np.float64)
+
+
+def read_known_sites(path: Path) -> pd.DataFrame:
+    """`name`, `code` (a class) and `area`. The file's `name` and `class` are optional."""
+    table = (
+        _points_of_text(path)
+        if path.suffix.lower() in (".csv", ".txt", ".tsv")
+        else read_vector(path, may_be_empty=True)
+    )
+    fields = (
+        pd.DataFrame(table)
+        .rename(columns=column_name)
+        .loc[:, lambda named: ~named.columns.duplicated()]
+        .reindex(columns=["name", "class"])
+        .astype("str")
+    )
+    code = _class_codes(fields["class"]).where(lambda code: code != schema.FIRE)
+    if len(unknown := fields["class"][code.isna() & ~cells.is_blank(fields["class"])]):
+        _log.warning("%s: a site of the class %r counts as static_land", path, unknown.iloc[0])
+    areas = []
+    for shape in table.geometry:
+        narrowing = np.cos(np.radians(shape.centroid.y))
+        reach = _OUTLINE_REACH_DEGREES if shape.area else _POINT_REACH_DEGREES
+        areas.append(
+            scale(
+                scale(shape, narrowing, origin=(0, 0)).buffer(reach), 1 / narrowing, origin=(0, 0)
+            )
+        )
+    name = fields["name"].fillna("").str.replace(r"\s+", " ", regex=True).str.strip()
+    sites = {
+        "name": name.mask(name == "", "unnamed"),
+        "code": code.fillna(schema.STATIC_LAND).astype(int),
+        "area": areas,
+    }
+    return pd.DataFrame(sites).reset_index(drop=True)
+
+
+def _points_of_text(path: Path) -> gpd.GeoDataFrame:
+    table = read_table_file(path, {"latitude", "longitude"}, COORDINATES)
+    places = positions(table)
+    good = usable(table, places.notna().all(axis=1), "the coordinates can't be read as degrees")
+    points = gpd.points_from_xy(places["longitude"][good], places["latitude"][good])
+    return gpd.GeoDataFrame(table.cells[good], geometry=points, crs=4326)
+
+
+def read_corrections(path: Path) -> pd.DataFrame:
+    """`code`, the right class, beside the satellite, time and place that the id stands for."""
+    table = read_table_file(path, {"id", "class"})
+    code, parts = (
+        _class_codes(table.cells["class"]),
+        table.cells["id"].str.strip().str.extract(f"(?i)^{_ID.pattern}$"),
+    )
+    rows = pd.DataFrame(
+        {
+            "satellite": parts[0].str.lower().map(_SATELLITES).astype(schema.DTYPES["satellite"]),
+            "acquired_at": pd.to_datetime(parts[1], format="%Y%m%d%H%M", utc=True, errors="coerce"),
+            "latitude": parts[2].astype(float) / 1e5 * np.where(parts[3].str.upper() == "S", -1, 1),
+            "longitude": parts[4].astype(float)
+            / 1e5
+            * np.where(parts[5].str.upper() == "W", -1, 1),
+        }
+    )
+    cause = f"it needs an id from a layer, and one of {', '.join(schema.CLASSES)}"
+    rows = rows[usable(table, rows.notna().all(axis=1) & code.notna(), cause)]
+    rows = rows.assign(id=schema.detection_ids(rows), code=code[rows.index].astype(int))
+    return rows.drop_duplicates("id", keep="last").reset_index(drop=True)

@@ -1,0 +1,107 @@
+"""Users' own vector files, in any format and projection that GDAL reads."""
+
+import io
+import logging
+import re
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyogrio
+import shapely
+
+from firesift.connectors.files.own_files import MAX_BYTES, read_text
+from firesift.connectors.files.tables import check_file
+from firesift.connectors.files.zips import unpacked
+from firesift.core.errors import InputError
+from firesift.core.region import Region, folder_name
+
+_log = logging.getLogger(__name__)
+# A detailed outline of Canada has a few million.
+MAX_VERTICES = 10_000_000
+ZIPS = (".zip", ".kmz", ".shz")
+FORMATS = (".geojson", ".json", ".gpkg", ".shp", ".kml", ".fgb", ".gml", ".gpx", ".tab")
+
+
+def read_vector(
+    path: Path, may_be_empty: bool = False, layer: str | None = None
+) -> gpd.GeoDataFrame:
+    """Valid shapes in WGS 84."""
+    check_file(path, MAX_BYTES)
+    try:
+        read = _read_zip if path.suffix.lower() in ZIPS else _read_file
+        table = read(path, layer)
+        if may_be_empty and table.empty:
+            return gpd.GeoDataFrame(geometry=[], crs=4326)
+        return _in_degrees(path, table)
+    except (RuntimeError, ValueError, shapely.errors.GEOSException) as error:
+        # GDAL names its copy in memory, and goes on with advice for its own tools.
+        cause = re.sub(r"'/vsimem/\S*' |;.*", "", str(error))
+        raise InputError(f"{path} can't be read as a vector file: {cause}") from None
+
+
+def _only(choices: list[str], kind: str) -> str:
+    if not choices:
+        raise ValueError(f"it holds no {kind} with shapes")
+    if len(choices) > 1:
+        raise ValueError(
+            f"it holds {len(choices)} {kind}s ({', '.join(choices[:10])}). "
+            "Save the one that you mean as a file of its own."
+        )
+    return choices[0]
+
+
+def _read_zip(path: Path, layer: str | None) -> pd.DataFrame:
+    with unpacked(path, MAX_BYTES) as files:
+        found = {name: file for name, file in files.items() if name.lower().endswith(FORMATS)}
+        # Esri's geodatabase is a folder.
+        found |= {f.parent.name: f.parent for f in files.values() if f.parent.suffix == ".gdb"}
+        return _read_file(found[_only(list(found), "file")], layer)
+
+
+def _read_file(path: Path, layer: str | None) -> pd.DataFrame:
+    suffix = path.suffix.lower()
+    if suffix in (".geojson", ".json"):  # GDAL reads only UTF-8
+        return gpd.read_file(io.BytesIO(read_text(path).encode()), on_invalid="fix")
+    if suffix in (".shp", ".dbf", ".shx"):
+        for part in path.parent.iterdir():
+            if part.stem == path.stem and part.suffix.lower() in (".shp", ".dbf", ".shx"):
+                check_file(part, MAX_BYTES)
+    layers = [layer] if layer else [name for name, shape in pyogrio.list_layers(path) if shape]
+    if len(layers) > 1:
+        layers = [
+            name
+            for name in layers
+            if pyogrio.read_info(path, name, force_feature_count=True)["features"]
+        ] or layers[:1]
+    # GDAL makes a layer of each folder in a KML file, but to its author they are one drawing.
+    chosen = layers if suffix == ".kml" and layers else [_only(layers, "layer")]
+    parts = [gpd.read_file(path, layer=name, on_invalid="fix") for name in chosen]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _in_degrees(path: Path, table: pd.DataFrame) -> gpd.GeoDataFrame:
+    if not isinstance(table, gpd.GeoDataFrame):
+        raise InputError(f"{path} holds no shapes")
+    if (absent := table.geometry.isna() | table.geometry.is_empty).all():
+        raise InputError(f"{path} holds no shapes")
+    if absent.any():
+        _log.warning("skipped %s, feature %d: it has no readable shape", path, absent.argmax() + 1)
+    if table.geometry.count_coordinates().sum() > MAX_VERTICES:
+        raise InputError(f"{path} has over {MAX_VERTICES:,} vertices, the limit. Simplify it.")
+    shapes = table[~absent].to_crs(4326) if table.crs else table[~absent].set_crs(4326)
+    if not (abs(shapely.get_coordinates(shapes.geometry)) <= (180.001, 90)).all():
+        raise InputError(f"{path} is not in degrees, and doesn't name its projection")
+    return shapes.set_geometry(shapes.geometry.force_2d().make_valid())
+
+
+def file_region(path: Path) -> Region:
+    parts = shapely.get_parts(shapely.get_parts(read_vector(path).geometry.to_numpy()))
+    if not len(polygons := parts[shapely.area(parts) > 0]):
+        raise InputError(f"{path} holds no polygon, so it is no region")
+    for ring in shapely.get_exterior_ring(polygons):
+        longitude = shapely.get_coordinates(ring)[:, 0]
+        if ((abs(np.diff(longitude)) > 180) & (abs(longitude[1:]) < 180)).any():
+            raise InputError(f"{path} has a polygon across the antimeridian. Cut it in two there.")
+    return Region(folder_name(path.stem) or "region", shapely.union_all(polygons))

@@ -1,0 +1,35 @@
+"""Tell people when a run fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from firesift.connectors.services import notify
+from firesift.core.errors import FiresiftError
+from firesift.flows.alerting import messages as alerts
+from firesift.storage.workspace import Workspace
+
+
+def cause_of(error: Exception) -> str:
+    """Only our own messages are known to hold no secret."""
+    return (
+        str(error) if isinstance(error, FiresiftError) else f"{type(error).__name__}: see the log"
+    )
+
+
+@contextmanager
+def failure_reported(workspace: Workspace, what: str, now: datetime) -> Iterator[None]:
+    """One message a day for each job that fails."""
+    try:
+        yield
+    except Exception as error:
+        failed = alerts.message(
+            f"failed {what} {now.date()}", f"firesift: the {what} failed", cause_of(error), now
+        )
+        try:
+            alerts.queue(workspace, [failed])
+            alerts.deliver(workspace)
+        except FiresiftError:  # as on a full disk, which is when a message matters most
+            for address in alerts.addresses(workspace.settings):
+                notify.send(address, failed.title, failed.body)
+        raise

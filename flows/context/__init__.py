@@ -1,0 +1,1 @@
+"""What surrounds a detection. `sources.py` lists the sources."""

@@ -1,0 +1,1 @@
+"""Pulling, selecting and tracking detections."""

@@ -1,0 +1,42 @@
+"""Turn what a user types as a region into one."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from firesift.connectors.files.vectors import FORMATS, ZIPS, file_region
+from firesift.connectors.services import countries
+from firesift.core.errors import InputError
+from firesift.core.region import Region, box_region
+from firesift.storage.workspace import Workspace
+
+
+def all_countries(workspace: Workspace) -> list[countries.Country]:
+    zipped = workspace.kept("countries.zip", lambda: countries.fetch_outlines(workspace.settings))
+    return countries.read_outlines(zipped)
+
+
+def find_region(workspace: Workspace, text: str | None) -> Region:
+    if not text:
+        raise InputError("Give --region: a country, west,south,east,north, or a vector file.")
+    if region := box_region(text):
+        return region
+    # Unlike pathlib, these don't raise on text that can be no path.
+    path = Path(os.path.expanduser(text.strip()))  # noqa: PTH111
+    if os.path.isfile(path):  # noqa: PTH113
+        return file_region(path)
+    if path.suffix.lower() in (*FORMATS, *ZIPS):
+        raise InputError(f"The region file {path} doesn't exist.")
+    if any(character.isdigit() for character in text):
+        raise InputError(
+            f"The region {text!r} is no box. Give west,south,east,north, such as 19.5,34,29,42."
+        )
+    return countries.country_region(text, all_countries(workspace))
+
+
+def chosen_regions(workspace: Workspace, texts: Sequence[str]) -> dict[str, str]:
+    """The regions given, or else those configured, by name. Finding them checks them."""
+    return {
+        find_region(workspace, text).name: text
+        for text in texts or workspace.settings.region or [""]
+    }

@@ -1,0 +1,1 @@
+"""Layers for GIS tools. `layers.py` lists them."""
