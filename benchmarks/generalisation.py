@@ -13,6 +13,7 @@ from firesift.core.coverage import DayRange
 from firesift.features import labels
 from firesift.features.history import AGES, Withheld
 from firesift.features.inputs import model_inputs
+from firesift.flows.context.sources import context_inputs
 from firesift.flows.ingest import Files, read_files
 from firesift.flows.train import labelled_examples
 from firesift.models.card import Recipe
@@ -58,7 +59,7 @@ def country_left_out(country: str, paths: list[Path]) -> None:
         f"{country} left out",
         model,
         rows,
-        model_inputs(rows, left_out.rows, left_out.coverage, older),
+        model_inputs(rows, left_out.rows, left_out.coverage, context_inputs(), older),
     )
 
 
@@ -76,7 +77,7 @@ def first_keyless_night(paths: list[Path]) -> None:
         )
         coverage = [replace(c, days=c.days & span) for c in files.coverage for span in known]
         past = files.rows[(day < first - 365) | ((day >= first) & (day < first + 7))]
-        inputs.append(model_inputs(week, past, coverage))
+        inputs.append(model_inputs(week, past, coverage, context_inputs()))
     joined = pd.concat(inputs)
     report("Twelve months withheld", model, scored.loc[joined.index], joined)
 

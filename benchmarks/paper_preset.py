@@ -8,6 +8,7 @@ from timing import real_data
 
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
+from firesift.flows.context.sources import context_inputs
 from firesift.flows.ingest import read_files
 from firesift.flows.train import labelled_examples
 from firesift.models.card import Recipe
@@ -27,9 +28,12 @@ if __name__ == "__main__":
             labelled_examples(files.rows[~later], files.coverage, recipe), recipe, Path(checkpoints)
         )
     rows = files.rows[later & files.rows["type"].notna()]
-    inputs = model_inputs(rows, files.rows, files.coverage)
+    inputs = model_inputs(rows, files.rows, files.coverage, context_inputs())
     forward = measure(
-        model, Examples(rows, inputs, None, rows["type"].to_numpy(int), labels.disputed(rows))
+        model,
+        Examples(
+            rows, inputs, None, rows["type"].to_numpy(int), labels.disputed(rows), context_inputs()
+        ),
     )
     print("Inputs:", model.card.inputs)
     for name, figures in (("Random split", model.card.figures), ("2022", forward)):

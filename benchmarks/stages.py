@@ -13,10 +13,11 @@ from firesift.demo.weather import WeatherStandIn
 HISTORY = """
 import sys
 from firesift.features.inputs import model_inputs
+from firesift.flows.context.sources import context_inputs
 from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.workspace import Workspace
 store = DetectionStore(Workspace(sys.argv[-1]))
-model_inputs(rows := store.read(), rows, store.coverage.read(ALL_DAYS))
+model_inputs(rows := store.read(), rows, store.coverage.read(ALL_DAYS), context_inputs())
 """
 YEAR = "--from", "2021-01-01", "--to", "2021-12-31"
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from firesift.core import context, schema
+from firesift.core import schema
 from firesift.core.coverage import Coverage
 from firesift.core.region import Box
 from firesift.features.cluster import clusters
@@ -41,6 +41,7 @@ def input_bands(
     rows: pd.DataFrame,
     past: pd.DataFrame,
     coverage: Sequence[Coverage],
+    context_inputs: schema.ContextInputs,
     withheld: Withheld | None = None,
 ) -> Iterator[tuple[Ints, pd.DataFrame]]:
     """Yield positions in `rows` and their inputs, one band of latitude at a time to bound memory.
@@ -56,7 +57,7 @@ def input_bands(
         south, north = band["latitude"].min(), band["latitude"].max()
         near = past[past["latitude"].between(south - REACH_DEGREES, north + REACH_DEGREES)]
         watched = WatchedDays(band, coverage, HISTORY_DAYS)
-        inputs = _pixel(band) | _context(band) | clusters(band, near)
+        inputs = _pixel(band) | _context(band, context_inputs) | clusters(band, near)
         inputs |= site_history(band, near, watched, withheld[positions])
         inputs |= _comparisons(inputs)
         matrix = np.stack(list(inputs.values()), dtype=np.float32, casting="unsafe")
@@ -68,9 +69,12 @@ def model_inputs(
     rows: pd.DataFrame,
     past: pd.DataFrame,
     coverage: Sequence[Coverage],
+    context_inputs: schema.ContextInputs,
     withheld: Withheld | None = None,
 ) -> pd.DataFrame:
-    positions, bands = zip(*input_bands(rows, past, coverage, withheld), strict=True)
+    positions, bands = zip(
+        *input_bands(rows, past, coverage, context_inputs, withheld), strict=True
+    )
     return pd.DataFrame(pd.concat(bands).iloc[np.argsort(np.concatenate(positions))])
 
 
@@ -86,10 +90,16 @@ def _pixel(rows: pd.DataFrame) -> dict[str, Floats]:
     }
 
 
-def _context(rows: pd.DataFrame) -> dict[str, Floats]:
-    missing = np.full(len(rows), np.nan)
-    names = (name for names in context.INPUTS.values() for name in names)
-    return {name: rows[name].to_numpy() if name in rows else missing for name in names}
+def _context(rows: pd.DataFrame, context_inputs: schema.ContextInputs) -> dict[str, Floats]:
+    """Every source's columns. Those of a source that the workspace has nothing from are NaN."""
+    inputs = {}
+    for names in context_inputs.values():
+        for name in names:
+            if name in rows:
+                inputs[name] = rows[name].to_numpy(np.float64, na_value=np.nan)
+            else:
+                inputs[name] = np.full(len(rows), np.nan)
+    return inputs
 
 
 def _comparisons(inputs: dict[str, Floats]) -> dict[str, Floats]:

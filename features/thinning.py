@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from firesift.core import context
+from firesift.core import schema
 from firesift.features.history import AGES, Withheld
 
 _PERIODS = len(AGES) - 1
@@ -26,11 +26,14 @@ def random_gaps(count: int, random: np.random.Generator) -> Withheld:
     return Withheld(first, stop, random.random(count) < _SHARE_UNLABELLED)
 
 
-def with_empty_cells(rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+def with_empty_cells(
+    rows: pd.DataFrame, context_inputs: schema.ContextInputs, random: np.random.Generator
+) -> pd.DataFrame:
     """Drop a few single values, and often a whole source, as on a night when it is down."""
     measures = ("bright_ti4", "bright_ti5", "scan", "track", "frp", "confidence", "daynight")
     dropped = {name: random.random(len(rows)) < _SHARE_OF_CELLS_EMPTY for name in measures}
-    for names in context.INPUTS.values():
+    for names in context_inputs.values():
         dropped |= dict.fromkeys(names, random.random(len(rows)) < _SHARE_WITHOUT_A_SOURCE)
-    dropped["ndvi_tile"] = dropped["ndvi_mean"]
+    if "ndvi_mean" in dropped:
+        dropped["ndvi_tile"] = dropped["ndvi_mean"]
     return rows.assign(**{n: rows[n].mask(chosen) for n, chosen in dropped.items() if n in rows})

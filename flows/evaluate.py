@@ -55,7 +55,9 @@ def evaluate(workspace: Workspace, model: Model) -> Page:
     everything = Withheld(
         np.zeros(len(rows), int), np.full(len(rows), len(AGES) - 1), np.ones(len(rows), bool)
     )
-    no_history = model_inputs(rows, *known_past(workspace, rows[list(schema.DTYPES)]), everything)
+    no_history = model_inputs(
+        rows, *known_past(workspace, rows[list(schema.DTYPES)]), examples.context_inputs, everything
+    )
     page = detection_report(model, trials, no_history)
     page.notes += notes
     return page

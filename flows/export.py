@@ -8,6 +8,7 @@ from firesift.core import context, schema
 from firesift.core.errors import WorkspaceError
 from firesift.features.inputs import model_inputs
 from firesift.flows.context.join import COLUMNS, with_context
+from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.selection import Selection
 from firesift.flows.score import known_past
 
@@ -39,7 +40,7 @@ def dataset_chunks(selection: Selection) -> Iterator[pd.DataFrame]:
 def _assemble(selection: Selection, months: list[pd.DataFrame]) -> pd.DataFrame:
     detections = pd.concat(months).sort_values(["acquired_at", "id"], ignore_index=True)
     rows = context.as_table(with_context(selection.workspace, detections), schema.DTYPES | COLUMNS)
-    inputs = model_inputs(rows, *known_past(selection.workspace, detections))
+    inputs = model_inputs(rows, *known_past(selection.workspace, detections), context_inputs())
     when = rows["acquired_at"].dt
     rows = rows.assign(acq_date=when.strftime("%Y-%m-%d"), acq_time=when.strftime("%H%M"))
     ours = (

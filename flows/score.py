@@ -11,8 +11,10 @@ from firesift.core.coverage import Coverage, DayRange
 from firesift.features.history import HISTORY_COLUMNS, HISTORY_DAYS, HISTORY_KM
 from firesift.features.inputs import Surroundings, input_bands
 from firesift.flows.context.join import with_context
+from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.user_labels import Knowledge
 from firesift.models.serving import Model
+from firesift.models.verdicts import sources_used
 from firesift.storage.detections import DetectionStore
 from firesift.storage.layers import PROPERTIES
 from firesift.storage.superseding import has_better_twin
@@ -52,8 +54,16 @@ def score(
     rows = rows.iloc[order].reset_index(drop=True)
     past = known_past(workspace, rows, observed)
     rows = with_context(workspace, rows)
-    bands = input_bands(rows, *past)
-    return knowledge.overrule(rows.join(pd.concat(model.answer(inputs) for _, inputs in bands)))
+    sources = context_inputs()
+    bands = input_bands(rows, *past, sources)
+    return knowledge.overrule(
+        rows.join(
+            pd.concat(
+                model.answer(inputs).assign(inputs=sources_used(inputs, sources))
+                for _, inputs in bands
+            )
+        )
+    )
 
 
 def class_counts(scored: pd.DataFrame) -> dict[str, int]:

@@ -14,6 +14,7 @@ from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.thinning import random_gaps, with_empty_cells
 from firesift.flows.context.join import with_context
+from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.user_labels import Knowledge
 from firesift.flows.modelling.registry import images_for, load_model, promote
 from firesift.flows.orchestration.tasks import Tasks
@@ -62,17 +63,18 @@ def labelled_examples(
     rows = past.iloc[positions].reset_index(drop=True)
     rows = with_context(workspace, rows) if workspace else rows
     _log.info("Working out the history of %d labelled detections", len(rows))
-    inputs, disputed = model_inputs(rows, past, coverage), labels.disputed(past)[positions]
+    sources = context_inputs()
+    inputs, disputed = model_inputs(rows, past, coverage, sources), labels.disputed(past)[positions]
     if is_paper:
-        return Examples(rows, inputs, None, rows["type"].to_numpy(np.int64), disputed)
+        return Examples(rows, inputs, None, rows["type"].to_numpy(np.int64), disputed, sources)
     gaps = random_gaps(len(rows), random)
-    thinned = model_inputs(with_empty_cells(rows, random), past, coverage, gaps)
+    thinned = model_inputs(with_empty_cells(rows, sources, random), past, coverage, sources, gaps)
     ours = knowledge.relabel(rows, inputs, corrected.iloc[positions].set_axis(rows.index))
     known = ours.fillna(rows["type"].astype(float))
     classes = np.where(
         ours.notna(), ours.fillna(0), labels.classes(rows.fillna({"type": 0}))
     ).astype(np.int64)
-    examples = Examples(rows, inputs, thinned, classes, disputed & ours.isna().to_numpy())
+    examples = Examples(rows, inputs, thinned, classes, disputed & ours.isna().to_numpy(), sources)
     return examples[known.notna().to_numpy()]
 
 

@@ -18,6 +18,7 @@ class Examples:
     thinned: pd.DataFrame | None
     classes: NDArray[np.int64]
     disputed: NDArray[np.bool_]
+    context_inputs: schema.ContextInputs
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -29,6 +30,7 @@ class Examples:
             None if self.thinned is None else self.thinned[chosen],
             self.classes[chosen],
             self.disputed[chosen],
+            self.context_inputs,
         )
 
     @property

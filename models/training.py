@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from firesift.core import context, schema
+from firesift.core import schema
 from firesift.core.errors import TooFewLabelsError
 from firesift.models.card import Calibration, Card, Recipe, extents, log_odds
 from firesift.models.examples import Examples
@@ -59,7 +59,9 @@ def train_model(
         trained_at=datetime.now(UTC),
         inputs=inputs,
         absent=[
-            kind for kind, names in context.INPUTS.items() if set(names) & set(wanted) - set(inputs)
+            kind
+            for kind, names in examples.context_inputs.items()
+            if set(names) & set(wanted) - set(inputs)
         ],
         learnt_from=extents(known.rows),
         rows_by_class={n: int((known.classes == c).sum()) for c, n in enumerate(schema.CLASSES)},

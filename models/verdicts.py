@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from firesift.core import context, schema
+from firesift.core import schema
 
 Mask = NDArray[np.bool_]
 _UNSURE = (0.2, 0.8)
@@ -89,7 +89,6 @@ def explain(
             "reason": _reasons(inputs, at_sea, unusual, is_fire),
             "usual": (known_site | _faint_fringe(inputs)) & ~spreading(inputs),
             "may_spread": may_be_spreading(inputs),
-            "inputs": _kinds_of_input(inputs),
         },
         inputs.index,
     )
@@ -101,9 +100,11 @@ def _faint_fringe(inputs: pd.DataFrame) -> Mask:
     return np.asarray(often_hot & (inputs["area_age"] >= 30) & (inputs["frp"] < _FAINT_MEGAWATTS))
 
 
-def _kinds_of_input(inputs: pd.DataFrame) -> "pd.Categorical[str]":
+def sources_used(
+    inputs: pd.DataFrame, context_inputs: schema.ContextInputs
+) -> "pd.Categorical[str]":
     had = {"history": inputs["watched_1095d"] > 0} | {
-        kind: inputs[list(names)].notna().any(axis=1) for kind, names in context.INPUTS.items()
+        kind: inputs[list(names)].notna().any(axis=1) for kind, names in context_inputs.items()
     }
     codes = np.column_stack(list(had.values())) @ (1 << np.arange(len(had)))
     lists = [

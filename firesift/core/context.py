@@ -15,7 +15,6 @@ WEATHER = (
 )
 # Metres, degrees from level, and degrees clockwise from north.
 TERRAIN = ("elevation", "slope", "aspect")
-INPUTS = {"weather": WEATHER, "terrain": TERRAIN, "ndvi": ("ndvi_mean",)}
 TILE_PIXELS = 200
 TILE_PIXEL_METRES = 10
 

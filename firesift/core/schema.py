@@ -1,5 +1,6 @@
 """The table of detections, in the one spelling that all of firesift uses."""
 
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
@@ -42,6 +43,9 @@ DTYPES: dict[str, Any] = {
     "processing": pd.CategoricalDtype(list(PROCESSING)),
     "type": "Int8",
 }
+
+# The numeric columns that models may read, by the name of the context source that adds them.
+ContextInputs = Mapping[str, Sequence[str]]
 
 MINUTES_PER_DAY = 1440
 EPOCH = date(1970, 1, 1)

@@ -9,7 +9,7 @@ import pandas as pd
 import shap
 from numpy.typing import NDArray
 
-from firesift.core import context, schema
+from firesift.core import schema
 from firesift.models.examples import Examples
 from firesift.models.figures import baselines, classes_said, figures, intervals, sites
 from firesift.models.report import parts
@@ -101,7 +101,7 @@ def _rows(split: str, trial: Trial) -> Iterator[dict[str, object]]:
 def _ablation(trial: Trial, no_history: pd.DataFrame) -> Iterator[dict[str, object]]:
     trusted, inputs = ~trial.test.disputed, trial.test.inputs
     views = {"nothing": inputs, "history": no_history}
-    for source, names in context.INPUTS.items():
+    for source, names in trial.test.context_inputs.items():
         tile = {"ndvi_tile": None} if source == "ndvi" else {}
         views[source] = inputs.assign(**dict.fromkeys(names, np.nan), **tile)
     for source, view in views.items():

@@ -9,7 +9,7 @@ from firesift.features import inputs as module
 from firesift.features import labels
 from firesift.features.grid import KM_PER_DEGREE, Grid
 from firesift.features.history import AGES, Withheld
-from firesift.features.inputs import Surroundings, model_inputs
+from firesift.features.inputs import Surroundings
 from tests.support import daily, detections, moment, watched
 
 ALWAYS = [watched("2020-01-01", "2025-12-31")]
@@ -26,6 +26,10 @@ CHANGES = st.fixed_dictionaries(
         "type": st.integers(0, 3),
     }
 )
+
+
+def model_inputs(rows, past, coverage, withheld=None):
+    return module.model_inputs(rows, past, coverage, {}, withheld)
 
 
 def last_inputs(changes, coverage=ALWAYS):
