@@ -11,8 +11,9 @@ from shapely.affinity import affine_transform, translate
 from shapely.geometry.base import BaseGeometry
 
 from firesift.core import schema
+from firesift.core.cells import KM_PER_DEGREE, Floats
 from firesift.core.context import as_table
-from firesift.features.grid import KM_PER_DEGREE, Floats
+from firesift.core.overpass import overpass_numbers
 from firesift.features.linking import linked_groups
 
 LINK_KM = 2.0
@@ -68,16 +69,18 @@ def assign_events(members: pd.DataFrame) -> pd.DataFrame:
 
 def describe_events(members: pd.DataFrame, now: pd.Timestamp) -> pd.DataFrame:
     """A row for each event. Heat that is usual for its site makes none by itself."""
-    members = members[~members["usual"].groupby(members["event"]).transform("all").astype(bool)]
+    only_usual_heat = members["usual"].groupby(members["event"]).transform("all").astype(bool)
+    members = members[~only_usual_heat].reset_index(drop=True)
     by_event = members.groupby("event")
-    overpasses = members.groupby(["event", "satellite", "acquired_at"], observed=True)["frp"].sum()
+    overpass = overpass_numbers(members, place="event").rename("overpass")
+    overpass_frp = members.groupby(["event", overpass])["frp"].sum()
     merged = members[members["born_as"] != members["event"]].groupby("event")["born_as"].unique()
     events = pd.DataFrame(
         {
             "first_seen": by_event["acquired_at"].min(),
             "last_seen": by_event["acquired_at"].max(),
             "detections": by_event.size(),
-            "peak_frp": overpasses.groupby("event").max().round(1),
+            "peak_frp": overpass_frp.groupby("event").max().round(1),
             "merged": merged.map(lambda ids: ",".join(sorted(ids))),
         }
     )
@@ -91,28 +94,35 @@ def describe_events(members: pd.DataFrame, now: pd.Timestamp) -> pd.DataFrame:
     events = events.join(pd.DataFrame(shapes, events.index)).rename_axis("id").reset_index()
     if shapes:
         events["geometry"] = _on_the_map(events["geometry"].to_numpy(copy=True))
-    events["active"] = now - events["last_seen"].astype(EVENT_TYPES["last_seen"]) <= pd.Timedelta(
-        hours=ACTIVE_HOURS
-    )
+    quiet_for = now - events["last_seen"].astype(EVENT_TYPES["last_seen"])
+    events["active"] = quiet_for <= pd.Timedelta(hours=ACTIVE_HOURS)
     return as_table(events, EVENT_TYPES)
 
 
 def _shape(
     longitude: Floats, latitude: Floats, width: Floats, old: NDArray[np.bool_]
 ) -> dict[str, object]:
-    """Worked out in kilometres around the first detection."""
+    """One event's outline, centre, area, and growth since its `old` detections.
+
+    It is worked out in kilometres around the first detection.
+    """
     east_km = KM_PER_DEGREE * np.cos(np.radians(latitude[0]))
     x = ((longitude - longitude[0] + 180) % 360 - 180) * east_km
     y = (latitude - latitude[0]) * KM_PER_DEGREE
     pixels = shapely.box(x - width / 2, y - width / 2, x + width / 2, y + width / 2)
     burnt = _closed(pixels)
-    before = burnt.area if old.all() else _closed(pixels[old]).area if old.any() else 0
+    if old.all():
+        area_before = burnt.area
+    elif old.any():
+        area_before = _closed(pixels[old]).area
+    else:
+        area_before = 0
     placed = affine_transform(
         burnt, [1 / east_km, 0, 0, 1 / KM_PER_DEGREE, longitude[0], latitude[0]]
     )
     return {
         "area_km2": round(burnt.area, 2),
-        "growth_km2": round(max(burnt.area - before, 0), 2),
+        "growth_km2": round(max(burnt.area - area_before, 0), 2),
         "longitude": round((longitude[0] + x.mean() / east_km + 180) % 360 - 180, 5),
         "latitude": round(latitude.mean(), 5),
         "geometry": placed,
@@ -120,6 +130,7 @@ def _shape(
 
 
 def _closed(pixels: NDArray[Any]) -> BaseGeometry:
+    """The union of pixels' squares, with small holes and gaps filled."""
     if len(pixels) == 1:
         return shapely.Polygon(pixels[0])
     grown = shapely.union_all(shapely.buffer(pixels, _CLOSING_KM, join_style="mitre"))
@@ -127,11 +138,12 @@ def _closed(pixels: NDArray[Any]) -> BaseGeometry:
 
 
 def _on_the_map(areas: NDArray[Any]) -> NDArray[Any]:
-    """Valid, cut at the antimeridian, and wound as RFC 7946 asks."""
+    """The areas as valid multipolygons, cut at the antimeridian, and wound as RFC 7946 asks."""
     for at in np.flatnonzero(~shapely.covers(_WORLD, areas)):
         turns = [translate(areas[at], turn) & _WORLD for turn in (-360, 0, 360)]
         areas[at] = shapely.union_all(turns)
     parts, event = shapely.get_parts(shapely.set_precision(areas, 1e-5), return_index=True)
-    solid, whole = shapely.area(parts) > 0, np.full(len(areas), shapely.MultiPolygon())
+    solid = shapely.area(parts) > 0
+    whole = np.full(len(areas), shapely.MultiPolygon())
     shapely.multipolygons(parts[solid], indices=event[solid], out=whole)
     return np.asarray(shapely.orient_polygons(whole))

@@ -6,8 +6,8 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from firesift.core.cells import Floats
 from firesift.core.danger import CODES, DANGER_CLASSES, MOISTURE_CODES, NOON_WEATHER
-from firesift.features.grid import Floats
 
 HOURLY = ("temperature_2m", "relative_humidity_2m", "wind_speed_10m", "precipitation")
 # The system's standard values for the first day of a season.
@@ -29,7 +29,8 @@ def fire_weather(
     # Runs of days over which the same places have weather are worked out in one call.
     breaks = np.flatnonzero((whole[:, 1:] != whole[:, :-1]).any(axis=0)) + 1
     for run in np.split(np.arange(len(days)), breaks):
-        if (places := whole[:, run[0]]).any():
+        places = whole[:, run[0]]
+        if places.any():
             at = np.ix_(places, run)
             part = {name: weather[name][at] for name in NOON_WEATHER}
             before = {name: values[places] for name, values in carried.items()}
@@ -70,7 +71,10 @@ def _xclim(
 
 
 def noon_weather(hours: Mapping[str, Floats], first_noon: int, days: int) -> dict[str, Floats]:
-    """`first_noon` is a position in the hours, with at least 23 before it."""
+    """Each day's weather at noon, and the rain of the 24 hours before it.
+
+    `first_noon` is a position in the hours, with at least 23 before it.
+    """
     noons = first_noon + 24 * np.arange(days)
     temp, rh, wind, rain = (np.append(hours[name], np.full(48, np.nan)) for name in HOURLY)
     # Each hour's rain is that of the hour before it.

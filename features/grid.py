@@ -1,51 +1,21 @@
-"""Neighbourhoods on a grid of near-square cells, so that no query has to visit single rows."""
+"""Sums over neighbourhoods of grid cells, so that no query has to visit single rows."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-KM_PER_DEGREE = 111.2
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from firesift.core.cells import Floats, Grid, Ints
 
-
-@dataclass(frozen=True)
-class Grid:
-    """A place's neighbourhood is a block `span` cells wide, centred on its own cell."""
-
-    cell_km: float
-    span: int = 2
-
-    def cells(self, longitude: Floats, latitude: Floats) -> Ints:
-        return self._keys(longitude, np.floor(self._north(latitude)), 0)
-
-    def neighbourhoods(self, longitude: Floats, latitude: Floats) -> Ints:
-        """For each point, a row with every cell whose neighbourhood holds it."""
-        north = self._north(latitude)
-        shifts: Floats = np.arange(self.span, dtype=np.float64) - (self.span - 1) / 2
-        rows = (np.floor(north + shift)[:, None] for shift in shifts)
-        return np.hstack([self._keys(longitude[:, None], row, shifts) for row in rows])
-
-    def _north(self, latitude: Floats) -> Floats:
-        return (latitude + 90) * (KM_PER_DEGREE / self.cell_km)
-
-    def _keys(self, longitude: Floats, row: Floats, shift: Floats | int) -> Ints:
-        around_equator = 360 * KM_PER_DEGREE / self.cell_km
-        # Each row holds a whole number of cells, so that it closes at the antimeridian.
-        narrowing = np.sin((row + 0.5) * (2 * np.pi / around_equator))
-        columns = np.maximum(np.ceil(around_equator * narrowing), self.span).astype(np.int64)
-        column = np.floor((longitude + 180) / 360 * columns + shift).astype(np.int64) % columns
-        return (row.astype(np.int64) + self.span) * (int(around_equator) + 2) + column
+FRP_UNITS_PER_MEGAWATT = 100
 
 
 class Nearby:
     """A quick, generous test of which places lie within `km`, north and east, of some points."""
 
     def __init__(self, longitude: Floats, latitude: Floats, km: float) -> None:
-        self._grid = Grid(1.25 * km, 3)
+        self._grid = Grid(1.25 * km, span=3)
         self._cells = distinct(self._grid.neighbourhoods(longitude, latitude))
 
     def holds(self, longitude: Floats, latitude: Floats) -> NDArray[np.bool_]:
@@ -53,24 +23,8 @@ class Nearby:
 
 
 def distinct(cells: Ints) -> Any:
-    """As an index, whose hash table lasts from one look-up to the next."""
+    """The distinct cells, as an index whose hash table lasts from one look-up to the next."""
     return pd.Index(pd.unique(cells.ravel()))
-
-
-class PlainCells:
-    """Cells of 0.005°, with no neighbourhood: about one VIIRS pixel, and the unit of a dispute."""
-
-    _UNITS = 500  # in the 0.00001° to which FIRMS gives coordinates
-
-    def cells(self, longitude: Floats, latitude: Floats) -> Ints:
-        east, north = (
-            np.round(degrees * 1e5).astype(np.int64) // self._UNITS
-            for degrees in (longitude + 180, latitude + 90)
-        )
-        return north * 100_000 + east
-
-    def neighbourhoods(self, longitude: Floats, latitude: Floats) -> Ints:
-        return self.cells(longitude, latitude)[:, None]
 
 
 class Tally:
@@ -82,7 +36,7 @@ class Tally:
     _TICKS = 2**27  # more than the minutes from 1970 to 2200
 
     def __init__(self, neighbourhoods: Ints, ticks: Ints, values: Ints, asked: pd.Index) -> None:
-        """The first and third have a row for each of `ticks`. Only `asked` cells are kept."""
+        """`neighbourhoods` and `values` have a row for each tick. Only `asked` cells are kept."""
         cells = neighbourhoods.ravel()
         kept = np.flatnonzero(asked.get_indexer(pd.Index(cells, copy=False)) >= 0)
         rows = kept // neighbourhoods.shape[1]
@@ -96,6 +50,11 @@ class Tally:
     def before(self, cells: Ints, ticks: Ints) -> Ints:
         """The first entry of each cell at or after a tick. Fastest where the cells are sorted."""
         return np.searchsorted(self._keys, cells * self._TICKS + np.maximum(ticks, 0))
+
+
+def frp_units(rows: pd.DataFrame) -> Ints:
+    """Each row's power as a whole number, which a `Tally` needs. Unknown power counts as none."""
+    return np.asarray((np.nan_to_num(rows["frp"]) * FRP_UNITS_PER_MEGAWATT).round(), np.int64)
 
 
 def running_totals(values: Ints) -> Ints:

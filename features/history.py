@@ -12,14 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
+from firesift.core.cells import Floats, Grid, Ints, PixelGrid
 from firesift.features.grid import (
-    Floats,
-    Grid,
-    Ints,
+    FRP_UNITS_PER_MEGAWATT,
     Nearby,
-    PlainCells,
     Tally,
     distinct,
+    frp_units,
     running_totals,
 )
 from firesift.features.observation import WatchedDays
@@ -28,16 +27,21 @@ from firesift.features.observation import WatchedDays
 HISTORY_DAYS = 1095
 # Standard processing, which alone has labels, arrives two to five months late.
 LABEL_DELAY_DAYS = 150
+# The last days, whose heat may be that of a fire that is still burning.
+FRESH_DAYS = 3
 # Ages in days that bound the periods counted: the last days, then months, then quarters.
-AGES = np.array([0, 3, 7, 14, *range(30, 331, 30), 365, *range(455, 1006, 91), HISTORY_DAYS])
-_AT = {int(age): position for position, age in enumerate(AGES)}
-_MONTH_STARTS = [0, *range(_AT[30], len(AGES) - 1)]
+AGES = np.array(
+    [0, FRESH_DAYS, 7, 14, *range(30, 331, 30), 365, *range(455, 1006, 91), HISTORY_DAYS]
+)
+_PERIOD_AT_AGE = {int(age): position for position, age in enumerate(AGES)}
+PERIODS = len(AGES) - 1
+_MONTH_STARTS = [0, *range(_PERIOD_AT_AGE[30], PERIODS)]
 
 _CELL_INPUTS = (
     *("days_30d", "days_365d", "days_old", "months_365d", "months", "rate_30d", "rate_365d"),
     *("rate_old", "rate_months", "static_pixels", "static_share"),
 )
-_SCALES = {"spot": Grid(0.15, 3), "site": Grid(0.5, 3), "area": Grid(2.5)}
+_SCALES = {"spot": Grid(0.15, span=3), "site": Grid(0.5, span=3), "area": Grid(2.5)}
 # How far the area reaches from a detection, and how far the smaller scales do.
 HISTORY_KM = 3.75
 _CLOSE_KM = 1.0
@@ -45,11 +49,12 @@ HISTORY_COLUMNS = [
     *("acquired_at", "latitude", "longitude", "satellite"),
     *("bright_ti4", "bright_ti5", "frp", "daynight", "type"),
 ]
+# The columns of the values that are summed.
 _DAYS, _PIXELS, _NIGHT, _FRP, _HEAT, _HEAT_SQUARED, _LABELLED, _STATIC, _VOLCANO = range(9)
 # Spans of age over which those values are summed.
 _SPANS = {
     "all": (0, HISTORY_DAYS),
-    "fresh": (0, 3),
+    "fresh": (0, FRESH_DAYS),
     "old": (30, HISTORY_DAYS),
     "labelled": (LABEL_DELAY_DAYS, HISTORY_DAYS),
 }
@@ -70,18 +75,25 @@ class Withheld:
     def nothing(cls, count: int) -> "Withheld":
         return cls(np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count, bool))
 
+    @classmethod
+    def everything(cls, count: int) -> "Withheld":
+        """All of the past is left out, as on a workspace's first night."""
+        return cls(np.zeros(count, np.int64), np.full(count, PERIODS), np.ones(count, bool))
+
     def __getitem__(self, chosen: Ints) -> "Withheld":
         return Withheld(self.first_period[chosen], self.stop_period[chosen], self.labels[chosen])
 
     def by_period(self, totals: Ints) -> Ints:
         """Turn running totals at `AGES` into a count for each period."""
-        period = np.arange(len(AGES) - 1)
+        period = np.arange(PERIODS)
         shown = (period < self.first_period[:, None]) | (period >= self.stop_period[:, None])
-        return np.asarray(-np.diff(totals, axis=1) * shown, np.int16)
+        counts = (totals[:, :-1] - totals[:, 1:]).astype(np.int16)
+        counts[~shown] = 0
+        return np.asarray(counts)
 
     def over_span(self, totals: Ints, entries: Ints, ages: tuple[int, int]) -> Ints:
         """Sum values between two ages. `entries` are positions in `totals` at `AGES`."""
-        young, old = _AT[ages[0]], _AT[ages[1]]
+        young, old = _PERIOD_AT_AGE[ages[0]], _PERIOD_AT_AGE[ages[1]]
         each = np.arange(len(entries))
         hole_young = entries[each, self.first_period.clip(young, old)]
         hole_old = entries[each, self.stop_period.clip(young, old)]
@@ -92,16 +104,17 @@ class Withheld:
 def site_history(
     rows: pd.DataFrame, past: pd.DataFrame, watched: WatchedDays, withheld: Withheld
 ) -> dict[str, Floats]:
-    """Inputs from the days before each row's own."""
+    """The inputs that describe each row's place, from the days before the row's own."""
     day = schema.days(rows)
     past = past[schema.days(past) < day.max()]
     seen = withheld.by_period(watched.before(day[:, None] - AGES))
-    inputs = {f"watched_{age}d": seen[:, : _AT[age]].sum(axis=1) for age in (30, 365, HISTORY_DAYS)}
+    inputs = {f"watched_{age}d": _within_age(seen, age) for age in (30, 365, HISTORY_DAYS)}
+    # Narrowing the past first pays only where it is much larger than the rows.
     close = past
     if len(past) > 2 * len(rows):
         close = past[Nearby(*schema.coordinates(rows), _CLOSE_KM).holds(*schema.coordinates(past))]
 
-    def at_scale(grid: Grid | PlainCells, reached: pd.DataFrame) -> dict[str, Floats]:
+    def at_scale(grid: Grid | PixelGrid, reached: pd.DataFrame) -> dict[str, Floats]:
         cells = grid.cells(*schema.coordinates(rows))
         counts, asked = _Counts(cells, day, withheld), distinct(cells)
         for _, part in reached.groupby("satellite", observed=True):
@@ -114,18 +127,27 @@ def site_history(
         inputs |= {f"{scale}_{name}": values for name, values in found.items()}
     # NASA's static labels end sharply at a plant's edge. One cell's past shows where, but without
     # labels to go by, it only makes the edges of a plant look like fires.
-    labelled = np.where(np.isnan(inputs["site_static_share"]), np.nan, 1)
-    cell = at_scale(PlainCells(), close)
-    return inputs | {f"cell_{name}": cell[name] * labelled for name in _CELL_INPUTS}
+    unlabelled = np.isnan(inputs["site_static_share"])
+    cell = at_scale(PixelGrid(), close)
+    for name in _CELL_INPUTS:
+        inputs[f"cell_{name}"] = np.where(unlabelled, np.nan, cell[name])
+    return inputs
+
+
+def _within_age(by_period: Ints, age: int) -> Floats:
+    """The sum of each row's counts over its last `age` days."""
+    return np.asarray(by_period[:, : _PERIOD_AT_AGE[age]].sum(axis=1))
 
 
 def _values(past: pd.DataFrame) -> Ints:
+    """What each detection adds to a tally, in the columns `_DAYS` to `_VOLCANO`."""
     label = past["type"].to_numpy(np.int64, na_value=-1)
     night = (past["daynight"] == "N").to_numpy()
     # By night the contrast between the two bands is the source's own, free of sunlight.
-    heat = np.nan_to_num(past["bright_ti4"] - past["bright_ti5"]).round() * night
+    contrast = np.nan_to_num(past["bright_ti4"] - past["bright_ti5"]).round()
+    heat = np.where(night, contrast, 0)
     one = np.ones(len(past))
-    frp = (np.nan_to_num(past["frp"]) * 100).round()
+    frp = frp_units(past)
     static, volcano = label >= schema.STATIC_LAND, label == schema.VOLCANO
     columns = one, one, night, frp, heat, heat**2, label >= 0, static, volcano
     return np.stack(columns).astype(np.int64).T
@@ -156,13 +178,14 @@ class _Counts:
         return np.lexsort((self._day, self._cell))
 
     def add(self, tally: Tally) -> None:
-        """Count one satellite's tally."""
+        """Add what one satellite saw."""
         cell, day, order = self._cell, self._day, self._order
         reach = tally.before(cell[order, None], day[order, None] - AGES[[-1, 0]])
+        # Only rows with any past at all need the look-up of every period.
         chosen = order[reach[:, 1] > reach[:, 0]]
         entries = tally.before(cell[chosen], day[chosen] - AGES[:, None]).T
         withheld = self._withheld[chosen]
-        tally.sums[:, _DAYS] = 1
+        tally.sums[:, _DAYS] = 1  # each entry is one day, whatever its number of pixels
         totals = running_totals(tally.sums)
         sums = {span: withheld.over_span(totals, entries, ages) for span, ages in _SPANS.items()}
         sums["labelled"][withheld.labels] = 0
@@ -170,11 +193,12 @@ class _Counts:
             self.pooled[span][chosen] += values
         hot = withheld.by_period(entries)
         months = np.add.reduceat(hot, _MONTH_STARTS, axis=1) > 0
-        found = {f"days_{age}d": hot[:, : _AT[age]].sum(axis=1) for age in (7, 30, 365)} | {
+        found = {f"days_{age}d": _within_age(hot, age) for age in (7, 30, 365)}
+        found |= {
             "days_old": sums["old"][:, _DAYS],
             "months_365d": months[:, :12].sum(axis=1),
             "months": months.sum(axis=1),
-            "age": (AGES[1:] * (hot > 0)).max(axis=1),
+            "age": np.where(hot > 0, AGES[1:], 0).max(axis=1),
             "fresh_pixels": sums["fresh"][:, _PIXELS],
             "static_pixels": sums["labelled"][:, _STATIC],
         }
@@ -182,16 +206,18 @@ class _Counts:
             self.highest[name][chosen] = np.maximum(self.highest[name][chosen], values)
 
     def inputs(self, seen: Ints) -> dict[str, Floats]:
+        """`seen` has the number of watched days in each period, for each detection."""
         highest = self.highest
         every, fresh, old, labelled = (self.pooled[span].T for span in _SPANS)
         heat = share(every[_HEAT], every[_NIGHT])
         heat_variance = share(every[_HEAT_SQUARED], every[_NIGHT]) - heat**2
         months_seen = (np.add.reduceat(seen, _MONTH_STARTS, axis=1) > 0).sum(axis=1)
         rates = {
-            f"rate_{age}d": share(highest[f"days_{age}d"], seen[:, : _AT[age]].sum(axis=1))
+            f"rate_{age}d": share(highest[f"days_{age}d"], _within_age(seen, age))
             for age in (7, 30, 365)
-        } | {
-            "rate_old": share(highest["days_old"], seen[:, _AT[30] :].sum(axis=1)),
+        }
+        rates |= {
+            "rate_old": share(highest["days_old"], seen[:, _PERIOD_AT_AGE[30] :].sum(axis=1)),
             "rate_months": share(highest["months"], months_seen),
         }
         return (
@@ -202,9 +228,9 @@ class _Counts:
                 "heat": heat,
                 "heat_spread": np.sqrt(np.maximum(heat_variance, 0)),
                 "pixels_a_day": share(every[_PIXELS], every[_DAYS]),
-                "frp_a_pixel": share(every[_FRP], every[_PIXELS]) / 100,
-                "fresh_frp_a_day": share(fresh[_FRP], fresh[_DAYS]) / 100,
-                "usual_frp_a_day": share(old[_FRP], old[_DAYS]) / 100,
+                "frp_a_pixel": share(every[_FRP], every[_PIXELS]) / FRP_UNITS_PER_MEGAWATT,
+                "fresh_frp_a_day": share(fresh[_FRP], fresh[_DAYS]) / FRP_UNITS_PER_MEGAWATT,
+                "usual_frp_a_day": share(old[_FRP], old[_DAYS]) / FRP_UNITS_PER_MEGAWATT,
                 "usual_pixels_a_day": share(old[_PIXELS], old[_DAYS]),
                 "static_share": share(labelled[_STATIC], labelled[_LABELLED]),
                 "volcano_share": share(labelled[_VOLCANO], labelled[_LABELLED]),

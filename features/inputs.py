@@ -7,10 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
+from firesift.core.cells import KM_PER_DEGREE, Floats, Ints
 from firesift.core.coverage import Coverage
 from firesift.core.region import Box
 from firesift.features.cluster import clusters
-from firesift.features.grid import KM_PER_DEGREE, Floats, Ints, Nearby
+from firesift.features.grid import Nearby
 from firesift.features.history import HISTORY_DAYS, Withheld, share, site_history
 from firesift.features.observation import WatchedDays
 from firesift.features.sea import is_open_sea
@@ -72,6 +73,7 @@ def model_inputs(
     context_inputs: schema.ContextInputs,
     withheld: Withheld | None = None,
 ) -> pd.DataFrame:
+    """The inputs of all rows as one table, in the order of the rows."""
     positions, bands = zip(
         *input_bands(rows, past, coverage, context_inputs, withheld), strict=True
     )
@@ -83,11 +85,16 @@ def _pixel(rows: pd.DataFrame) -> dict[str, Floats]:
     return inputs | {
         "contrast": inputs["bright_ti4"] - inputs["bright_ti5"],
         "frp_density": share(inputs["frp"], inputs["scan"] * inputs["track"]),
-        "confidence": rows["confidence"].cat.codes.where(lambda code: code >= 0).to_numpy(float),
-        "night": rows["daynight"].cat.codes.where(lambda code: code >= 0).to_numpy(float),
+        "confidence": _category_numbers(rows["confidence"]),
+        "night": _category_numbers(rows["daynight"]),
         "modis": (rows["instrument"] == "MODIS").to_numpy(float),
         "open_sea": is_open_sea(*schema.coordinates(rows)).astype(float),
     }
+
+
+def _category_numbers(values: pd.Series) -> Floats:
+    """Each value's position among its categories, or NaN where it is missing."""
+    return np.where(values.isna(), np.nan, values.cat.codes)
 
 
 def _context(rows: pd.DataFrame, context_inputs: schema.ContextInputs) -> dict[str, Floats]:

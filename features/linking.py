@@ -7,16 +7,16 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from firesift.core import schema
-from firesift.features.grid import Floats, Grid, Ints
+from firesift.core.cells import Floats, Grid, Ints, cell_days
+from firesift.core.overpass import SAME_DETECTION_MINUTES
 
 _EARTH_KM = 6371
-# Reprocessing moves a detection by about this much, in place and in time.
+# Reprocessing moves a detection by up to about this much.
 _SAME_KM = 0.4
-_SAME_MINUTES = 10
 
 
 def in_space(longitude: Floats, latitude: Floats) -> Floats:
-    """Kilometres from the Earth's centre, along three axes."""
+    """Points as kilometres from the Earth's centre, along three axes."""
     east, north = np.radians(longitude), np.radians(latitude)
     axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
     return np.asarray(np.stack(axes, axis=1) * _EARTH_KM)
@@ -30,24 +30,28 @@ def linked_groups(
         return np.zeros(0, np.int64)
     day = np.zeros(len(longitude), np.int64) if day is None else day
     # One node for each small cell and day, or a dense fire would give millions of pairs.
-    cell_days = Grid(km / 4).cells(longitude, latitude) * 100_000 + day
-    _, first, node = np.unique(cell_days, return_index=True, return_inverse=True)
+    keys = cell_days(Grid(km / 4).cells(longitude, latitude), day)
+    _, first, node = np.unique(keys, return_index=True, return_inverse=True)
     pairs = KDTree(in_space(longitude[first], latitude[first])).query_pairs(
         km, output_type="ndarray"
     )
-    one, other = pairs[np.abs(np.diff(day[first][pairs]))[:, 0] <= days].T
+    node_day = day[first]
+    days_apart = np.abs(node_day[pairs[:, 0]] - node_day[pairs[:, 1]])
+    one, other = pairs[days_apart <= days].T
     links = coo_array((np.ones(len(one), bool), (one, other)), shape=(len(first), len(first)))
-    return np.asarray(connected_components(links, directed=False)[1][node])
+    _, group_of_node = connected_components(links, directed=False)
+    return np.asarray(group_of_node[node])
 
 
 def reprocessed_as(rows: pd.DataFrame, later: pd.DataFrame) -> Ints:
     """For each row, the position in `later` of the same detection, or -1."""
 
     def points(table: pd.DataFrame) -> Floats:
-        time = schema.minutes(table) / _SAME_MINUTES * _SAME_KM
+        # Time is scaled to kilometres. Satellites' codes lie further apart than the limit.
+        time = schema.minutes(table) / SAME_DETECTION_MINUTES * _SAME_KM
         return np.column_stack(
             [in_space(*schema.coordinates(table)), time, table["satellite"].cat.codes]
         )
 
-    found = KDTree(points(later)).query(points(rows), distance_upper_bound=_SAME_KM)[1]
+    _, found = KDTree(points(later)).query(points(rows), distance_upper_bound=_SAME_KM)
     return np.where(found < len(later), found, -1)

@@ -25,7 +25,7 @@ def cloud_share(classes: NDArray[np.uint8]) -> float:
 
 
 def missing_share(*bands: NDArray[np.generic]) -> float:
-    """Zero means no data, whether or not a file says so."""
+    """The share of pixels that some band lacks. Zero means no data, whatever a file says."""
     return float(1 - np.logical_and.reduce([band != 0 for band in bands]).mean())
 
 
@@ -36,13 +36,16 @@ def reflectance_offset(
     clear = (red > 0) & ~_HIDDEN.take(classes)
     if clear.any() and (red[clear] < _IMPOSSIBLE_WITH_OFFSET).mean() > _MANY:
         return 0, certain and stated > 0
-    if not certain and (dark := clear & _DARK_IN_RED.take(classes)).mean() > _MANY:
-        return OFFSET * int((red[dark] < OFFSET).mean() < 0.5), False
+    if not certain:
+        dark = clear & _DARK_IN_RED.take(classes)
+        if dark.mean() > _MANY:
+            has_offset = (red[dark] < OFFSET).mean() < 0.5
+            return (OFFSET if has_offset else 0), False
     return stated, False
 
 
 def ndvi(red: Pixels, infrared: Pixels, classes: NDArray[np.uint8], offset: int) -> Pixels:
-    """NaN under cloud and shadow, and where a band has no data."""
+    """Each pixel's NDVI. It is NaN under cloud and shadow, and where a band has no data."""
     hidden = _HIDDEN.take(classes) | (red == 0) | (infrared == 0)
     red, infrared = np.maximum(red - offset, 1), np.maximum(infrared - offset, 1)
     index = np.round((infrared - red) / (infrared + red) * _STEPS) / _STEPS

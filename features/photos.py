@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-# Of a hash's 64. A copy that was resized, cropped a little or saved again differs in fewer.
+# A copy that was resized, cropped a little or saved again differs in at most so many of 64 bits.
 _TWIN_BITS = 8
 _HISTOGRAM_BINS = 8
 
 
 def squared(image: Image.Image, side: int) -> NDArray[np.uint8]:
-    """Squeezed and not cropped, since a fire can be at the edge."""
+    """The image as a square. It is squeezed and not cropped, since a fire can be at the edge."""
     return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
 
 
@@ -21,7 +21,7 @@ def colour_histogram(pixels: NDArray[np.uint8]) -> NDArray[np.float64]:
 
 
 def perceptual_hashes(image: Image.Image) -> tuple[int, int]:
-    """Of the image, and of its mirror image."""
+    """The 64-bit perceptual hashes of an image and of its mirror image."""
     from imagehash import phash  # scoring shouldn't load SciPy
 
     return int(str(phash(image)), 16), int(str(phash(ImageOps.mirror(image))), 16)

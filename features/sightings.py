@@ -11,8 +11,8 @@ import shapely
 from shapely.affinity import scale
 
 from firesift.core import schema
+from firesift.core.cells import KM_PER_DEGREE
 from firesift.features.events import ACTIVE_HOURS, LINK_KM
-from firesift.features.grid import KM_PER_DEGREE
 from firesift.features.linking import in_space
 
 FRAMES_IN_A_ROW = 3
@@ -24,7 +24,7 @@ BEFORE_AN_EVENT = timedelta(hours=12)
 
 
 def sightings(rows: pd.DataFrame) -> pd.Series:
-    """Stills of fire, and the frames of any run of fire that is long enough. In order of time."""
+    """Which rows, given in order of time, are stills of fire or in a long enough run of frames."""
     is_fire = rows["class"] == "fire"
     run = (is_fire.ne(is_fire.shift()) | rows["path"].ne(rows["path"].shift())).cumsum()
     is_long = is_fire.groupby(run).transform("size") >= FRAMES_IN_A_ROW
@@ -32,19 +32,20 @@ def sightings(rows: pd.DataFrame) -> pd.Series:
 
 
 def at_new_places(rows: pd.DataFrame, told: pd.DataFrame) -> pd.DataFrame:
-    """The surest photo of each place of which none was `told`. Both have a `time`."""
+    """The surest photo of each place that no photo in `told` showed. Both tables need a `time`."""
     both = pd.concat([told, rows.sort_values("p_fire", ascending=False, kind="stable")])
     points, times = in_space(*schema.coordinates(both)), both["time"].to_numpy("datetime64[s]")
     kept = list(range(len(told)))
     for at in range(len(told), len(both)):
         near = np.linalg.norm(points[kept] - points[at], axis=1) <= SAME_PLACE_KM
-        if not (near & (np.abs(times[kept] - times[at]) <= np.timedelta64(SAME_PLACE_FOR))).any():
+        recent = np.abs(times[kept] - times[at]) <= np.timedelta64(SAME_PLACE_FOR)
+        if not (near & recent).any():
             kept.append(at)
     return both.iloc[kept[len(told) :]]
 
 
 def in_new_folders(rows: pd.DataFrame, told: pd.DataFrame) -> pd.DataFrame:
-    """For photos with no position, a folder stands for a camera."""
+    """Photos from folders with no recent photo in `told`. A folder stands for a camera."""
     rows, told = (
         each.assign(folder=each["path"].map(os.path.dirname).astype("str")).sort_values("time")
         for each in (rows, told)
@@ -57,7 +58,7 @@ def in_new_folders(rows: pd.DataFrame, told: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_confirmations(events: pd.DataFrame, photos: pd.DataFrame) -> pd.DataFrame:
-    """`confirmed_by` is the id of the first photo of fire at each event, or null."""
+    """Add `confirmed`, and `confirmed_by`: the id of the first photo of fire at the event."""
     seen = photos[photos["sighting"]].dropna(subset=["acquired_at", "longitude"])
     seen = seen.sort_values(["acquired_at", "id"])
     longitude, latitude = schema.coordinates(seen)

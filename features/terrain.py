@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from firesift.features.grid import Floats
+from firesift.core.cells import Floats
 
 _METRES_PER_DEGREE = 111_120
 
 
 def terrain(heights: Floats, spacing_degrees: Floats, latitude: Floats) -> dict[str, Floats]:
-    """Columns of `heights`: the pixel, then east, west, north, south. Of spacing: x, then y.
+    """The elevation, slope and aspect of each point.
 
+    `heights` has columns for the pixel, then east, west, north and south. The spacing has x and y.
     Level ground faces no way, and a void beside a pixel leaves it without a slope.
     """
     centre, east, west, north, south = heights.T

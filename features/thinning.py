@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from firesift.core import schema
-from firesift.features.history import AGES, Withheld
+from firesift.features.history import AGES, PERIODS, Withheld
 
-_PERIODS = len(AGES) - 1
 # Periods of history that a workspace may start with. A week's feed is the most common.
 _PERIODS_KNOWN = (0, 1, 2, 2, 2, 3, 4, 4, 5, 6, 7, 9, 11, 15)
 _PERIODS_BEFORE_HOLE = (0, 1, 2, 2, 2, 3, 4, 6)
@@ -22,7 +21,7 @@ def random_gaps(count: int, random: np.random.Generator) -> Withheld:
     first = np.where(
         young, random.choice(_PERIODS_KNOWN, count), random.choice(_PERIODS_BEFORE_HOLE, count)
     )
-    stop = np.where(young, _PERIODS, random.choice(_HOLE_ENDS, count))
+    stop = np.where(young, PERIODS, random.choice(_HOLE_ENDS, count))
     return Withheld(first, stop, random.random(count) < _SHARE_UNLABELLED)
 
 
@@ -36,4 +35,5 @@ def with_empty_cells(
         dropped |= dict.fromkeys(names, random.random(len(rows)) < _SHARE_WITHOUT_A_SOURCE)
     if "ndvi_mean" in dropped:
         dropped["ndvi_tile"] = dropped["ndvi_mean"]
-    return rows.assign(**{n: rows[n].mask(chosen) for n, chosen in dropped.items() if n in rows})
+    emptied = {name: rows[name].mask(chosen) for name, chosen in dropped.items() if name in rows}
+    return rows.assign(**emptied)

@@ -1,17 +1,15 @@
 """Test a model's recipe on each of the three splits, and write its report."""
 
 import logging
-from contextlib import suppress
-
-import numpy as np
 
 from firesift.core import schema
 from firesift.core.errors import TooFewLabelsError, WorkspaceError
-from firesift.features.history import AGES, Withheld
+from firesift.features.history import Withheld
 from firesift.features.inputs import model_inputs
 from firesift.flows.score import known_past
 from firesift.flows.train import fit, stored_examples
 from firesift.models.card import Recipe
+from firesift.models.examples import Examples
 from firesift.models.report.detections import Trial, detection_report
 from firesift.models.report.page import Page
 from firesift.models.serving import Model
@@ -22,42 +20,48 @@ _log = logging.getLogger(__name__)
 
 
 def evaluate(workspace: Workspace, model: Model) -> Page:
-    """The model itself answers where the test rows are new to it. Elsewhere it is fitted anew."""
-    recipe = model.card.recipe
-    examples = stored_examples(workspace, recipe)
+    """Report on a model. Where it learnt from a split's test rows, its recipe is fitted anew."""
+    examples = stored_examples(workspace, model.card.recipe)
     trials, notes = {}, []
     for name in SPLITS:
         _log.info("Evaluating on the %s split", name)
-        part = split(name, examples, recipe)
-        test = examples[part == TEST]
-        same = name == recipe.own_split and examples.fingerprint() == model.card.fingerprint
         try:
-            if test.disputed.all():
-                raise WorkspaceError("It has no rows to test on.")
-            if same or not model.card.learnt(test.rows).any():
-                tried = model
-            else:
-                tried = fit(workspace, examples, recipe, part)
-                notes.append(
-                    f"For the {name} split, its recipe was trained again on this workspace."
-                )
-            own = recipe.kind == "trees" and (same or tried is not model)
-            trees = None
-            with suppress(TooFewLabelsError):  # the other baselines are still given
-                trees = tried if own else fit(workspace, examples, Recipe(seed=recipe.seed), part)
+            trials[name] = _trial(workspace, model, examples, name)
         except WorkspaceError as error:
             if name == "forward":
                 raise
             notes.append(f"The {name} split is left out. {error}")
-        else:
-            trials[name] = Trial(tried, trees, test)
+            continue
+        if trials[name].model is not model:
+            notes.append(f"For the {name} split, its recipe was trained again on this workspace.")
+
     rows = trials["forward"].test.rows
-    everything = Withheld(
-        np.zeros(len(rows), int), np.full(len(rows), len(AGES) - 1), np.ones(len(rows), bool)
-    )
+    past, coverage = known_past(workspace, rows[list(schema.DTYPES)])
     no_history = model_inputs(
-        rows, *known_past(workspace, rows[list(schema.DTYPES)]), examples.context_inputs, everything
+        rows, past, coverage, examples.context_inputs, Withheld.everything(len(rows))
     )
     page = detection_report(model, trials, no_history)
     page.notes += notes
     return page
+
+
+def _trial(workspace: Workspace, model: Model, examples: Examples, split_name: str) -> Trial:
+    """A model that never saw the split's test rows, and trees fitted on the split as a baseline."""
+    recipe = model.card.recipe
+    part = split(split_name, examples, recipe)
+    test = examples[part == TEST]
+    if test.disputed.all():
+        raise WorkspaceError("It has no rows to test on.")
+    fitted_on_this_split = (
+        split_name == recipe.own_split and examples.fingerprint() == model.card.fingerprint
+    )
+    if not fitted_on_this_split and model.card.learnt(test.rows).any():
+        model = fit(workspace, examples, recipe, part)
+        fitted_on_this_split = True
+    if recipe.kind == "trees" and fitted_on_this_split:
+        return Trial(model, model, test)
+    try:
+        trees = fit(workspace, examples, Recipe(seed=recipe.seed), part)
+    except TooFewLabelsError:  # the other baselines are still given
+        trees = None
+    return Trial(model, trees, test)

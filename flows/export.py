@@ -7,7 +7,7 @@ import pandas as pd
 from firesift.core import context, schema
 from firesift.core.errors import WorkspaceError
 from firesift.features.inputs import model_inputs
-from firesift.flows.context.join import COLUMNS, with_context
+from firesift.flows.context.join import context_columns, with_context
 from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.selection import Selection
 from firesift.flows.score import known_past
@@ -23,7 +23,7 @@ _ROWS_PER_CHUNK = 200_000
 
 
 def dataset_chunks(selection: Selection) -> Iterator[pd.DataFrame]:
-    """In order of time."""
+    """The selected detections with their context and model inputs, in chunks, in order of time."""
     months: list[pd.DataFrame] = []
     for _, rows in selection.months("Assembling"):
         if sum(map(len, months)) >= _ROWS_PER_CHUNK:
@@ -38,13 +38,14 @@ def dataset_chunks(selection: Selection) -> Iterator[pd.DataFrame]:
 
 
 def _assemble(selection: Selection, months: list[pd.DataFrame]) -> pd.DataFrame:
+    workspace = selection.workspace
     detections = pd.concat(months).sort_values(["acquired_at", "id"], ignore_index=True)
-    rows = context.as_table(with_context(selection.workspace, detections), schema.DTYPES | COLUMNS)
-    inputs = model_inputs(rows, *known_past(selection.workspace, detections), context_inputs())
+    rows = context.as_table(with_context(workspace, detections), schema.DTYPES | context_columns())
+    past, coverage = known_past(workspace, detections)
+    inputs = model_inputs(rows, past, coverage, context_inputs())
     when = rows["acquired_at"].dt
     rows = rows.assign(acq_date=when.strftime("%Y-%m-%d"), acq_time=when.strftime("%H%M"))
-    ours = (
-        rows.drop(columns=list(PAPER_COLUMNS)),
-        inputs.drop(columns=rows.columns, errors="ignore"),
-    )
-    return pd.concat([rows[list(PAPER_COLUMNS)], *ours], axis=1)
+    paper_columns = rows[list(PAPER_COLUMNS)]
+    other_columns = rows.drop(columns=list(PAPER_COLUMNS))
+    derived_inputs = inputs.drop(columns=rows.columns, errors="ignore")
+    return pd.concat([paper_columns, other_columns, derived_inputs], axis=1)

@@ -12,9 +12,10 @@ from firesift.features.history import HISTORY_COLUMNS, HISTORY_DAYS, HISTORY_KM
 from firesift.features.inputs import Surroundings, input_bands
 from firesift.flows.context.join import with_context
 from firesift.flows.context.sources import context_inputs
-from firesift.flows.detections.user_labels import Knowledge
+from firesift.flows.detections.user_labels import UserFiles
+from firesift.models.reasons import sources_used
 from firesift.models.serving import Model
-from firesift.models.verdicts import sources_used
+from firesift.models.verdicts import class_names
 from firesift.storage.detections import DetectionStore
 from firesift.storage.layers import PROPERTIES
 from firesift.storage.superseding import has_better_twin
@@ -45,26 +46,27 @@ def score(
     workspace: Workspace, rows: pd.DataFrame, model: Model, observed: Sequence[Coverage] = ()
 ) -> pd.DataFrame:
     """The rows in order of time, with the model's answers. `observed` is what their file saw."""
-    knowledge = Knowledge(workspace.settings)
+    user_files = UserFiles(workspace.settings)
     if rows.empty:
-        return as_table(rows, schema.DTYPES | PROPERTIES | {"usual": "bool"})
+        classes = pd.CategoricalDtype(class_names(model.card.recipe.outputs))
+        return as_table(rows, schema.DTYPES | PROPERTIES | {"class": classes, "usual": "bool"})
     order = np.lexsort(
         (*schema.coordinates(rows), rows["satellite"].cat.codes, schema.minutes(rows))
     )
     rows = rows.iloc[order].reset_index(drop=True)
-    past = known_past(workspace, rows, observed)
+    past, coverage = known_past(workspace, rows, observed)
     rows = with_context(workspace, rows)
-    sources = context_inputs()
-    bands = input_bands(rows, *past, sources)
-    return knowledge.overrule(
-        rows.join(
-            pd.concat(
-                model.answer(inputs).assign(inputs=sources_used(inputs, sources))
-                for _, inputs in bands
-            )
-        )
-    )
+    users, sources = user_files.labels(rows), context_inputs()
+    answers = []
+    for positions, inputs in input_bands(rows, past, coverage, sources):
+        answer = model.answer(inputs, None if users is None else users[positions])
+        answers.append(answer.assign(inputs=sources_used(inputs, sources)))
+    return rows.join(pd.concat(answers))
 
 
 def class_counts(scored: pd.DataFrame) -> dict[str, int]:
-    return {name: int((scored["class"] == name).sum()) for name in schema.CLASSES}
+    """The number of rows of each of the four classes, and of `other` if the model has that."""
+    counts = dict.fromkeys(schema.CLASSES, 0)
+    for name, count in scored["class"].value_counts(sort=False).items():
+        counts[str(name)] = int(count)
+    return counts

@@ -9,13 +9,12 @@ import pandas as pd
 
 from firesift.core.coverage import Coverage
 from firesift.core.errors import WorkspaceError
-from firesift.core.settings import Settings
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.thinning import random_gaps, with_empty_cells
 from firesift.flows.context.join import with_context
 from firesift.flows.context.sources import context_inputs
-from firesift.flows.detections.user_labels import Knowledge
+from firesift.flows.detections.user_labels import UserFiles
 from firesift.flows.modelling.registry import images_for, load_model, promote
 from firesift.flows.orchestration.tasks import Tasks
 from firesift.models.card import Card, Recipe
@@ -24,6 +23,7 @@ from firesift.models.figures import should_take_over
 from firesift.models.serving import Model
 from firesift.models.splits import Parts
 from firesift.models.training import train_model
+from firesift.models.verdicts import NO_CLASS
 from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.registry import Registry
 from firesift.storage.workspace import Workspace
@@ -44,15 +44,14 @@ def labelled_examples(
     recipe: Recipe,
     workspace: Workspace | None = None,
 ) -> Examples:
-    """With a workspace, the rows get its stored context, and its users' own labels."""
+    """The labelled rows of `past`. A workspace adds its stored context and its users' labels."""
     is_paper = recipe.preset == "paper"
-    knowledge = Knowledge(
-        workspace.settings if workspace and not is_paper else Settings.model_construct()
-    )
-    corrected = knowledge.corrected(past)
-    labelled = (
-        past["type"].notna() | corrected.notna() | knowledge.sites_at(past)["code"].notna()
-    ).to_numpy()
+    users = None
+    if workspace and not is_paper:
+        users = UserFiles(workspace.settings).labels(past)
+    labelled = past["type"].notna().to_numpy()
+    if users is not None:
+        labelled = labelled | users.is_corrected | users.at_known_site
     if not labelled.any():
         raise WorkspaceError(
             "No stored detection has a label. `firesift ingest` a FIRMS archive, which has a "
@@ -61,21 +60,27 @@ def labelled_examples(
     random = np.random.default_rng(recipe.seed)
     positions = np.sort(random.permutation(np.flatnonzero(labelled))[: recipe.max_rows])
     rows = past.iloc[positions].reset_index(drop=True)
-    rows = with_context(workspace, rows) if workspace else rows
+    if workspace:
+        rows = with_context(workspace, rows)
+
     _log.info("Working out the history of %d labelled detections", len(rows))
     sources = context_inputs()
-    inputs, disputed = model_inputs(rows, past, coverage, sources), labels.disputed(past)[positions]
+    inputs = model_inputs(rows, past, coverage, sources)
+    disputed = labels.disputed(past)[positions]
     if is_paper:
         return Examples(rows, inputs, None, rows["type"].to_numpy(np.int64), disputed, sources)
     gaps = random_gaps(len(rows), random)
     thinned = model_inputs(with_empty_cells(rows, sources, random), past, coverage, sources, gaps)
-    ours = knowledge.relabel(rows, inputs, corrected.iloc[positions].set_axis(rows.index))
-    known = ours.fillna(rows["type"].astype(float))
-    classes = np.where(
-        ours.notna(), ours.fillna(0), labels.classes(rows.fillna({"type": 0}))
-    ).astype(np.int64)
-    examples = Examples(rows, inputs, thinned, classes, disputed & ours.isna().to_numpy(), sources)
-    return examples[known.notna().to_numpy()]
+
+    has_nasa_label = rows["type"].notna().to_numpy()
+    classes = np.full(len(rows), NO_CLASS, np.int64)
+    classes[has_nasa_label] = labels.classes(rows[has_nasa_label])
+    if users is not None:
+        users_classes = users[positions].training_classes(inputs)
+        by_user = users_classes != NO_CLASS
+        classes[by_user] = users_classes[by_user]
+        disputed = disputed & ~by_user
+    return Examples(rows, inputs, thinned, classes, disputed, sources)[classes != NO_CLASS]
 
 
 def stored_examples(workspace: Workspace, recipe: Recipe) -> Examples:
@@ -88,7 +93,7 @@ def stored_examples(workspace: Workspace, recipe: Recipe) -> Examples:
 def fit(
     workspace: Workspace, examples: Examples, recipe: Recipe, part: Parts | None = None
 ) -> Model:
-    """A stopped training goes on from its last epoch, if its rows and recipe are the same."""
+    """Train a model. A stopped training of the same rows and recipe resumes at its last epoch."""
     parts = "" if part is None else part.astype(np.uint8).tobytes().hex()
     job = f"{examples.fingerprint()} {recipe.model_dump_json()} {parts}"
     with workspace.checkpoints(job) as folder:

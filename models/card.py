@@ -17,7 +17,7 @@ class Frozen(BaseModel):
 
 
 class Figures(Frozen):
-    """A recall is null where the rows hold nothing of its kind."""
+    """How often answers were right. A recall is null where no row is of its kind."""
 
     rows: int
     accuracy: float | None
@@ -71,10 +71,15 @@ class Recipe(Frozen):
     def outputs(self) -> tuple[str, ...]:
         if self.preset != "paper":
             return schema.CLASSES
-        return (schema.CLASSES[0], *(("other",) if self.kind == "ensemble" else schema.CLASSES[2:]))
+        if self.kind == "ensemble":
+            return ("vegetation_fire", "other")
+        return ("vegetation_fire", "static_land", "offshore")
 
     def outputs_of(self, classes: NDArray[np.integer]) -> NDArray[np.int64]:
-        """Positions in `outputs`. A class that the model lacks counts as its first other one."""
+        """Turn positions in `CLASSES` into positions in `outputs`.
+
+        A class that the model lacks counts as the first of its classes that is not fire.
+        """
         known = [self.outputs.index(n) if n in self.outputs else 1 for n in schema.CLASSES]
         return np.take(np.array(known, np.int64), classes)
 

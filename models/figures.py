@@ -5,60 +5,75 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
+from firesift.core.cells import DegreeGrid, Floats, Ints
 from firesift.models.card import Figures
 from firesift.models.examples import Examples
 from firesift.models.serving import Model
 
-_SITE_DEGREES = 0.05
-_DRAWS = 400
-# Rows of one fire or one plant stand or fall together, so a comparison needs many places too.
+# Rows of one fire or one plant are right or wrong together, so they are counted by place. A place
+# is any ground with a detection, and need not be a persistent site.
+_PLACES = DegreeGrid(0.05)
+_RESAMPLES = 400
+_RESAMPLES_AT_ONCE = 20  # bounds memory
 _ENOUGH_ROWS = 100
 _ENOUGH_FIRE_PLACES = 20
 _ENOUGH_OTHER_PLACES = 5
 
 
-def figures(truth: NDArray[np.integer], said: NDArray[np.integer]) -> Figures:
+def figures(truth: NDArray[np.integer], predicted: NDArray[np.integer]) -> Figures:
     def mean(right: NDArray[np.bool_]) -> float | None:
         return float(right.mean()) if len(right) else None
 
-    is_fire, said_fire = truth == schema.FIRE, said == schema.FIRE
+    is_fire, predicted_fire = truth == schema.FIRE, predicted == schema.FIRE
     return Figures(
         rows=len(truth),
-        accuracy=mean(truth == said),
-        fire_recall=mean(said_fire[is_fire]),
-        other_recall=mean(~said_fire[~is_fire]),
+        accuracy=mean(truth == predicted),
+        fire_recall=mean(predicted_fire[is_fire]),
+        other_recall=mean(~predicted_fire[~is_fire]),
     )
 
 
 def intervals(
-    truth: NDArray[np.integer], said: NDArray[np.integer], site: NDArray[np.intp]
+    truth: NDArray[np.integer], predicted: NDArray[np.integer], place: NDArray[np.intp]
 ) -> dict[str, list[float] | None]:
-    """95% intervals. Whole sites are resampled, since a site's rows are right or wrong together."""
-    is_fire, said_fire = truth == schema.FIRE, said == schema.FIRE
-    shares = {
-        "accuracy": (truth == said, np.ones(len(truth), bool)),
-        "fire_recall": (is_fire & said_fire, is_fire),
-        "other_recall": (~is_fire & ~said_fire, ~is_fire),
+    """The 95% interval of each figure, from resampling whole places."""
+    is_fire, predicted_fire = truth == schema.FIRE, predicted == schema.FIRE
+    return {
+        "accuracy": _interval(truth == predicted, place),
+        "fire_recall": _interval(predicted_fire[is_fire], place[is_fire]),
+        "other_recall": _interval(~predicted_fire[~is_fire], place[~is_fire]),
     }
-    found: dict[str, list[float] | None] = dict.fromkeys(shares)
-    for name, (right, counted) in shares.items():
-        if counted.any():
-            by_site = (
-                pd.Series(right[counted]).groupby(site[counted]).agg(["sum", "size"]).to_numpy()
-            )
-            random = np.random.default_rng(0)
-            draws = (
-                by_site[random.integers(len(by_site), size=len(by_site))].sum(0)
-                for _ in range(_DRAWS)
-            )
-            found[name] = np.quantile(
-                [hits / rows for hits, rows in draws], (0.025, 0.975)
-            ).tolist()
-    return found
 
 
-def classes_said(model: Model, inputs: pd.DataFrame) -> NDArray[np.integer]:
-    return model.answer(inputs)["class"].cat.codes.to_numpy() if len(inputs) else np.zeros(0, int)
+def _interval(right: NDArray[np.bool_], place: NDArray[np.intp]) -> list[float] | None:
+    from scipy.stats import bootstrap  # slow to load
+
+    if not len(right):
+        return None
+    by_place = pd.Series(right).groupby(place)
+    if by_place.ngroups == 1:  # every resample is the same, and SciPy refuses one
+        return [float(right.mean())] * 2
+
+    def share_right(hits: Ints, rows: Ints, axis: int) -> Floats:
+        return np.asarray(hits.sum(axis) / rows.sum(axis))
+
+    result = bootstrap(
+        (by_place.sum().to_numpy(), by_place.size().to_numpy()),
+        share_right,
+        paired=True,
+        n_resamples=_RESAMPLES,
+        batch=_RESAMPLES_AT_ONCE,
+        method="percentile",
+        rng=np.random.default_rng(0),
+    )
+    return [float(result.confidence_interval.low), float(result.confidence_interval.high)]
+
+
+def predicted_classes(model: Model, inputs: pd.DataFrame) -> NDArray[np.integer]:
+    """Each row's class, as a position in the model's outputs."""
+    if inputs.empty:
+        return np.zeros(0, int)
+    return model.answer(inputs)["class"].cat.codes.to_numpy()
 
 
 def baselines(inputs: pd.DataFrame) -> dict[str, NDArray[np.integer]]:
@@ -71,48 +86,53 @@ def baselines(inputs: pd.DataFrame) -> dict[str, NDArray[np.integer]]:
 
 
 def measure(model: Model, test: Examples) -> dict[str, dict[str, Figures]]:
-    truth, plain = model.card.recipe.outputs_of(test.classes), baselines(test.inputs)
-    answers = {"model": classes_said(model, test.inputs)} | {
-        name: model.card.recipe.outputs_of(said) for name, said in plain.items()
-    }
+    """The figures of the model and of each baseline, with and without disputed labels."""
+    outputs_of = model.card.recipe.outputs_of
+    truth = outputs_of(test.classes)
+    answers = {"model": predicted_classes(model, test.inputs)}
+    for name, predicted in baselines(test.inputs).items():
+        answers[name] = outputs_of(predicted)
     return {
         name: {
-            "undisputed": figures(truth[~test.disputed], said[~test.disputed]),
-            "all labels": figures(truth, said),
+            "undisputed": figures(truth[~test.disputed], predicted[~test.disputed]),
+            "all labels": figures(truth, predicted),
         }
-        for name, said in answers.items()
+        for name, predicted in answers.items()
     }
 
 
-def sites(rows: pd.DataFrame) -> NDArray[np.intp]:
+def places(rows: pd.DataFrame) -> NDArray[np.intp]:
     """A number for each row's place, about 5 km wide."""
-    east, north = (np.floor(degrees / _SITE_DEGREES) for degrees in schema.coordinates(rows))
-    return pd.factorize(east + 1j * north)[0]
+    return pd.factorize(_PLACES.cells(*schema.coordinates(rows)))[0]
 
 
 def should_take_over(new: Model, serving: Model, examples: Examples) -> tuple[bool, str]:
-    """The one rule for all kinds of model, and the reason for its outcome."""
+    """Whether a new model of any kind should replace the serving one, and why."""
     if new.card.recipe.preset == "paper":
         return False, "a paper preset is for comparison, and never does by itself"
     learnt = new.card.learnt(examples.rows) | serving.card.learnt(examples.rows)
     unseen = examples[~learnt & ~examples.disputed]
-    for kind, chosen, places in (
+    for kind, chosen, enough_places in (
         ("fire", unseen.is_fire, _ENOUGH_FIRE_PLACES),
         ("other", ~unseen.is_fire, _ENOUGH_OTHER_PLACES),
     ):
-        found = len(np.unique(sites(unseen.rows[chosen])))
-        if chosen.sum() < _ENOUGH_ROWS or found < places:
+        found = len(np.unique(places(unseen.rows[chosen])))
+        if chosen.sum() < _ENOUGH_ROWS or found < enough_places:
             return False, (
                 f"only {chosen.sum()} {kind} rows at {found} places are new to both models, "
-                f"and a fair comparison needs {_ENOUGH_ROWS} at {places}"
+                f"and a fair comparison needs {_ENOUGH_ROWS} at {enough_places}"
             )
-    ours, theirs = (
-        figures(m.card.recipe.outputs_of(unseen.classes), classes_said(m, unseen.inputs))
-        for m in (new, serving)
-    )
-    compared = ((ours.accuracy, theirs.accuracy), (ours.fire_recall, theirs.fire_recall))
-    return all((one or 0) >= (other or 0) for one, other in compared), (
+
+    def figures_of(model: Model) -> Figures:
+        truth = model.card.recipe.outputs_of(unseen.classes)
+        return figures(truth, predicted_classes(model, unseen.inputs))
+
+    ours, theirs = figures_of(new), figures_of(serving)
+    as_accurate = (ours.accuracy or 0) >= (theirs.accuracy or 0)
+    finds_as_many_fires = (ours.fire_recall or 0) >= (theirs.fire_recall or 0)
+    why = (
         f"on {ours.rows:,} rows that neither learnt from, its accuracy is {ours.accuracy:.4f} "
         f"against {theirs.accuracy:.4f}, and its fire recall {ours.fire_recall:.4f} "
         f"against {theirs.fire_recall:.4f}"
     )
+    return as_accurate and finds_as_many_fires, why

@@ -16,7 +16,13 @@ from pydantic import BaseModel
 from firesift.core import schema
 from firesift.core.errors import WorkspaceError
 from firesift.models.card import Card
-from firesift.models.verdicts import decide, explain
+from firesift.models.verdicts import (
+    Prediction,
+    UserLabels,
+    decide,
+    predict_by_rules,
+    predict_most_likely,
+)
 
 STARTER_FOLDER = Path(__file__).parent / "starter"
 C = TypeVar("C", bound=BaseModel)
@@ -67,32 +73,38 @@ class Model:
             return self.card.calibration(self._run("fire", inputs)[:, 1])
         return self.card.calibration(self._run("network", inputs)[:, schema.FIRE])
 
-    def answer(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        """The layer's `class`, `p_fire`, `review`, `reason`, `model` and `inputs`."""
+    def answer(self, inputs: pd.DataFrame, users: UserLabels | None = None) -> pd.DataFrame:
+        """Each detection's `class`, `p_fire`, `review`, `reason`, `usual` and `model`."""
+        return decide(inputs, self._predict(inputs), users).assign(model=self.card.id)
 
-        def land_source(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
-            graph, first = ("source", 0) if "source" in self.graphs else ("network", schema.VOLCANO)
-            volcano, static = self._run(graph, inputs[chosen]).T[first : first + 2]
-            return np.where(volcano > static, schema.VOLCANO, schema.STATIC_LAND)
-
+    def _predict(self, inputs: pd.DataFrame) -> Prediction:
         if self.card.recipe.preset == "paper":
-            each = self._run("network", inputs)
-            classes = pd.Categorical.from_codes(each.argmax(1), pd.Index(self.card.recipe.outputs))
-            decided = classes, self.card.calibration(each[:, schema.FIRE]).round(4)
+            probabilities = self._run("network", inputs)
+            p_fire = self.card.calibration(probabilities[:, schema.FIRE])
+            return predict_most_likely(probabilities, p_fire, self.card.recipe.outputs)
+        return predict_by_rules(
+            inputs, self.p_fire(inputs), lambda chosen: self._volcano_or_static(inputs[chosen])
+        )
+
+    def _volcano_or_static(self, inputs: pd.DataFrame) -> NDArray[np.intp]:
+        if "source" in self.graphs:  # the trees' second graph, which has no column for fire
+            volcano, static, _ = self._run("source", inputs).T
         else:
-            decided = decide(inputs, self.p_fire(inputs), land_source)
-        return explain(inputs, *decided).assign(model=self.card.id)
+            _, volcano, static, _ = self._run("network", inputs).T
+        return np.where(volcano > static, schema.VOLCANO, schema.STATIC_LAND)
 
     def _run(self, graph: str, inputs: pd.DataFrame) -> NDArray[np.float32]:
-        """The mean answer of the graphs whose names start so."""
+        """The mean probabilities of all graphs whose names start with `graph`."""
         sessions = [each for name, each in self._sessions.items() if name.startswith(graph)]
         table = np.ascontiguousarray(inputs[self.card.inputs], np.float32)
-        size, outputs = _IMAGES_PER_RUN if self.images else _ROWS_PER_RUN, []
+        size = _IMAGES_PER_RUN if self.images else _ROWS_PER_RUN
+        outputs = []
         for start in range(0, len(table), size):
             feed = {"table": table[start : start + size]}
             if self.images:
                 feed["image"] = self.images(inputs["ndvi_tile"].iloc[start : start + size].tolist())
-            outputs.append(np.mean([s.run(["probabilities"], feed)[0] for s in sessions], axis=0))
+            votes = [each.run(["probabilities"], feed)[0] for each in sessions]
+            outputs.append(np.mean(votes, axis=0))
         return np.concatenate(outputs)
 
     @cached_property

@@ -1,10 +1,13 @@
 """The three ways to part rows into those to fit on, to validate on, and to test on."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
+from firesift.core.cells import DegreeGrid
 from firesift.core.coverage import separate_areas
 from firesift.models.card import Recipe
 from firesift.models.examples import Examples
@@ -12,30 +15,41 @@ from firesift.models.examples import Examples
 FIT, VALIDATE, TEST, UNUSED = range(4)
 SPLITS = ("forward", "random", "places")
 Parts = NDArray[np.intp]
-_FORWARD_CUTS = (0.7, 0.85)
-# The paper's shares: 60, 16 and 24 percent, or 70, 10 and 20 for its fusion model.
-_RANDOM_CUTS = {False: (0.6, 0.76), True: (0.7, 0.8)}
-_PLACE_DEGREES = 0.5
-_PLACE_MARGIN = 0.06
+
+
+class _Cuts(NamedTuple):
+    """The shares of the rows at which the first two parts end."""
+
+    fit_until: float
+    validate_until: float
+
+
+_FORWARD_CUTS = _Cuts(fit_until=0.7, validate_until=0.85)
+# The paper's own shares, which differ for its fusion model.
+_RANDOM_CUTS = _Cuts(fit_until=0.6, validate_until=0.76)
+_RANDOM_CUTS_OF_FUSION = _Cuts(fit_until=0.7, validate_until=0.8)
+_BLOCKS = DegreeGrid(0.5)
+_RIM_SHARE_OF_BLOCK = 0.06
 
 
 def split(name: str, examples: Examples, recipe: Recipe) -> Parts:
-    parts = _split(name, examples, recipe)
-    if (recipe.kind, recipe.preset) == ("fusion", "paper"):  # the paper leaves these rows out
+    """The part that each row belongs to under the split called `name`."""
+    random = np.random.default_rng(recipe.seed)
+    if name == "forward":
+        parts = forward_split(examples.rows)
+    elif name == "random":
+        cuts = _RANDOM_CUTS_OF_FUSION if recipe.kind == "fusion" else _RANDOM_CUTS
+        rank = pd.Series(random.random(len(examples))).groupby(examples.classes).rank(pct=True)
+        parts = np.searchsorted(cuts, rank)
+    else:
+        parts = _by_place(examples.rows, random)
+    if recipe.kind == "fusion" and recipe.preset == "paper":  # the paper leaves these rows out
         parts[examples.inputs["ndvi_tile"].isna() | (examples.classes == schema.VOLCANO)] = UNUSED
     return parts
 
 
-def _split(name: str, examples: Examples, recipe: Recipe) -> Parts:
-    random = np.random.default_rng(recipe.seed)
-    if name == "random":
-        order = pd.Series(random.random(len(examples))).groupby(examples.classes).rank(pct=True)
-        return np.searchsorted(_RANDOM_CUTS[recipe.kind == "fusion"], order)
-    return forward_split(examples.rows) if name == "forward" else _by_place(examples.rows, random)
-
-
 def forward_split(rows: pd.DataFrame) -> Parts:
-    """By whole days. Far-apart areas, whose years may differ, are cut apart."""
+    """Split in time, by whole days. Far-apart areas, whose years may differ, each get own cuts."""
     day = schema.days(rows)
     parts = np.zeros(len(rows), np.intp)
     for _, members in separate_areas(rows):
@@ -45,10 +59,9 @@ def forward_split(rows: pd.DataFrame) -> Parts:
 
 def _by_place(rows: pd.DataFrame, random: np.random.Generator) -> Parts:
     """Test on a quarter of the blocks of the map, but for their rims, which may share a site."""
-    blocks, within = np.divmod(np.stack(schema.coordinates(rows)) / _PLACE_DEGREES, 1)
-    codes, distinct = pd.factorize(blocks[0] + 1j * blocks[1], sort=True)
-    held_out = (random.permutation(len(distinct)) % 4 == 0)[codes]
-    rim = (np.abs(within - 0.5) > 0.5 - _PLACE_MARGIN).any(axis=0)
-    return np.where(
-        held_out, np.where(rim, UNUSED, TEST), np.where(forward_split(rows) == TEST, VALIDATE, FIT)
-    )
+    block_of_row, blocks = pd.factorize(_BLOCKS.cells(*schema.coordinates(rows)), sort=True)
+    held_out = (random.permutation(len(blocks)) % 4 == 0)[block_of_row]
+    within_block = np.stack(schema.coordinates(rows)) / _BLOCKS.degrees % 1
+    on_rim = (np.abs(within_block - 0.5) > 0.5 - _RIM_SHARE_OF_BLOCK).any(axis=0)
+    is_late = forward_split(rows) == TEST
+    return np.select([held_out & on_rim, held_out, is_late], [UNUSED, TEST, VALIDATE], FIT)

@@ -40,29 +40,26 @@ def train_model(
     images: Images | None = None,
     part: Parts | None = None,
 ) -> Model:
-    """Networks keep their checkpoints in `folder`. Fusion needs `images`."""
-    part = split(recipe.own_split, examples, recipe) if part is None else part
-    usable = ~examples.disputed | (recipe.preset == "paper")
-    early, later = (examples[usable & (part == each)] for each in (FIT, VALIDATE))
-    if recipe.kind == "fusion" and (tiles := early.inputs["ndvi_tile"].count()) < _FEWEST_TO_FIT:
-        raise TooFewLabelsError(
-            f"Fusion needs NDVI tiles, and only {tiles} of the detections to learn from have one. "
-            "Run this on the workspace first: firesift backfill --only ndvi"
-        )
+    """Train a model. Networks keep their checkpoints in `folder`, and fusion needs `images`."""
+    if part is None:
+        part = split(recipe.own_split, examples, recipe)
+    # The paper learns from NASA's labels as they are.
+    usable = np.ones(len(examples), bool) if recipe.preset == "paper" else ~examples.disputed
+    early = examples[usable & (part == FIT)]
+    later = examples[usable & (part == VALIDATE)]
+    if recipe.kind == "fusion":
+        _require_tiles(early)
     _require_both_kinds(early, later)
     known = examples[usable & (part < TEST)]
     wanted = PAPER_INPUTS if recipe.preset == "paper" else examples.inputs.select_dtypes("number")
     inputs = [str(name) for name in wanted if early.inputs[name].notna().any()]
+    empty = set(wanted) - set(inputs)
     card = Card(
         id=new_id(recipe.kind),
         recipe=recipe,
         trained_at=datetime.now(UTC),
         inputs=inputs,
-        absent=[
-            kind
-            for kind, names in examples.context_inputs.items()
-            if set(names) & set(wanted) - set(inputs)
-        ],
+        absent=[source for source, names in examples.context_inputs.items() if empty & set(names)],
         learnt_from=extents(known.rows),
         rows_by_class={n: int((known.classes == c).sum()) for c, n in enumerate(schema.CLASSES)},
         fingerprint=examples.fingerprint(),
@@ -84,6 +81,15 @@ def train_model(
         kept = {"network-early": model.graphs["network"]} if recipe.kind == "ensemble" else {}
         model = replace(model, graphs={**fitted(known, "all").graphs, **kept})
     return model.with_card(figures=measure(model, examples[part == TEST]))
+
+
+def _require_tiles(early: Examples) -> None:
+    tiles = early.inputs["ndvi_tile"].count()
+    if tiles < _FEWEST_TO_FIT:
+        raise TooFewLabelsError(
+            f"Fusion needs NDVI tiles, and only {tiles} of the detections to learn from have one. "
+            "Run this on the workspace first: firesift backfill --only ndvi"
+        )
 
 
 def _require_both_kinds(early: Examples, later: Examples) -> None:

@@ -1,141 +1,170 @@
-"""From a probability to the class, flag and reason in the layer. Every model shares these rules."""
+"""The one place that decides a detection's class.
 
-from collections.abc import Callable
+A model's probability goes through the rules in `predict_by_rules`, or for a paper preset is taken
+as it is. `decide` then lets the users' known sites overrule that, and their corrections all else.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
+from firesift.features.persistence import at_established_site, at_fringe_of_site
+from firesift.features.spreading import may_be_spreading, spreading
+from firesift.models.reasons import FEWEST_PIXELS_OF_A_CLUSTER, reasons
 
 Mask = NDArray[np.bool_]
-_UNSURE = (0.2, 0.8)
+NO_CLASS = -1
+
+_FIRE_FROM = 0.5
+_UNSURE_FROM = 0.2
+_UNSURE_TO = 0.8
 # A place watched on fewer of the past year's days is dismissed only where the model is sure.
 _THIN_HISTORY_DAYS = 90
-# The two rules below overrule the model, and bound its probability to match.
-P_FIRE_DISMISSED = 0.02
-_P_FIRE_SPREADING = 0.9
-# A fire spreads if, within a few kilometres in a day, it has so many pixels and megawatts, and so
-# many times the place's usual pixels and power. It is wide or it is fierce. The labelled plants
-# stay under 150 MW on their busiest days.
-_SPREADING = ((8, 150, 3, 5), (3, 200, 1, 20))
-_FAINT_MEGAWATTS = 5
-_FIERCE_MEGAWATTS = 200
-_CLUSTER_PIXELS = 5
-_KNOWN_SITE_DAYS = 10
+# A rule that overrules the model bounds its probability to match.
+_MOST_P_FIRE_DISMISSED = 0.02
+_LEAST_P_FIRE_SPREADING = 0.9
+_P_FIRE_DECIMALS = 4
 
 
-def spreading(inputs: pd.DataFrame) -> Mask:
-    """Heat far beyond what a place with a known past usually shows, as when fire overruns it."""
-    pixels = np.maximum(inputs["area_day_pixels"], inputs["area_fresh_pixels"] / 3)
-    power = np.fmax(inputs["area_day_frp"], inputs["area_fresh_frp_a_day"])
-    usual_pixels, usual_power = inputs["area_usual_pixels_a_day"], inputs["area_usual_frp_a_day"]
-    passed = [
-        (pixels >= np.maximum(usual_pixels * times_pixels, fewest_pixels))
-        & (power >= np.maximum(usual_power * times_power, megawatts))
-        for fewest_pixels, megawatts, times_pixels, times_power in _SPREADING
-    ]
-    return np.asarray(np.any(passed, axis=0))
+@dataclass(frozen=True)
+class Prediction:
+    """Each detection's class and probability of fire, before users have had their say."""
+
+    classes: "pd.Categorical[str]"
+    p_fire: NDArray[np.float64]
 
 
-def may_be_spreading(inputs: pd.DataFrame) -> Mask:
-    """Also true of wide or fierce heat where little was seen before, so no site explains it."""
-    pixels = np.maximum(inputs["area_day_pixels"], inputs["area_fresh_pixels"])
-    usual = inputs[["area_usual_pixels_a_day", "area_usual_frp_a_day"]].fillna(0)
-    clustered = pixels >= np.maximum(_CLUSTER_PIXELS, 3 * usual["area_usual_pixels_a_day"])
-    fierce = inputs["area_day_frp"] >= np.maximum(
-        _FIERCE_MEGAWATTS, 20 * usual["area_usual_frp_a_day"]
+@dataclass(frozen=True)
+class UserLabels:
+    """What users say of each detection. A class is a position in `CLASSES`, or `NO_CLASS`."""
+
+    site_name: NDArray[np.object_]
+    site_class: NDArray[np.int64]
+    corrected_class: NDArray[np.int64]
+
+    def __getitem__(self, positions: NDArray[np.integer]) -> "UserLabels":
+        return UserLabels(
+            self.site_name[positions], self.site_class[positions], self.corrected_class[positions]
+        )
+
+    @property
+    def at_known_site(self) -> Mask:
+        return np.asarray(self.site_class != NO_CLASS)
+
+    @property
+    def is_corrected(self) -> Mask:
+        return np.asarray(self.corrected_class != NO_CLASS)
+
+    def classes(self, overrun: Mask) -> NDArray[np.int64]:
+        """A correction, or else the known site's class unless fire has `overrun` the site."""
+        site_class = np.where(overrun, NO_CLASS, self.site_class)
+        return np.where(self.is_corrected, self.corrected_class, site_class)
+
+    def training_classes(self, inputs: pd.DataFrame) -> NDArray[np.int64]:
+        """The classes to learn in place of NASA's. What may be a fire at a site keeps NASA's."""
+        return self.classes(overrun=may_be_spreading(inputs))
+
+
+def predict_by_rules(
+    inputs: pd.DataFrame,
+    p_fire: NDArray[np.float64],
+    volcano_or_static: Callable[[Mask], NDArray[np.intp]],
+) -> Prediction:
+    """`volcano_or_static` asks the model which of those two classes some of the rows are."""
+    at_sea = _at_sea(inputs)
+    volcano_share = inputs["area_volcano_share"].to_numpy()
+    at_volcano = volcano_share > 0.5
+    # Lava spreads as well, so a surge at a labelled volcano is left to the model and a person.
+    overrun = spreading(inputs) & ~at_volcano
+    p_fire = np.where(overrun, np.maximum(p_fire, _LEAST_P_FIRE_SPREADING), p_fire)
+    p_fire = np.where(at_sea, np.minimum(p_fire, _MOST_P_FIRE_DISMISSED), p_fire)
+    p_fire = p_fire.round(_P_FIRE_DECIMALS)
+
+    thin_history = inputs["watched_365d"].to_numpy() < _THIN_HISTORY_DAYS
+    is_fire = p_fire >= np.where(thin_history, _UNSURE_FROM, _FIRE_FROM)
+    classes = np.select(
+        [at_sea, is_fire, at_volcano],
+        [schema.OFFSHORE, schema.FIRE, schema.VOLCANO],
+        schema.STATIC_LAND,
     )
-    return np.asarray(spreading(inputs) | clustered | fierce)
+    # By heat alone a gas flare looks like a volcano, and flares are far more common.
+    maybe_volcano = (classes == schema.STATIC_LAND) & (volcano_share > 0)
+    if maybe_volcano.any():
+        classes[maybe_volcano] = volcano_or_static(maybe_volcano)
+    return Prediction(pd.Categorical.from_codes(classes, class_names(schema.CLASSES)), p_fire)
+
+
+def predict_most_likely(
+    probabilities: NDArray[np.floating], p_fire: NDArray[np.float64], outputs: Sequence[str]
+) -> Prediction:
+    """The paper's way, with no rules. `probabilities` has a column for each of `outputs`."""
+    classes = pd.Categorical.from_codes(probabilities.argmax(axis=1), class_names(outputs))
+    return Prediction(classes, p_fire.round(_P_FIRE_DECIMALS))
+
+
+def class_names(outputs: Sequence[str]) -> "pd.Index[str]":
+    """Every class that an answer can have: a model's own, then any that only users can give."""
+    return pd.Index([*outputs, *(name for name in schema.CLASSES if name not in outputs)])
 
 
 def decide(
-    inputs: pd.DataFrame,
-    p_fire: NDArray[np.float64],
-    land_source: Callable[[Mask], NDArray[np.intp]],
-) -> tuple["pd.Categorical[str]", NDArray[np.float64]]:
-    """Classes and probabilities. `land_source` classes the rows chosen, were they no fire."""
-    at_sea = inputs["open_sea"].to_numpy() > 0
-    volcanic = inputs["area_volcano_share"].to_numpy()
-    # Lava spreads as well, so a surge at a labelled volcano is left to the model and a person.
-    overrun = spreading(inputs) & ~(volcanic > 0.5)
-    p_fire = np.where(overrun, np.maximum(p_fire, _P_FIRE_SPREADING), p_fire)
-    p_fire = np.where(at_sea, np.minimum(p_fire, P_FIRE_DISMISSED), p_fire).round(4)
-
-    thin = inputs["watched_365d"].to_numpy() < _THIN_HISTORY_DAYS
-    is_fire = p_fire >= np.where(thin, _UNSURE[0], 0.5)
-    classes = np.select([at_sea, is_fire], [schema.OFFSHORE, schema.FIRE], schema.STATIC_LAND)
-    # By heat alone a gas flare looks like a volcano, and flares are far more common.
-    classes[(classes == schema.STATIC_LAND) & (volcanic > 0.5)] = schema.VOLCANO
-    if (maybe_volcano := (classes == schema.STATIC_LAND) & (volcanic > 0)).any():
-        classes[maybe_volcano] = land_source(maybe_volcano)
-    return pd.Categorical.from_codes(classes, pd.Index(schema.CLASSES)), p_fire
-
-
-def explain(
-    inputs: pd.DataFrame, classes: "pd.Categorical[str]", p_fire: NDArray[np.float64]
+    inputs: pd.DataFrame, predicted: Prediction, users: UserLabels | None = None
 ) -> pd.DataFrame:
-    at_sea, is_fire = inputs["open_sea"].to_numpy() > 0, classes.codes == schema.FIRE
-    known_site = inputs["site_days_old"].to_numpy() >= _KNOWN_SITE_DAYS
-    unusual = known_site & spreading(inputs)
+    """Each detection's `class`, `p_fire`, `review`, `reason`, and whether its heat is `usual`."""
+    at_sea = _at_sea(inputs)
+    is_fire = predicted.classes.codes == schema.FIRE
+    established = at_established_site(inputs)
+    is_spreading = spreading(inputs)
+    surge_at_site = established & is_spreading
     # The shoreline can be kilometres out of date, so a new cluster just off it may be on land.
-    stray_at_sea = at_sea & ~known_site & (inputs["area_day_pixels"].to_numpy() > 2)
-    unsure = (p_fire >= _UNSURE[0]) & (p_fire <= _UNSURE[1])
-    return pd.DataFrame(
+    in_cluster = inputs["area_day_pixels"].to_numpy() >= FEWEST_PIXELS_OF_A_CLUSTER
+    new_cluster_at_sea = at_sea & in_cluster & ~established
+    unsure = (predicted.p_fire >= _UNSURE_FROM) & (predicted.p_fire <= _UNSURE_TO)
+    verdicts = pd.DataFrame(
         {
-            "class": classes,
-            "p_fire": p_fire,
-            "review": unsure | stray_at_sea | unusual | (known_site & is_fire),
-            "reason": _reasons(inputs, at_sea, unusual, is_fire),
-            "usual": (known_site | _faint_fringe(inputs)) & ~spreading(inputs),
-            "may_spread": may_be_spreading(inputs),
+            "class": predicted.classes,
+            "p_fire": predicted.p_fire,
+            "review": unsure | new_cluster_at_sea | surge_at_site | (established & is_fire),
+            "reason": reasons(inputs, at_sea, surge_at_site, is_fire),
+            "usual": (established | at_fringe_of_site(inputs)) & ~is_spreading,
         },
         inputs.index,
     )
+    if users is None:
+        return verdicts
+    overrun = users.at_known_site & is_fire & may_be_spreading(inputs)
+    return _overruled(verdicts, users, overrun)
 
 
-def _faint_fringe(inputs: pd.DataFrame) -> Mask:
-    """A weak pixel in an area that has long been hot every week or so: the edge of a plant."""
-    often_hot = (inputs["area_rate_365d"] >= 1 / 7) & (inputs["area_days_365d"] >= 5)
-    return np.asarray(often_hot & (inputs["area_age"] >= 30) & (inputs["frp"] < _FAINT_MEGAWATTS))
+def _overruled(verdicts: pd.DataFrame, users: UserLabels, overrun: Mask) -> pd.DataFrame:
+    """Apply the users' labels. A fire that has `overrun` a known site stays a fire."""
+    verdicts = verdicts.astype({"reason": "str"})
+    users_class = users.classes(overrun)
+    has_class = users_class != NO_CLASS
+    # By name, since a paper preset numbers its classes in its own way.
+    verdicts.loc[has_class, "class"] = np.take(schema.CLASSES, users_class[has_class])
+
+    dismissed = users.at_known_site & ~overrun
+    p_fire = verdicts.loc[dismissed, "p_fire"]
+    verdicts.loc[dismissed, "p_fire"] = p_fire.clip(upper=_MOST_P_FIRE_DISMISSED)
+    verdicts.loc[dismissed, "reason"] = "known site: " + users.site_name[dismissed]
+    verdicts.loc[dismissed, "review"] = False
+
+    verdicts.loc[overrun, "reason"] = "spreading fire at known site: " + users.site_name[overrun]
+    verdicts.loc[overrun, "review"] = True
+    verdicts.loc[overrun, "usual"] = False
+
+    corrected = users.is_corrected
+    verdicts.loc[corrected, "p_fire"] = np.where(users_class[corrected] == schema.FIRE, 1.0, 0.0)
+    verdicts.loc[corrected, "reason"] = "corrected by a user"
+    verdicts.loc[corrected, "review"] = False
+    verdicts.loc[corrected, "usual"] = False
+    return verdicts
 
 
-def sources_used(
-    inputs: pd.DataFrame, context_inputs: schema.ContextInputs
-) -> "pd.Categorical[str]":
-    had = {"history": inputs["watched_1095d"] > 0} | {
-        kind: inputs[list(names)].notna().any(axis=1) for kind, names in context_inputs.items()
-    }
-    codes = np.column_stack(list(had.values())) @ (1 << np.arange(len(had)))
-    lists = [
-        ",".join(["firms", *(kind for bit, kind in enumerate(had) if code >> bit & 1)])
-        for code in range(1 << len(had))
-    ]
-    return pd.Categorical.from_codes(codes, pd.Index(lists))
-
-
-def _reasons(inputs: pd.DataFrame, at_sea: Mask, unusual: Mask, is_fire: Mask) -> pd.Categorical:
-    pixels, year, month, older, watched = (
-        inputs[name].to_numpy(np.int64)
-        for name in (
-            *("area_day_pixels", "site_days_365d", "site_days_30d"),
-            *("site_days_old", "watched_1095d"),
-        )
-    )
-    cases = (  # the first that holds is given
-        (at_sea, "open sea, over 2 km from land", 0),
-        (unusual, "far more heat than this site usually shows", 0),
-        (~is_fire & (older > year) & (year < 10), "hot on {} day{} of the past three years", older),
-        (year > month, "hot on {} day{} of the past year", year),
-        (month > 0, "hot on {} day{} of the past month only", month),
-        (older > 0, "hot on {} day{}, over a year ago", older),
-        (pixels > 2, "one of {} hot pixel{} nearby in a day", pixels),
-        (watched > 0, "not hot on any of {} day{} watched", watched),
-        (watched == 0, "no history of this place", 0),
-    )
-    holds, texts, counts = zip(*cases, strict=True)
-    case = np.select(holds, range(len(cases)))
-    codes, distinct = pd.factorize(np.select(holds, counts) * len(cases) + case)
-    pairs = (divmod(int(key), len(cases)) for key in distinct)
-    words = [texts[which].format(count, "s" * (count != 1)) for count, which in pairs]
-    return pd.Categorical.from_codes(codes, pd.Index(words))
+def _at_sea(inputs: pd.DataFrame) -> Mask:
+    return np.asarray(inputs["open_sea"] > 0)

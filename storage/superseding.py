@@ -11,25 +11,26 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.coverage import Coverage
+from firesift.core.overpass import SUPERSEDING_MINUTES
 
 _STANDARD = schema.PROCESSING.index("standard")
 _NRT = schema.PROCESSING.index("nrt")
-# Reprocessing moves a pixel by up to a few of its widths, and its time by a few minutes.
+# Reprocessing moves a pixel by up to a few of its widths.
 _TWIN_DEGREES = 0.03
-_OVERPASS_MINUTES = 20
 
 
 def ranks(rows: pd.DataFrame) -> NDArray[np.float64]:
-    """Higher for better processing, and for later versions of standard processing."""
+    """A rank for each row: higher for better processing, and for later standard versions."""
     processing = rows["processing"].cat.codes.to_numpy()
     codes, versions = pd.factorize(rows["version"].fillna(""))
     number = np.nan_to_num(pd.to_numeric(np.asarray(versions), errors="coerce").astype(float))
-    return np.asarray(processing + number[codes] * (processing == _STANDARD))
+    return np.asarray(processing + np.where(processing == _STANDARD, number[codes], 0))
 
 
 def has_better_twin(rows: pd.DataFrame) -> NDArray[np.bool_]:
-    """Rows with a better one of the same satellite nearby: that day, if it is standard.
+    """Rows that have a better processed row of the same satellite nearby.
 
+    A standard row replaces others of its whole day, and a provisional one those of its overpass.
     A file doesn't say which area it was cut to, and a country's box takes in its neighbours. So
     this is all that a file can supersede.
     """
@@ -41,14 +42,16 @@ def has_better_twin(rows: pd.DataFrame) -> NDArray[np.bool_]:
     for level in np.unique(rank[mixed])[1:]:
         from scipy.spatial import KDTree  # slow to load, and seldom needed
 
+        # Each axis is scaled so that twins lie within 1, and other days and satellites beyond.
         longitude, latitude = schema.coordinates(rows)
-        time = day * 2 if level >= _STANDARD else schema.minutes(rows) / _OVERPASS_MINUTES
-        points = np.stack(
+        time = day * 2.0 if level >= _STANDARD else schema.minutes(rows) / SUPERSEDING_MINUTES
+        points = np.column_stack(
             [longitude / _TWIN_DEGREES, latitude / _TWIN_DEGREES, time, satellite * 2]
-        ).T
+        )
         worse = mixed & (rank < level)
-        tree = KDTree(points[mixed & (rank == level)])
-        replaced[worse] |= tree.query(points[worse], p=np.inf, distance_upper_bound=1)[0] <= 1
+        better = KDTree(points[mixed & (rank == level)])
+        distance, _ = better.query(points[worse], p=np.inf, distance_upper_bound=1)
+        replaced[worse] |= distance <= 1
     return replaced
 
 
@@ -71,15 +74,19 @@ def is_real_time(rows: pd.DataFrame) -> NDArray[np.bool_]:
 
 
 def among(ids: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
-    """`Series.isin` would make a Python object of each of the others."""
+    """Which of `ids` are in `others`. `Series.isin` would make a Python object of each other."""
     return np.asarray(pc.is_in(pa.array(ids), pa.array(others)))
 
 
 def _within(
     rows: pd.DataFrame, candidates: NDArray[np.bool_], coverage: Iterable[Coverage]
 ) -> NDArray[np.bool_]:
-    inside, day = np.zeros(len(rows), bool), schema.days(rows)
-    for part in coverage if candidates.any() else ():
+    """The candidates whose satellite, day and place lie in some part of the coverage."""
+    inside = np.zeros(len(rows), bool)
+    if not candidates.any():
+        return inside
+    day = schema.days(rows)
+    for part in coverage:
         first, last = schema.day_number(part.days.first), schema.day_number(part.days.last)
         chosen = candidates & (day >= first) & (day <= last)
         chosen &= (rows["satellite"] == part.satellite).to_numpy()

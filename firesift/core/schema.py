@@ -74,7 +74,7 @@ def day_of(number: int | np.integer) -> date:
 
 
 def coordinates(rows: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Longitudes and latitudes."""
+    """The rows' longitudes and latitudes, in that order."""
     return rows["longitude"].to_numpy(), rows["latitude"].to_numpy()
 
 
@@ -103,6 +103,6 @@ def without_copies(rows: pd.DataFrame) -> pd.DataFrame:
     rows = rows.reset_index(drop=True)
     if rows["id"].is_unique:
         return rows
-    rank = rows["processing"].cat.codes * 2 + rows["type"].notna()
-    ranked = rows["id"].iloc[np.argsort(rank.to_numpy(), kind="stable")]
+    worst_first = np.lexsort((rows["type"].notna(), rows["processing"].cat.codes))
+    ranked = rows["id"].iloc[worst_first]
     return rows[~ranked.duplicated(keep="last").sort_index()].reset_index(drop=True)

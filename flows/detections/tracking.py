@@ -12,13 +12,16 @@ from firesift.features.linking import reprocessed_as
 
 # Beside a detection's own columns: its event, and whether that was in a digest or its own message.
 _CARRIED = {"event": "str", "born_as": "str", "listed": "boolean", "alerted": "boolean"}
-_TYPES = {name: (schema.DTYPES | {"usual": "bool"})[name] for name in MEMBER_COLUMNS} | _CARRIED
+_SCORED_TYPES = schema.DTYPES | {"usual": "bool"}
+_TYPES = {name: _SCORED_TYPES[name] for name in MEMBER_COLUMNS} | _CARRIED
 # The week that each night scores again, and the days across which a fire can link.
 _KEPT_FOR = timedelta(days=7 + LINK_DAYS)
 
 
 @dataclass(frozen=True)
 class Tracked:
+    """A region's events, and the fire detections that are their members."""
+
     members: pd.DataFrame
     events: pd.DataFrame
 
@@ -33,7 +36,7 @@ class Tracked:
         """The members, with these events and all their parts marked as `listed` or `alerted`."""
         members = self.members
         # An event that only a plant's usual heat has kept alive is news again if it flares up.
-        lull = _last_seen(members) - _last_seen(members, but=members["usual"])
+        lull = _last_seen(members) - _last_seen(members, ignoring=members["usual"])
         marks = {}
         for how, chosen in events.items():
             was_told = members[how].fillna(False).groupby(members["event"]).transform("any")
@@ -42,20 +45,25 @@ class Tracked:
         return as_table(members.assign(**marks), _TYPES)
 
 
-def _last_seen(members: pd.DataFrame, but: pd.Series | None = None) -> pd.Series:
-    times = members["acquired_at"] if but is None else members["acquired_at"].mask(but)
+def _last_seen(members: pd.DataFrame, ignoring: pd.Series | None = None) -> pd.Series:
+    """For each member, the time of its event's last detection."""
+    times = members["acquired_at"] if ignoring is None else members["acquired_at"].mask(ignoring)
     return times.groupby(members["event"]).transform("max")
 
 
 def track(
     earlier: pd.DataFrame | None, scored: pd.DataFrame, start: datetime | None, now: datetime
 ) -> Tracked:
-    """`scored` holds every detection from `start` on, and `earlier` the rest of their events."""
+    """Group fire detections into events, keeping the ids and marks of the `earlier` members.
+
+    `scored` holds every detection from `start` on. Members from before then come from `earlier`.
+    """
     earlier = as_table([] if earlier is None else earlier, _TYPES)
     kept = earlier[earlier["acquired_at"] < start] if start else earlier[:0]
     fires = as_table(scored[scored["class"] == schema.CLASSES[schema.FIRE]], _TYPES)[MEMBER_COLUMNS]
     # By position and time, since a row's id changes when FIRMS reprocesses it.
-    carried = earlier[list(_CARRIED)].reindex(reprocessed_as(fires, earlier)).set_axis(fires.index)
+    same_detection = reprocessed_as(fires, earlier)
+    carried = earlier[list(_CARRIED)].reindex(same_detection).set_axis(fires.index)
     members = assign_events(as_table(pd.concat([kept, fires.join(carried)]), _TYPES))
     if start:
         members = members[_last_seen(members) >= now - _KEPT_FOR].reset_index(drop=True)

@@ -1,27 +1,40 @@
-"""Let users' known sites and corrections overrule the model, and NASA's labels."""
+"""Read users' files of known sites and corrections, and match them to detections."""
 
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.settings import Settings
-from firesift.features.grid import Ints
-from firesift.models.verdicts import P_FIRE_DISMISSED, may_be_spreading
+from firesift.models.verdicts import NO_CLASS, UserLabels
 
 
-class Knowledge:
-    """The readers are slow to load, so they wait for a setting that needs them."""
+class UserFiles:
+    """The files that the settings `known_sites` and `corrections` name. Either may be unset."""
 
     def __init__(self, settings: Settings) -> None:
-        self._sites = self._corrections = pd.DataFrame()
+        self._sites = pd.DataFrame()
+        self._corrections = pd.DataFrame()
         if settings.known_sites or settings.corrections:
+            # The readers are slow to load.
             from firesift.connectors.files.user_labels import read_corrections, read_known_sites
 
             if settings.known_sites:
                 self._sites = read_known_sites(settings.known_sites)
             if settings.corrections:
                 self._corrections = read_corrections(settings.corrections)
+
+    def labels(self, rows: pd.DataFrame) -> UserLabels | None:
+        """What the files say of each row, or None if they hold nothing."""
+        if self._sites.empty and self._corrections.empty:
+            return None
+        sites = self.sites_at(rows)
+        return UserLabels(
+            site_name=sites["name"].to_numpy(object),
+            site_class=sites["code"].fillna(NO_CLASS).to_numpy(np.int64),
+            corrected_class=self._corrected_classes(rows),
+        )
 
     def sites_at(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The `name` and `code` of the known site at each row, or nulls."""
@@ -32,41 +45,18 @@ class Knowledge:
             position[row] = site
         return self._sites.reindex(index=position, columns=["name", "code"]).set_axis(rows.index)
 
-    def corrected(self, rows: pd.DataFrame) -> pd.Series:
-        """Each row's right class, or null. A correction follows its row through reprocessing."""
-        code = np.full(len(rows), np.nan)
-        if len(self._corrections):
-            from firesift.features.linking import reprocessed_as
+    def _corrected_classes(self, rows: pd.DataFrame) -> NDArray[np.int64]:
+        """A correction follows its row through reprocessing, which changes the row's id."""
+        classes = np.full(len(rows), NO_CLASS, np.int64)
+        if self._corrections.empty:
+            return classes
+        from firesift.features.linking import reprocessed_as  # SciPy is slow to load
 
-            at: Ints = pd.Index(rows["id"]).get_indexer(pd.Index(self._corrections["id"]))
-            standard = np.flatnonzero(rows["processing"] == "standard")
-            twins = np.append(standard, -1)[reprocessed_as(self._corrections, rows.iloc[standard])]
-            at = np.where(at >= 0, at, twins)
-            code[at[at >= 0]] = self._corrections["code"][at >= 0]
-        return pd.Series(code, rows.index)
-
-    def overrule(self, scored: pd.DataFrame) -> pd.DataFrame:
-        if self._sites.empty and self._corrections.empty:
-            return scored
-        site, corrected = self.sites_at(scored), self.corrected(scored)
-        was_fire = scored["class"] == schema.CLASSES[schema.FIRE]
-        at_site, is_corrected = site["code"].notna(), corrected.notna()
-        overrun = at_site & was_fire & scored["may_spread"]
-        code = corrected.fillna(site["code"].mask(overrun)).fillna(scored["class"].cat.codes)
-        p_fire = scored["p_fire"].mask(
-            at_site & ~overrun, scored["p_fire"].clip(upper=P_FIRE_DISMISSED)
-        )
-        name = site["name"].astype("str")
-        reason = scored["reason"].astype("str").mask(at_site, "known site: " + name)
-        reason = reason.mask(overrun, "spreading fire at known site: " + name)
-        return scored.assign(
-            **{"class": pd.Categorical.from_codes(code.astype(int), pd.Index(schema.CLASSES))},
-            p_fire=p_fire.mask(is_corrected, (corrected == schema.FIRE) * 1.0),
-            reason=reason.mask(is_corrected, "corrected by a user"),
-            review=scored["review"].mask(at_site, overrun) & ~is_corrected,
-            usual=scored["usual"] & ~overrun & ~is_corrected,
-        )
-
-    def relabel(self, rows: pd.DataFrame, inputs: pd.DataFrame, corrected: pd.Series) -> pd.Series:
-        """Users' labels, or nulls. A spreading fire at a known site keeps NASA's."""
-        return corrected.fillna(self.sites_at(rows)["code"].mask(may_be_spreading(inputs)))
+        position = pd.Index(rows["id"]).get_indexer(pd.Index(self._corrections["id"]))
+        standard = np.flatnonzero(rows["processing"] == "standard")
+        twin = reprocessed_as(self._corrections, rows.iloc[standard])
+        reprocessed = (position < 0) & (twin >= 0)
+        position[reprocessed] = standard[twin[reprocessed]]
+        found = position >= 0
+        classes[position[found]] = self._corrections["code"][found]
+        return classes

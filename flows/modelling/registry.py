@@ -19,7 +19,8 @@ def serving_name(workspace: Workspace) -> str:
 def _resolve(workspace: Workspace, name: str) -> str:
     registry = Registry(workspace)
     if name == "previous":
-        if len(served := [STARTER, *registry.promotions()]) < 2:
+        served = [STARTER, *registry.promotions()]
+        if len(served) < 2:
             raise InputError("No other model has served in this workspace.")
         return served[-2]
     if name.startswith(STARTER) and name in (STARTER, read_card(STARTER_FOLDER, Card).id):
@@ -62,8 +63,8 @@ def promote(workspace: Workspace, name: str) -> Card:
 
     resolved = _resolve(workspace, name)
     card = read_card(_folder(workspace, resolved), Card)
-    if resolved != serving_name(workspace):
-        before = serving_name(workspace)
+    before = serving_name(workspace)
+    if resolved != before:
         Registry(workspace).promote(resolved)
         key = f"promotion {len(Registry(workspace).promotions())} {card.id}"
         body = f"It takes over from {before}. To roll back: firesift models promote previous"

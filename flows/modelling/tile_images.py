@@ -8,17 +8,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from firesift.features.images import Pixels, paper_image, small_image
-from firesift.storage.context import ContextStore
+from firesift.storage.tile_store import TileStore
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 
 
 class TileImages:
-    """Small images are kept in a temporary file, since decoding costs more than learning."""
+    """Turns tile references into a batch of images, which is blank where a row has no tile.
+
+    Small images are kept in a temporary file, since decoding costs more than learning.
+    """
 
     def __init__(self, workspace: Workspace, preset: str) -> None:
-        self._store = ContextStore(workspace)
+        self._store = TileStore(workspace)
         self._view = paper_image if preset == "paper" else small_image
         self._blank = self._view(None)
         self._cache = None if preset == "paper" else tempfile.TemporaryFile()  # noqa: SIM115
@@ -31,7 +34,8 @@ class TileImages:
         if self._cache and reference in self._offsets:
             kept = os.pread(self._cache.fileno(), self._blank.nbytes, self._offsets[reference])
             return np.frombuffer(kept, np.float32).reshape(self._blank.shape)
-        if not (tile := self._store.read_tile(reference)):
+        tile = self._store.read_tile(reference)
+        if not tile:
             _log.warning("%s is missing or damaged, and is left out.", reference)
         image = self._view(tile[0] if tile else None)
         if self._cache:

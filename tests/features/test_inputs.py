@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from firesift.core.cells import KM_PER_DEGREE, Grid
 from firesift.core.coverage import coverage_of_file
 from firesift.features import inputs as module
 from firesift.features import labels
-from firesift.features.grid import KM_PER_DEGREE, Grid
 from firesift.features.history import AGES, Withheld
 from firesift.features.inputs import Surroundings
 from tests.support import daily, detections, moment, watched

@@ -27,8 +27,8 @@ def test_known_wildfires_and_plants(data, workspace):
         day = scored["acquired_at"].dt.strftime("%Y-%m-%d")
         for place in places.itertuples():
             there = inside(scored, place.west, place.south, place.east, place.north)
-            said = scored["class"][there & day.between(place.first_day, place.last_day)]
-            fire = (said == "vegetation_fire").mean()
+            predicted = scored["class"][there & day.between(place.first_day, place.last_day)]
+            fire = (predicted == "vegetation_fire").mean()
             assert fire >= 0.995 if place.kind == "wildfire" else fire <= 0.03, place.name
 
 
@@ -65,7 +65,7 @@ def test_open_sea_is_offshore(workspace):
     assert last["p_fire"] <= 0.02
 
 
-@pytest.mark.parametrize(("label", "said"), [("", "static_land"), (1, "volcano")])
-def test_a_hot_steady_source_is_a_volcano_only_by_earlier_labels(workspace, label, said):
+@pytest.mark.parametrize(("label", "expected"), [("", "static_land"), (1, "volcano")])
+def test_a_hot_steady_source_is_a_volcano_only_by_earlier_labels(workspace, label, expected):
     rows = detections(*daily("2025-08-14", 200, step=2, bright_ti4=350, frp=20, type=label))
-    assert answers(workspace, rows)["class"].iloc[-1] == said
+    assert answers(workspace, rows)["class"].iloc[-1] == expected

@@ -13,7 +13,8 @@ from firesift.flows.orchestration.tasks import Tasks
 from firesift.flows.train import labelled_examples, train
 from firesift.models import trees
 from firesift.models.card import Calibration, Recipe
-from firesift.models.figures import intervals, should_take_over, sites
+from firesift.models.figures import intervals, places, should_take_over
+from firesift.models.reasons import sources_used
 from firesift.models.serving import session
 from firesift.models.splits import TEST, forward_split, split
 from firesift.models.training import train_model
@@ -102,13 +103,30 @@ def test_too_few_labels(workspace, examples, label, message):
 
 
 def test_intervals_resample_sites_and_not_rows():
-    truth, said = np.zeros(1000, int), np.repeat([0, 2], [900, 100])
-    by_row = intervals(truth, said, np.arange(1000))["accuracy"]
-    by_site = intervals(truth, said, np.arange(1000) // 100)["accuracy"]
+    truth, predicted = np.zeros(1000, int), np.repeat([0, 2], [900, 100])
+    by_row = intervals(truth, predicted, np.arange(1000))["accuracy"]
+    by_site = intervals(truth, predicted, np.arange(1000) // 100)["accuracy"]
     assert by_site[0] < 0.75 < 0.87 < by_row[0]
 
 
 def test_no_site_is_on_both_sides_of_the_split_by_place(examples):
-    part, site = split("places", examples, Recipe()), sites(examples.rows)
+    part, site = split("places", examples, Recipe()), places(examples.rows)
     assert (part == TEST).any()
     assert not set(site[part == TEST]) & set(site[part < TEST])
+
+
+def test_one_place_gives_an_interval_of_no_width():
+    found = intervals(np.zeros(4, int), np.array([0, 0, 0, 2]), np.zeros(4, int))
+    assert found == {"accuracy": [0.75, 0.75], "fire_recall": [0.75, 0.75], "other_recall": None}
+
+
+def test_a_new_context_source_is_thinned_learnt_and_named(monkeypatch):
+    sources = {"soil": ("soil_class",), "snow": ("snow_depth",)}
+    monkeypatch.setattr("firesift.flows.train.context_inputs", lambda: sources)
+    rows = summer.simulate().assign(soil_class=lambda rows: pd.Series(3, rows.index, "Int64"))
+    examples = labelled_examples(rows, coverage_of_file(rows), Recipe(max_rows=2000))
+    assert examples.thinned["soil_class"].isna().mean() == pytest.approx(0.5, abs=0.05)
+    card = train_model(examples, Recipe()).card
+    assert "soil_class" in card.inputs
+    assert card.absent == ["snow"]
+    assert sources_used(examples.inputs, sources)[-1] == "firms,history,soil"

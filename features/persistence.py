@@ -1,0 +1,66 @@
+"""Every test of whether a place is a persistent source of heat, such as a plant or a flare.
+
+They are of two kinds. A `HotCellRule` looks back over a whole year of rows, later days included, so
+it may list places and choose rows, but never score one. The functions read a detection's model
+inputs, which hold only what was known at its own time.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from firesift.core import schema
+from firesift.core.cells import PixelGrid
+
+# Too long for a wildfire, and too often for the burning of a field.
+PERSISTENT_DAYS = 10
+_PERSISTENT_MONTHS = 4
+
+_FRINGE_SHARE_OF_DAYS = 1 / 7
+_FRINGE_FEWEST_DAYS = 5
+_FRINGE_FEWEST_DAYS_OLD = 30
+_FRINGE_MOST_MEGAWATTS = 5
+
+
+@dataclass(frozen=True)
+class HotCellRule:
+    """A pixel-sized cell is persistent if it was hot on so many days, in so many months."""
+
+    fewest_days: int
+    fewest_months: int
+    within_calendar_year: bool
+
+    def holds(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        """Whether each row lies in such a cell."""
+        month = rows["acquired_at"].to_numpy("datetime64[M]").astype(np.int64)
+        keys = [PixelGrid().cells(*schema.coordinates(rows))]
+        if self.within_calendar_year:
+            keys.append(month // 12)
+        times = pd.DataFrame({"day": schema.days(rows), "month": month})
+        hot = times.groupby(keys).transform("nunique")
+        return np.asarray((hot["day"] >= self.fewest_days) & (hot["month"] >= self.fewest_months))
+
+
+# The places of the `sites` layer.
+LISTED_SITE = HotCellRule(PERSISTENT_DAYS, _PERSISTENT_MONTHS, within_calendar_year=False)
+# Where NASA's "vegetation fire" is not believed. It is stricter, since it discards a label.
+DISPUTED_CELL = HotCellRule(16, _PERSISTENT_MONTHS, within_calendar_year=True)
+
+
+def at_established_site(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Detections at a place that was persistent before the past month.
+
+    The past month doesn't count, so that a long wildfire can't make a site of itself.
+    """
+    return np.asarray(inputs["site_days_old"] >= PERSISTENT_DAYS)
+
+
+def at_fringe_of_site(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Weak pixels in an area that has long been hot every week or so: the edge of a plant."""
+    often_hot = inputs["area_rate_365d"] >= _FRINGE_SHARE_OF_DAYS
+    enough_days = inputs["area_days_365d"] >= _FRINGE_FEWEST_DAYS
+    long_hot = inputs["area_age"] >= _FRINGE_FEWEST_DAYS_OLD
+    weak = inputs["frp"] < _FRINGE_MOST_MEGAWATTS
+    return np.asarray(often_hot & enough_days & long_hot & weak)
