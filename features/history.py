@@ -6,6 +6,7 @@ the satellites. Neither grows when a satellite joins, nor shrinks when one of se
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -134,7 +135,7 @@ def site_history(
     return inputs
 
 
-def _within_age(by_period: Ints, age: int) -> Floats:
+def _within_age(by_period: Ints, age: int) -> NDArray[Any]:
     """The sum of each row's counts over its last `age` days."""
     return np.asarray(by_period[:, : _PERIOD_AT_AGE[age]].sum(axis=1))
 
