@@ -136,9 +136,8 @@ def mutated(text: str, chance: random.Random) -> bytes:
             case _:
                 parts[at] = piece
         text = "".join(parts)
-    content = bytearray(
-        text.encode(chance.choice(("utf-8",) * 6 + ("utf-16", "cp1252")), "replace")
-    )
+    encoding = chance.choice(("utf-8",) * 6 + ("utf-16", "cp1252"))
+    content = bytearray(text.encode(encoding, "replace"))
     if content and chance.random() < 0.05:
         content[chance.randrange(len(content))] = chance.randrange(256)
     return bytes(content)
@@ -149,7 +148,9 @@ def trials(name: str, seed: int, folder: Path) -> Iterator[tuple[bytes, Exceptio
     read, samples = READERS[name]
     chance = random.Random(seed)
     for suffix, text in itertools.cycle(samples):
-        (path := folder / f"fuzz{suffix}").write_bytes(content := mutated(text, chance))
+        path = folder / f"fuzz{suffix}"
+        content = mutated(text, chance)
+        path.write_bytes(content)
         try:
             read(path)
         except Exception as error:
@@ -165,7 +166,8 @@ def fuzz(name: str, seed: int, seconds: float) -> int:
             if fault:
                 frames = traceback.extract_tb(fault.__traceback__)
                 ours = [frame for frame in frames if "site-packages" not in frame.filename][-1]
-                if (place := f"{ours.filename}:{ours.lineno} {type(fault).__name__}") not in places:
+                place = f"{ours.filename}:{ours.lineno} {type(fault).__name__}"
+                if place not in places:
                     places.add(place)
                     print(f"{place}: {fault!s:.200}\n    {content!r:.600}")
             if time.monotonic() > end:
@@ -182,6 +184,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     warnings.simplefilter("error")  # a library's warning would reach the user too
-    sys.exit(
-        sum(fuzz(name, options.seed, options.seconds) for name in options.readers or READERS) > 0
-    )
+    names = options.readers or READERS
+    faults = sum(fuzz(name, options.seed, options.seconds) for name in names)
+    sys.exit(1 if faults else 0)

@@ -30,7 +30,8 @@ _CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::\d\d)? ?(am|pm|z|utc)?")
 TIME_OF_DAY = (
     r"(?i)^(?P<date>.{0,40}?)[T ,]{0,3}(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|(?P<ahead>[+-]\d\d):?(?P<ahead_minutes>\d\d)?)?$"
+    r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|"
+    r"(?P<offset_hours>[+-]\d\d):?(?P<offset_minutes>\d\d)?)?$"
 )
 
 
@@ -50,18 +51,19 @@ def _plain(cells: pd.Series) -> pd.Series:
 
 
 def numbers(cells: pd.Series, decimal_comma: bool) -> pd.Series:
-    """`decimal_comma` settles whether `1,234` and `1.234` are thousands."""
+    """Read numbers. With `decimal_comma`, `1.234` is over a thousand; without it, `1,234` is."""
     with suppress(pa.ArrowInvalid):
         if not decimal_comma:
             return _plain(cells)
     text = cells.str.strip().str.replace("−", "-")
-    # A sign that parts thousands is followed by three digits, so `1 30.5` is no number.
+    # A thousands separator is followed by three digits, so `1 30.5` is no number.
     for group, point in (
         ("[ \u00a0\u202f'\u2019]", r"([.,]\d+)?"),
         (r"\.", r"(,\d+)?" if decimal_comma else r",\d+"),
         (",", r"\.\d+" if decimal_comma else r"(\.\d+)?"),
     ):
-        if (grouped := text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({group}\d{{3}})+{point}")).any():
+        grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({group}\d{{3}})+{point}")
+        if grouped.any():
             text = text.mask(grouped, text.str.replace(group, "", regex=True))
     text = text.str.replace(",", ".")
     readable = text.where(text.str.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"))
@@ -76,7 +78,7 @@ def decimals(cells: pd.Series) -> pd.Series:
 
 
 def degrees(cells: pd.Series, sides: str) -> pd.Series:
-    """Also reads `38.5°S` and `S 38° 30' 0"`. `sides` is `ns` or `ew`."""
+    """Read angles such as `-38.5`, `38.5°S` and `S 38° 30' 0"`. `sides` is `ns` or `ew`."""
 
     def read(cell: str) -> float | None:
         if not (found := _ANGLE.fullmatch(cell.replace(",", ".").replace("−", "-"))):
@@ -88,20 +90,23 @@ def degrees(cells: pd.Series, sides: str) -> pd.Series:
             return None
         return sign * sum(float(part) / 60**n for n, part in enumerate(parts))
 
-    if (plain := decimals(cells)).notna().all():
+    plain = decimals(cells)
+    if plain.notna().all():
         return plain
     return plain.fillna(each_distinct(cells.where(plain.isna()), read, np.float64))
 
 
 def seconds_of_day(parts: pd.DataFrame) -> pd.Series:
-    """From the groups of `TIME_OF_DAY`, less any offset from UTC."""
-    hour, minute, second, ahead, ahead_minutes = (
-        decimals(parts[name]) for name in ("hour", "minute", "second", "ahead", "ahead_minutes")
-    )
+    """Seconds after midnight from the groups of `TIME_OF_DAY`, less any offset from UTC."""
+    hour, minute = decimals(parts["hour"]), decimals(parts["minute"])
+    second = decimals(parts["second"]).fillna(0)
     half = parts["half"].str.lower()
-    hour = hour.mask(half.notna(), hour % 12 + 12 * (half == "pm"))
-    offset = ahead.fillna(0) * 60 + np.copysign(ahead_minutes.fillna(0), ahead.fillna(0))
-    return pd.Series((hour * 60 + minute - offset) * 60 + second.fillna(0))
+    hour = hour.mask(half.notna(), hour % 12)
+    hour = hour.mask(half == "pm", hour + 12)
+    offset_hours = decimals(parts["offset_hours"]).fillna(0)
+    offset_minutes = decimals(parts["offset_minutes"]).fillna(0)
+    offset = offset_hours * 60 + np.copysign(offset_minutes, offset_hours)
+    return pd.Series((hour * 60 + minute - offset) * 60 + second)
 
 
 def minute_of_day(cell: str) -> int | None:
@@ -111,7 +116,9 @@ def minute_of_day(cell: str) -> int | None:
     elif clock := _CLOCK.fullmatch(cell):
         hour, minute = int(clock[1]), int(clock[2])
         if clock[3] in ("am", "pm") and hour <= 12:
-            hour = hour % 12 + 12 * (clock[3] == "pm")
+            hour %= 12
+            if clock[3] == "pm":
+                hour += 12
     else:
         return None
     return hour * 60 + minute if hour < 24 and minute < 60 else None
@@ -143,37 +150,49 @@ def _without_midnight(cell: str) -> str:
 
 def _is_day_first(cells: pd.Series, place: Callable[[int], str]) -> bool:
     """Decide from the whole column whether 03/04/2024 is in April."""
-    orders, doubtful, short = set(), None, {}
+    seen_day_first = seen_month_first = False
+    first_ambiguous = None
+    # Dates such as 25-08-14, by the numbers at their two ends.
+    short_dates: dict[tuple[int, int], str] = {}
     for number, cell in cells.dropna().drop_duplicates().items():
-        if parts := _YEAR_LAST.fullmatch(_without_midnight(cell)):
-            first, second = int(parts[1]), int(parts[3])
-            if parts[2] == "-" and len(parts[1]) == len(parts[4]) == 2:
-                short[first, int(parts[4])] = f"{place(int(str(number)))}: the date {cell!r}"
-            if first != second:
-                doubtful = doubtful or f"{place(int(str(number)))}: the date {cell!r}"
-            if parts[2] == "." or first > 12 >= second:
-                orders.add(True)
-            elif second > 12 >= first:
-                orders.add(False)
+        parts = _YEAR_LAST.fullmatch(_without_midnight(cell))
+        if not parts:
+            continue
+        first, separator, second, year = int(parts[1]), parts[2], int(parts[3]), parts[4]
+        described = f"{place(int(str(number)))}: the date {cell!r}"
+        if separator == "-" and len(parts[1]) == len(year) == 2:
+            short_dates[first, int(year)] = described
+        if first != second and first_ambiguous is None:
+            first_ambiguous = described
+        if separator == "." or first > 12 >= second:
+            seen_day_first = True
+        elif second > 12 >= first:
+            seen_month_first = True
     # Sweden's 25-08-14 is the Netherlands' 14-08-25. The end that varies more is the day.
-    starts, ends = ({pair[end] for pair in short} for end in (0, 1))
-    if short and max(ends) <= 31 and len(starts) <= len(ends):
+    starts = {start for start, _ in short_dates}
+    ends = {end for _, end in short_dates}
+    if short_dates and max(ends) <= 31 and len(starts) <= len(ends):
+        example = next(iter(short_dates.values()))
+        raise InputError(f"{example} could start with its year. Save the dates as YYYY-MM-DD.")
+    if first_ambiguous and seen_day_first == seen_month_first:
         raise InputError(
-            f"{next(iter(short.values()))} could start with its year. Save the dates as YYYY-MM-DD."
+            f"{first_ambiguous} could be day first or month first, "
+            "and the other rows don't settle it. Save the dates as YYYY-MM-DD."
         )
-    if doubtful and len(orders) != 1:
-        raise InputError(
-            f"{doubtful} could be day first or month first, and the other rows don't settle it. "
-            "Save the dates as YYYY-MM-DD."
-        )
-    return True in orders
+    return seen_day_first
+
+
+def _full_year(digits: str) -> int:
+    year = int(digits)
+    if len(digits) == 4:
+        return year
+    return 2000 + year if year < 69 else 1900 + year
 
 
 def _date(cell: str, day_first: bool) -> date:
     if parts := _YEAR_LAST.fullmatch(cell):
         day, month = (parts[1], parts[3]) if day_first else (parts[3], parts[1])
-        century = 0 if len(parts[4]) == 4 else 2000 if int(parts[4]) < 69 else 1900
-        return date(century + int(parts[4]), int(month), int(day))
+        return date(_full_year(parts[4]), int(month), int(day))
     if serial := re.fullmatch(r"(\d{5})([.,]0*)?", cell):
         return _EXCEL_EPOCH + timedelta(days=int(serial[1]))
     if re.fullmatch(r"\d{12,13}", cell):  # pandas and ArcGIS write milliseconds since 1970
@@ -181,9 +200,8 @@ def _date(cell: str, day_first: bool) -> date:
     if not _PLAIN_ORDER.search(cell):
         raise ValueError(cell)
     # dateutil fills a missing part from its default, so a whole date is one that ignores it.
-    one, other = (
-        parser.parse(cell.upper(), default=datetime(2000 + n, n, n, tzinfo=UTC)) for n in (1, 3)
-    )
+    one = parser.parse(cell.upper(), default=datetime(2001, 1, 1, tzinfo=UTC))
+    other = parser.parse(cell.upper(), default=datetime(2003, 3, 3, tzinfo=UTC))
     if one != other:
         raise ValueError(cell)
     return one.astimezone(UTC).date()

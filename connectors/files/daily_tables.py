@@ -11,7 +11,7 @@ import pandas as pd
 
 from firesift.connectors.files import cells
 from firesift.connectors.files.own_files import read_delimited
-from firesift.connectors.files.tables import TextTable, column_name, excerpt
+from firesift.connectors.files.tables import Bounds, TextTable, column_name, excerpt
 from firesift.core.danger import CODES, NOON_WEATHER
 from firesift.core.errors import InputError
 
@@ -31,21 +31,23 @@ _NAMES = {
     }.items()
     for other in others.split()
 }
+_UNBOUNDED = Bounds(low=-np.inf, high=np.inf)
 RANGES = {
-    "temp": (-70, 60),
-    "rh": (0, 100),
-    "wind": (0, 250),
-    "rain": (0, 2000),
-    **dict.fromkeys(CODES, (0, 5000)),
-    "ffmc": (0, 101),
-    "month": (1, 12),
-    "day": (1, 31),
-    "weekday": (1, 7),
-    "year": (1800, 2200),
-    "latitude": (-90, 90),
-    "area": (0, np.inf),
-    "fire": (0, 1),
-    **dict.fromkeys(("x", "y"), (-np.inf, np.inf)),
+    "temp": Bounds(low=-70, high=60),
+    "rh": Bounds(low=0, high=100),
+    "wind": Bounds(low=0, high=250),
+    "rain": Bounds(low=0, high=2000),
+    **dict.fromkeys(CODES, Bounds(low=0, high=5000)),
+    "ffmc": Bounds(low=0, high=101),
+    "month": Bounds(low=1, high=12),
+    "day": Bounds(low=1, high=31),
+    "weekday": Bounds(low=1, high=7),
+    "year": Bounds(low=1800, high=2200),
+    "latitude": Bounds(low=-90, high=90),
+    "area": Bounds(low=0, high=np.inf),
+    "fire": Bounds(low=0, high=1),
+    "x": _UNBOUNDED,
+    "y": _UNBOUNDED,
 }
 _UNITS = r"(?i)[_ ]*([°º]c?|℃|%|km[/_]?h|kph|mm)$|_(c|deg_?c|pct|percent)$"
 _OTHER_UNITS = re.compile(
@@ -73,7 +75,7 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class DailyTable:
-    """`text` has the file's own columns, and `values` those that were understood, by line."""
+    """A file of days: its own columns in `text`, and those understood in `values`, by line."""
 
     text: TextTable
     values: pd.DataFrame
@@ -82,6 +84,7 @@ class DailyTable:
     other_lines: int
 
     def account(self) -> str:
+        """A sentence that accounts for every line of the file."""
         broken = len(self.text.bad_rows)
         total = len(self.values) + broken + self.other_lines
         return (
@@ -100,8 +103,11 @@ def standard_name(heading: str) -> str:
 
 
 def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
-    """A row is skipped if a `needed` column has no possible value. Elsewhere that is a null."""
-    ranges = dict.fromkeys(needed, (-np.inf, np.inf)) | RANGES
+    """Read a table with a row for each day.
+
+    An impossible value skips its row if the column is `needed`, and is otherwise null.
+    """
+    ranges = dict.fromkeys(needed, _UNBOUNDED) | RANGES
 
     def is_header(headings: list[str]) -> bool:
         return len(ranges.keys() & set(map(standard_name, headings))) >= 2
@@ -118,7 +124,35 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
     is_row = ~repeats & (stripped.ne("").sum(axis=1) > 1)
     label = stripped.iloc[:, 0].astype("str").str.lower()
     is_row &= ~label.isin(_SUMS) | label.duplicated(keep=False)  # a station may be called Total
-    text = stripped[is_row].astype("str")
+    text = _with_standard_names(path, table, stripped[is_row].astype("str"), ranges)
+
+    known = text[[name for name in text.columns if name in ranges]]
+    comma = _has_decimal_comma(known)
+    parsed = pd.DataFrame({n: _numbers(n, known[n], ranges[n], comma) for n in known.columns})
+    if "area" in parsed:  # it is often left empty on days without a fire
+        parsed["area"] = parsed["area"].mask(text["area"] == "", 0)
+    values = parsed
+    day = _days(path, text, "day" in needed)
+    if day.notna().any():
+        parsed = parsed.assign(date=day)
+        when = pd.to_datetime(day, unit="D").dt
+        values = parsed.assign(
+            year=when.year, month=when.month, day=when.day, weekday=when.day_of_week + 1
+        )
+    causes = _causes_to_skip(parsed, text, needed)
+    table.reject(causes)
+    values = values.dropna(axis=1, how="all").drop(index=causes.index)
+    if values.empty:
+        raise InputError(f"No row can be used in {table.bad_rows[0] if table.bad_rows else path}")
+    series = repeats.cumsum().astype("str")[values.index] + text.get("station", "")
+    other_lines = table.lines - len(values) - len(table.bad_rows)
+    return DailyTable(table, values, series[values.index], other_lines)
+
+
+def _with_standard_names(
+    path: Path, table: TextTable, text: pd.DataFrame, ranges: dict[str, Bounds]
+) -> pd.DataFrame:
+    """Rename the columns of `text`, check their units, and drop any row that only gives units."""
     # Beside `date` or `station`, a column called `time` or `region` is something else.
     exact = {"date", "station"}.intersection(text.columns)
     text = text.rename(columns=lambda h: h if _NAMES.get(h) in exact else standard_name(h))
@@ -127,46 +161,29 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
     if len(text) and not re.search(r"(?<!-)\d|-[2-9]", "".join(text.iloc[0])):  # a row of units
         _refuse_other_units(table, zip(text.columns, text.iloc[0], strict=True))
         text = text.iloc[1:]
-    if clash := [name for name in text.columns[text.columns.duplicated()] if name in ranges]:
-        raise InputError(f"{path} has two columns that stand for {clash[0]}. Remove one.")
+    for name in text.columns[text.columns.duplicated()]:
+        if name in ranges:
+            raise InputError(f"{path} has two columns that stand for {name}. Remove one.")
     text = text.loc[:, ~text.columns.duplicated()]
     if "day" in text and text["day"].str.lower().isin(_WORDS["weekday"]).any():
         text = text.rename(columns={"day": "weekday"})
+    return text
 
-    known = text[[name for name in text.columns if name in ranges]]
-    comma = _has_decimal_comma(known)
-    values = pd.DataFrame({n: _numbers(n, known[n], ranges[n], comma) for n in known.columns})
-    read = values
-    if (day := _days(path, text, "day" in needed)).notna().any():
-        read = values.assign(date=day)
-        when = pd.to_datetime(day, unit="D").dt
-        values = read.assign(
-            year=when.year, month=when.month, day=when.day, weekday=when.day_of_week + 1
-        )
-    if "area" in values:  # it is often left empty on days without a fire
-        read["area"] = values["area"] = values["area"].mask(text["area"] == "", 0)
-    unread = read[
-        [
-            name
-            for name in read
-            if name in (*needed, "date") and (name in NOON_WEATHER or read[name].notna().any())
-        ]
-    ].isna()
-    values = values.dropna(axis=1, how="all")
+
+def _causes_to_skip(parsed: pd.DataFrame, text: pd.DataFrame, needed: Sequence[str]) -> pd.Series:
+    """A message for each line on which the date or a needed value could not be read."""
+    checked = [
+        name
+        for name in parsed.columns
+        if name in (*needed, "date") and (name in NOON_WEATHER or parsed[name].notna().any())
+    ]
+    unread = parsed[checked].isna()
     bad = unread[unread.any(axis=1)]
-    causes = (
-        [f"{name} can't be {text.at[line, name]!r}" for line, name in bad.idxmax(axis=1).items()]
-        if len(bad)
-        else []
-    )
-    table.reject(pd.Series(causes, bad.index, dtype="str"))
-    values = values.drop(index=bad.index)
-    if values.empty:
-        raise InputError(f"No row can be used in {table.bad_rows[0] if table.bad_rows else path}")
-    series = repeats.cumsum().astype("str")[values.index] + text.get("station", "")
-    return DailyTable(
-        table, values, series[values.index], table.lines - len(values) - len(table.bad_rows)
-    )
+    causes = []
+    if len(bad):
+        for line, name in bad.idxmax(axis=1).items():
+            causes.append(f"{name} can't be {text.at[line, name]!r}")
+    return pd.Series(causes, bad.index, dtype="str")
 
 
 def _days(path: Path, text: pd.DataFrame, is_needed: bool) -> pd.Series:
@@ -184,7 +201,8 @@ def _days(path: Path, text: pd.DataFrame, is_needed: bool) -> pd.Series:
 
 
 def _has_decimal_comma(text: pd.DataFrame) -> bool | None:
-    """By the numbers in which the sign can't part thousands. None if there are none."""
+    """Whether the decimal sign is a comma, or None if no number shows which it is."""
+    # Only numbers in which the sign can't be a thousands separator are counted.
     every = pd.Series(text.to_numpy().ravel(), dtype="str")
     commas, points = (
         every.str.count(rf"\d{sign}(\d\d?|\d{{4,}})$|^-?0{sign}").sum() for sign in (",", r"\.")
@@ -192,17 +210,15 @@ def _has_decimal_comma(text: pd.DataFrame) -> bool | None:
     return bool(commas > points) if commas or points else None
 
 
-def _numbers(
-    name: str, column: pd.Series, bounds: tuple[float, float], decimal_comma: bool | None
-) -> pd.Series:
+def _numbers(name: str, column: pd.Series, bounds: Bounds, decimal_comma: bool | None) -> pd.Series:
     words = column.str.lower().str.replace(r"[\s_]+", " ", regex=True).map(_WORDS.get(name, {}))
     bare = column.str.replace(_UNITS, "", regex=True)
     if name == "latitude":
         number = cells.degrees(column, "ns")
+    elif decimal_comma is None:
+        number = cells.decimals(bare)
     else:
-        number = (
-            cells.decimals(bare) if decimal_comma is None else cells.numbers(bare, decimal_comma)
-        )
+        number = cells.numbers(bare, decimal_comma)
     number = words.astype(float).fillna(number)
     return number.where(number.between(*bounds) & np.isfinite(number))
 

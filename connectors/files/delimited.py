@@ -41,8 +41,10 @@ def read_blocks(name: str, text: TextIO, is_header: IsHeader, expected: str) -> 
     table = _header(name, text, is_header, expected)
     block = _next_block(name, text)
     while True:
-        yield (table := _Block(table, block).read())
-        if not (block := _next_block(name, text)):
+        table = _Block(table, block).read()
+        yield table
+        block = _next_block(name, text)
+        if not block:
             return
 
 
@@ -52,7 +54,8 @@ def _header(name: str, text: TextIO, is_header: IsHeader, expected: str) -> Text
         above.append(line)
         for separator in ",;\t|":
             if is_header([column_name(cell) for cell in line.split(separator)]):
-                line += "" if line.endswith(("\n", "\r")) else _line(name, text)
+                if not line.endswith(("\n", "\r")):
+                    line += _line(name, text)
                 try:
                     header = list(map(column_name, next(csv.reader([line], delimiter=separator))))
                 except csv.Error as error:
@@ -71,13 +74,14 @@ def _header(name: str, text: TextIO, is_header: IsHeader, expected: str) -> Text
 
 
 def _line(name: str, text: TextIO) -> str:
-    if len(line := text.readline(MAX_LINE_CHARACTERS)) == MAX_LINE_CHARACTERS:
+    line = text.readline(MAX_LINE_CHARACTERS)
+    if len(line) == MAX_LINE_CHARACTERS:
         raise InputError(f"{name} has a line of over {MAX_LINE_CHARACTERS:,} characters")
     return line
 
 
 def _next_block(name: str, text: TextIO) -> str:
-    """It ends with a line, and not inside a quoted cell."""
+    """Read the next block of text, up to a line end that is not inside a quoted cell."""
     parts = [text.read(_BLOCK_CHARACTERS), _line(name, text)]
     while sum(part.count('"') for part in parts) % 2 and len(parts) < _LINES_IN_A_CELL:
         if not parts[-1]:
@@ -87,17 +91,19 @@ def _next_block(name: str, text: TextIO) -> str:
 
 
 class _Block:
+    """Parses one block of text. `before` is the header, or the block above this one."""
+
     def __init__(self, before: TextTable, text: str) -> None:
         self.table, self.text = replace(before, bad_rows=[]), text
         self.header, self.lines_above = list(before.cells.columns), before.lines
 
     def read(self) -> TextTable:
-        cells, numbers = self._tidy() or self._untidy()
+        cells, numbers = self._read_with_arrow() or self._read_row_by_row()
         self.table.cells = cells.to_pandas().set_axis(self.header, axis=1).set_axis(numbers)
         return self.table
 
-    def _tidy(self) -> tuple[Any, pd.Index] | None:
-        """Arrow is several times as fast, where each line is one plain row."""
+    def _read_with_arrow(self) -> tuple[Any, pd.Index] | None:
+        """The fast way to cells and line numbers. None unless each line is one plain row."""
         text, separator = self.text, self.table.separator
         if not text.endswith("\n") or '"' in text or " " in text:
             return None
@@ -116,7 +122,7 @@ class _Block:
                 return cells, pd.RangeIndex(self.lines_above + 1, self.table.lines + 1)
         return None
 
-    def _untidy(self) -> tuple[Any, pd.Index]:
+    def _read_row_by_row(self) -> tuple[Any, pd.Index]:
         width = len(self.header)
         batches, numbers, rows = [], [], []
         final: tuple[int, list[str]] = (self.lines_above, self.header)
@@ -167,9 +173,11 @@ class _Block:
             del row[width:]
             return True
         if "".join(row).strip() and not row[0].startswith("#"):
-            cause = f"it has {len(row)} cells where the header has {width}"
             text = self.table.separator.join(row)
-            cause = "a quote is out of place" if len(row) == 1 and '"' in text else cause
+            if len(row) == 1 and '"' in text:
+                cause = "a quote is out of place"
+            else:
+                cause = f"it has {len(row)} cells where the header has {width}"
             self.table.bad_rows.append(BadRow(self.table.name, f"line {number}", cause, text))
             check_bad_rows(len(self.table.bad_rows), self.table.bad_rows[0])
         return False

@@ -64,16 +64,18 @@ def read_table_file(path: Path, needed: set[str], other_names: Mapping[str, str]
     expected = f"a table with the columns {', '.join(sorted(needed))}"
     table = read_delimited(path, is_header, expected)
     # Of two other names, such as `lat` and `y`, the one that is listed first counts.
-    loose = {
-        name: other for other, name in reversed([*other_names.items()]) if other in table.cells
-    }
-    named = table.cells.rename(columns={o: n for n, o in loose.items() if n not in table.cells})
-    table.cells = named.loc[named.map(str.strip).ne("").any(axis=1), ~named.columns.duplicated()]
+    renames: dict[str, str] = {}
+    for other, name in other_names.items():
+        if other in table.cells and name not in table.cells and name not in renames.values():
+            renames[other] = name
+    named = table.cells.rename(columns=renames)
+    has_content = named.map(str.strip).ne("").any(axis=1)
+    table.cells = named.loc[has_content, ~named.columns.duplicated()]
     return table
 
 
 def positions(table: TextTable) -> pd.DataFrame:
-    """`longitude` and `latitude`, null where they can't be read."""
+    """Each row's `longitude` and `latitude` in degrees, null where they can't be read."""
     east = cells.degrees(table.cells["longitude"], "ew")
     north = cells.degrees(table.cells["latitude"], "ns")
     return pd.DataFrame(
@@ -82,9 +84,12 @@ def positions(table: TextTable) -> pd.DataFrame:
 
 
 def usable(table: TextTable, good: pd.Series, cause: str) -> pd.Series:
-    """Warn of the other rows. One slip in these files must not cost a night its alerts."""
+    """Warn of the rows that are not `good`, and return `good`."""
+    # Not an error: one slip in these files must not cost a night its alerts.
     table.reject(pd.Series(cause, good.index[~good], dtype="str"))
     if table.bad_rows:
-        more = f", and {len(table.bad_rows) - 1} more rows" * (len(table.bad_rows) > 1)
+        more = ""
+        if len(table.bad_rows) > 1:
+            more = f", and {len(table.bad_rows) - 1} more rows"
         _log.warning("skipped %s%s", table.bad_rows[0], more)
     return good

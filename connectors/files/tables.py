@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -18,7 +18,14 @@ _PADDING = ' \t\r\n"#\ufeff\u00a0\u200b'
 
 
 class CutShortError(InputError):
-    pass
+    """A file ends in the middle of a row."""
+
+
+class Bounds(NamedTuple):
+    """The lowest and highest value that a column may hold, both included."""
+
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,11 @@ class TextTable:
     bad_rows: list[BadRow] = field(default_factory=list)
 
     def heading_of(self, name: str) -> str:
-        """As the file has it, with any unit."""
-        return next((h for h in self.heading.split(self.separator) if column_name(h) == name), name)
+        """A column's heading as the file spells it, with any unit."""
+        for heading in self.heading.split(self.separator):
+            if column_name(heading) == name:
+                return heading
+        return name
 
     def reject(self, causes: pd.Series) -> None:
         """Record the rows that `causes` is indexed by as bad."""
@@ -57,7 +67,7 @@ class TextTable:
         ]
 
     def require(self, good: pd.Series, cause: str) -> None:
-        """Stop at the first row that is not `good`."""
+        """Raise an `InputError` for the first row that is not `good`."""
         if not good.all():
             self.reject(pd.Series(cause, good.index[~good][:1]))
             raise InputError(f"{self.bad_rows[-1]}: {excerpt(self.bad_rows[-1].text)}")
@@ -87,6 +97,7 @@ def column_name(heading: str) -> str:
 
 
 def excerpt(text: str) -> str:
+    """The start of a text, quoted and on one line, for a message."""
     return repr(" ".join(text[:400].split())[:100])
 
 

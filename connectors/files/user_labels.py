@@ -33,12 +33,14 @@ def _class_codes(words: pd.Series) -> pd.Series:
 
 
 def read_known_sites(path: Path) -> pd.DataFrame:
-    """`name`, `code` (a class) and `area`. The file's `name` and `class` are optional."""
-    table = (
-        _points_of_text(path)
-        if path.suffix.lower() in (".csv", ".txt", ".tsv")
-        else read_vector(path, may_be_empty=True)
-    )
+    """Read a user's heat sites as the columns `name`, `code` (a class) and `area`.
+
+    The file's own `name` and `class` columns are optional.
+    """
+    if path.suffix.lower() in (".csv", ".txt", ".tsv"):
+        table = _points_of_text(path)
+    else:
+        table = read_vector(path, may_be_empty=True)
     fields = (
         pd.DataFrame(table)
         .rename(columns=column_name)
@@ -47,17 +49,16 @@ def read_known_sites(path: Path) -> pd.DataFrame:
         .astype("str")
     )
     code = _class_codes(fields["class"]).where(lambda code: code != schema.FIRE)
-    if len(unknown := fields["class"][code.isna() & ~cells.is_blank(fields["class"])]):
+    unknown = fields["class"][code.isna() & ~cells.is_blank(fields["class"])]
+    if len(unknown):
         _log.warning("%s: a site of the class %r counts as static_land", path, unknown.iloc[0])
     areas = []
     for shape in table.geometry:
         narrowing = np.cos(np.radians(shape.centroid.y))
         reach = _OUTLINE_REACH_DEGREES if shape.area else _POINT_REACH_DEGREES
-        areas.append(
-            scale(
-                scale(shape, narrowing, origin=(0, 0)).buffer(reach), 1 / narrowing, origin=(0, 0)
-            )
-        )
+        # Buffered where a degree east is as long as a degree north, so that the reach is round.
+        buffered = scale(shape, narrowing, origin=(0, 0)).buffer(reach)
+        areas.append(scale(buffered, 1 / narrowing, origin=(0, 0)))
     name = fields["name"].fillna("").str.replace(r"\s+", " ", regex=True).str.strip()
     sites = {
         "name": name.mask(name == "", "unnamed"),
@@ -75,21 +76,24 @@ def _points_of_text(path: Path) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(table.cells[good], geometry=points, crs=4326)
 
 
+def _degrees_of_id(digits: pd.Series, letter: pd.Series, negative: str) -> pd.Series:
+    """A coordinate from its part of a detection's id, which counts in 0.00001°."""
+    degrees = digits.astype(float) / 1e5
+    return degrees.mask(letter.str.upper() == negative, -degrees)
+
+
 def read_corrections(path: Path) -> pd.DataFrame:
-    """`code`, the right class, beside the satellite, time and place that the id stands for."""
+    """Read a user's corrections: each `id`, its satellite, time and place, and the right `code`."""
     table = read_table_file(path, {"id", "class"})
-    code, parts = (
-        _class_codes(table.cells["class"]),
-        table.cells["id"].str.strip().str.extract(f"(?i)^{_ID.pattern}$"),
-    )
+    code = _class_codes(table.cells["class"])
+    parts = table.cells["id"].str.strip().str.extract(f"(?i)^{_ID.pattern}$")
+    satellite, minute, latitude, north_south, longitude, east_west = (parts[n] for n in parts)
     rows = pd.DataFrame(
         {
-            "satellite": parts[0].str.lower().map(_SATELLITES).astype(schema.DTYPES["satellite"]),
-            "acquired_at": pd.to_datetime(parts[1], format="%Y%m%d%H%M", utc=True, errors="coerce"),
-            "latitude": parts[2].astype(float) / 1e5 * np.where(parts[3].str.upper() == "S", -1, 1),
-            "longitude": parts[4].astype(float)
-            / 1e5
-            * np.where(parts[5].str.upper() == "W", -1, 1),
+            "satellite": satellite.str.lower().map(_SATELLITES).astype(schema.DTYPES["satellite"]),
+            "acquired_at": pd.to_datetime(minute, format="%Y%m%d%H%M", utc=True, errors="coerce"),
+            "latitude": _degrees_of_id(latitude, north_south, negative="S"),
+            "longitude": _degrees_of_id(longitude, east_west, negative="W"),
         }
     )
     cause = f"it needs an id from a layer, and one of {', '.join(schema.CLASSES)}"

@@ -27,7 +27,7 @@ FORMATS = (".geojson", ".json", ".gpkg", ".shp", ".kml", ".fgb", ".gml", ".gpx",
 def read_vector(
     path: Path, may_be_empty: bool = False, layer: str | None = None
 ) -> gpd.GeoDataFrame:
-    """Valid shapes in WGS 84."""
+    """Read a vector file, or a zip of one, as valid shapes in WGS 84."""
     check_file(path, MAX_BYTES)
     try:
         read = _read_zip if path.suffix.lower() in ZIPS else _read_file
@@ -70,11 +70,12 @@ def _read_file(path: Path, layer: str | None) -> pd.DataFrame:
                 check_file(part, MAX_BYTES)
     layers = [layer] if layer else [name for name, shape in pyogrio.list_layers(path) if shape]
     if len(layers) > 1:
-        layers = [
+        with_features = [
             name
             for name in layers
             if pyogrio.read_info(path, name, force_feature_count=True)["features"]
-        ] or layers[:1]
+        ]
+        layers = with_features or layers[:1]
     # GDAL makes a layer of each folder in a KML file, but to its author they are one drawing.
     chosen = layers if suffix == ".kml" and layers else [_only(layers, "layer")]
     parts = [gpd.read_file(path, layer=name, on_invalid="fix") for name in chosen]
@@ -84,7 +85,8 @@ def _read_file(path: Path, layer: str | None) -> pd.DataFrame:
 def _in_degrees(path: Path, table: pd.DataFrame) -> gpd.GeoDataFrame:
     if not isinstance(table, gpd.GeoDataFrame):
         raise InputError(f"{path} holds no shapes")
-    if (absent := table.geometry.isna() | table.geometry.is_empty).all():
+    absent = table.geometry.isna() | table.geometry.is_empty
+    if absent.all():
         raise InputError(f"{path} holds no shapes")
     if absent.any():
         _log.warning("skipped %s, feature %d: it has no readable shape", path, absent.argmax() + 1)
@@ -98,7 +100,8 @@ def _in_degrees(path: Path, table: pd.DataFrame) -> gpd.GeoDataFrame:
 
 def file_region(path: Path) -> Region:
     parts = shapely.get_parts(shapely.get_parts(read_vector(path).geometry.to_numpy()))
-    if not len(polygons := parts[shapely.area(parts) > 0]):
+    polygons = parts[shapely.area(parts) > 0]
+    if not len(polygons):
         raise InputError(f"{path} holds no polygon, so it is no region")
     for ring in shapely.get_exterior_ring(polygons):
         longitude = shapely.get_coordinates(ring)[:, 0]

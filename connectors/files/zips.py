@@ -15,7 +15,7 @@ _HARMLESS_BYTES = 32 * 2**20
 
 
 def check_zip(path: Path, archive: zipfile.ZipFile, most_bytes: int) -> None:
-    """By the declared sizes, past which `zipfile` never reads."""
+    """Refuse a zip that is too large by its declared sizes, past which `zipfile` never reads."""
     size = sum(member.file_size for member in archive.infolist())
     if size > most_bytes:
         raise InputError(f"{path} unpacks to over {most_bytes // 2**20:,} MiB, which is the limit.")
@@ -27,7 +27,7 @@ def check_zip(path: Path, archive: zipfile.ZipFile, most_bytes: int) -> None:
 
 @contextmanager
 def unpacked(path: Path, most_bytes: int) -> Iterator[dict[str, Path]]:
-    """Its files by their names in the zip, less the hidden ones that macOS adds."""
+    """Unpack to a temporary folder, and give the files by name, without macOS's hidden ones."""
     with tempfile.TemporaryDirectory() as folder:
         try:
             with zipfile.ZipFile(path) as archive:

@@ -49,23 +49,37 @@ class Product:
 
 PRODUCTS = (
     Product(
-        "VIIRS_NOAA20",
-        "noaa-20-viirs-c2",
-        "J1_VIIRS_C2",
-        "viirs-jpss1",
-        ("NOAA20",),
-        date(2018, 4, 1),
+        api="VIIRS_NOAA20",
+        feed_folder="noaa-20-viirs-c2",
+        feed_prefix="J1_VIIRS_C2",
+        archive="viirs-jpss1",
+        satellites=("NOAA20",),
+        launched=date(2018, 4, 1),
     ),
-    Product("VIIRS_NOAA21", "noaa-21-viirs-c2", "J2_VIIRS_C2", None, ("NOAA21",), date(2023, 3, 1)),
     Product(
-        "VIIRS_SNPP",
-        "suomi-npp-viirs-c2",
-        "SUOMI_VIIRS_C2",
-        "viirs-snpp",
-        ("SNPP",),
-        date(2012, 1, 20),
+        api="VIIRS_NOAA21",
+        feed_folder="noaa-21-viirs-c2",
+        feed_prefix="J2_VIIRS_C2",
+        archive=None,
+        satellites=("NOAA21",),
+        launched=date(2023, 3, 1),
     ),
-    Product("MODIS", "modis-c6.1", "MODIS_C6_1", "modis", ("Terra", "Aqua"), date(2000, 11, 1)),
+    Product(
+        api="VIIRS_SNPP",
+        feed_folder="suomi-npp-viirs-c2",
+        feed_prefix="SUOMI_VIIRS_C2",
+        archive="viirs-snpp",
+        satellites=("SNPP",),
+        launched=date(2012, 1, 20),
+    ),
+    Product(
+        api="MODIS",
+        feed_folder="modis-c6.1",
+        feed_prefix="MODIS_C6_1",
+        archive="modis",
+        satellites=("Terra", "Aqua"),
+        launched=date(2000, 11, 1),
+    ),
 )
 
 
@@ -111,7 +125,7 @@ class Firms:
         return self._within_quota("FIRMS availability", url, _availability)
 
     def area(self, source: str, box: Box, days: DayRange) -> Download:
-        """At most `MAX_API_DAYS` days."""
+        """The detections of one API source in a box, over at most `MAX_API_DAYS` days."""
         # Rounded outwards. The service refuses encoded commas.
         west, south = (math.floor(round(d * 100, 6)) / 100 for d in (box.west, box.south))
         east, north = (math.ceil(round(d * 100, 6)) / 100 for d in (box.east, box.north))
@@ -156,7 +170,9 @@ class Firms:
 def _detections(reply: Reply) -> Download:
     header = reply.body()[:1000].partition(b"\n")[0].lower().split(b",")
     if not {b"latitude", b"longitude"} <= {name.strip(b'\xef\xbb\xbf" \r') for name in header}:
-        raise reply.error() if reply.content else TransientError(f"{reply.what}: an empty reply")
+        if not reply.content:
+            raise TransientError(f"{reply.what}: an empty reply")
+        raise reply.error()
     # A reply can break off into an error page, which would pass for one bad row.
     if reply.content.rstrip().rpartition(b"\n")[2].count(b",") < len(header) - 1:
         raise TransientError(f"{reply.what}: the reply is cut short")
@@ -179,11 +195,11 @@ def _index(reply: Reply) -> dict[tuple[str, int], set[str]]:
 
 
 def _availability(reply: Reply) -> dict[str, DayRange]:
-    held = {}
+    available = {}
     for row in csv.DictReader(reply.body().decode("utf-8-sig", "replace").splitlines()):
         with suppress(KeyError, ValueError, TypeError):
-            ends = (date.fromisoformat(row[end]) for end in ("min_date", "max_date"))
-            held[row["data_id"]] = DayRange(*ends)
-    if not held:
+            first, last = date.fromisoformat(row["min_date"]), date.fromisoformat(row["max_date"])
+            available[row["data_id"]] = DayRange(first, last)
+    if not available:
         raise reply.error()
-    return held
+    return available

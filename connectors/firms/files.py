@@ -23,9 +23,12 @@ def read_download(path: Path) -> Download:
 
 
 def download_parts(path: Path) -> Iterator[Download]:
-    """Parts of a bounded size. A fault in the file can come after some of them."""
+    """Read a FIRMS file in parts of bounded size. An error can come after some parts."""
     try:
-        yield from _read_zip(path) if path.suffix.lower() == ".zip" else _read_file(path, str(path))
+        if path.suffix.lower() == ".zip":
+            yield from _read_zip(path)
+        else:
+            yield from _read_file(path, str(path))
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}") from None
 
@@ -87,7 +90,8 @@ def _shapefile_blocks(path: Path, name: str) -> Iterator[TextTable]:
 def _read_zip(path: Path) -> Iterator[Download]:
     check_file(path, MAX_BYTES)
     with unpacked(path, MAX_BYTES) as files:
-        if not (tables := [name for name in files if _is_table(PurePosixPath(name.lower()))]):
+        tables = [name for name in files if _is_table(PurePosixPath(name.lower()))]
+        if not tables:
             raise InputError(f"{path} is not FIRMS data: it holds no CSV, JSON or shapefile")
         for name in tables:
             yield from _read_file(files[name], f"{path}/{name}")

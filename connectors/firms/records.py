@@ -14,7 +14,7 @@ import pandas as pd
 
 from firesift.connectors.files import cells
 from firesift.connectors.files.delimited import read_blocks
-from firesift.connectors.files.tables import BadRow, TextTable, check_bad_rows
+from firesift.connectors.files.tables import BadRow, Bounds, TextTable, check_bad_rows
 from firesift.core import schema
 from firesift.core.errors import InputError
 
@@ -34,13 +34,13 @@ _LOOSE_NAMES = {
 }
 # Physical bounds, far outside what the sensors report.
 _RANGES = {
-    "latitude": (-90, 90),
-    "longitude": (-180, 180),
-    "bright_ti4": (0, 2000),
-    "bright_ti5": (0, 2000),
-    "scan": (-100, 100),
-    "track": (-100, 100),
-    "frp": (-1000, 1e6),
+    "latitude": Bounds(low=-90, high=90),
+    "longitude": Bounds(low=-180, high=180),
+    "bright_ti4": Bounds(low=0, high=2000),
+    "bright_ti5": Bounds(low=0, high=2000),
+    "scan": Bounds(low=-100, high=100),
+    "track": Bounds(low=-100, high=100),
+    "frp": Bounds(low=-1000, high=1e6),
 }
 _SIDES = {"latitude": "ns", "longitude": "ew"}
 _IDENTITY = ("latitude", "longitude", "acq_date", "acq_time", "satellite")
@@ -65,7 +65,14 @@ _SATELLITES = {
     }.items()
     for spelling in spellings.split()
 }
-_CONFIDENCE = {s: level for level in ("low", "nominal", "high") for s in (level, level[0])}
+_CONFIDENCE = {
+    "l": "low",
+    "low": "low",
+    "n": "nominal",
+    "nominal": "nominal",
+    "h": "high",
+    "high": "high",
+}
 _DAYNIGHT = {"d": "D", "day": "D", "n": "N", "night": "N"}
 _TYPES = {str(code): code for code in range(len(schema.CLASSES))}
 _PLAUSIBLE_DAYS = schema.day_number(date(2000, 1, 1)), schema.day_number(date(2099, 12, 31))
@@ -128,8 +135,9 @@ def _read_block(table: TextTable, dates: Callable[[], pd.Series]) -> Download:
         unread = text[column][values[column].isna()]
         if column not in _IDENTITY:
             unread = unread[~cells.is_blank(unread)]
-        said = f"{column} can't be '" + unread.fillna("").str.slice(0, 40) + "'"
-        causes = said.combine_first(causes) if len(said) else causes
+        if len(unread):
+            messages = f"{column} can't be '" + unread.fillna("").str.slice(0, 40) + "'"
+            causes = messages.combine_first(causes)
     is_empty = table.cells.loc[causes.index].fillna("").map(str.strip).eq("").all(axis=1)
     table.reject(causes[~is_empty].sort_index())
     values = values.drop(index=causes.index)
@@ -175,11 +183,10 @@ def _values(text: pd.DataFrame, table: TextTable, dates: Callable[[], pd.Series]
     decimal_comma = commas > 0 and commas > text["latitude"].str.contains(".", regex=False).sum()
     values = {}
     for column, (low, high) in _RANGES.items():
-        number = (
-            cells.degrees(text[column], _SIDES[column])
-            if column in _SIDES
-            else cells.numbers(text[column], decimal_comma)
-        )
+        if column in _SIDES:
+            number = cells.degrees(text[column], _SIDES[column])
+        else:
+            number = cells.numbers(text[column], decimal_comma)
         values[column] = number.where(number.between(low, high))
     day = cells.day_numbers(text["acq_date"], lambda n: f"{table.name}, {table.unit} {n}", dates)
     read, dtypes = cells.each_distinct, schema.DTYPES
@@ -209,9 +216,15 @@ def _percent(cell: str) -> int | None:
 
 
 def _confidence(cell: str) -> str | None:
-    if (percent := _percent(cell)) is None:
+    percent = _percent(cell)
+    if percent is None:
         return _CONFIDENCE.get(cell)
-    return "low" if percent < 30 else "nominal" if percent < 80 else "high"  # MODIS's own classes
+    # These are MODIS's own classes.
+    if percent < 30:
+        return "low"
+    if percent < 80:
+        return "nominal"
+    return "high"
 
 
 def _version(cell: str) -> str | None:

@@ -14,7 +14,10 @@ def zone_at(longitude: float, latitude: float) -> ZoneInfo:
 def from_camera_time(
     moment: datetime, zone: ZoneInfo | None, longitude: float, latitude: float
 ) -> datetime:
-    """In the time's own zone, or else the one given, that of the place, or this machine's."""
+    """Convert a camera's time to UTC.
+
+    The zone is the first known of: the time's own, `zone`, that of the place, and this machine's.
+    """
     if not (moment.tzinfo or zone or np.isnan(longitude)):
         zone = zone_at(longitude, latitude)
     return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)

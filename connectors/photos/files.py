@@ -26,7 +26,7 @@ def is_video(path: Path) -> bool:
 
 
 def media_files(paths: Iterable[Path]) -> list[Path]:
-    """Each once, in order. A file that is named is taken whatever its extension."""
+    """List the photos and videos once each. A file given by name counts whatever its extension."""
     return list(dict.fromkeys(file for path in paths for file in _within(path)))
 
 
@@ -53,6 +53,8 @@ def labelled_stills(folder: Path) -> dict[Path, int]:
         if not is_video(file)
     }
     if len(set(found.values())) < len(_CLASS_FOLDERS):
-        holds = f" It holds {', '.join(f'{path.name}/' for path in inner[:6])}." * bool(inner)
-        raise InputError(f"{folder} needs photos in both fire/ and nofire/.{holds}")
+        message = f"{folder} needs photos in both fire/ and nofire/."
+        if inner:
+            message += f" It holds {', '.join(f'{path.name}/' for path in inner[:6])}."
+        raise InputError(message)
     return found

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -46,41 +46,56 @@ _DEGREES = r"([+-]?\d{1,3}\.\d{1,20})"
 _MOMENT = re.compile(r"(\d{4})[.-](\d\d?)[.-](\d\d?) (\d\d?):(\d\d):(\d\d)")
 
 
+class Fix(NamedTuple):
+    """Where the drone was, and when. What is unknown is None or NaN."""
+
+    moment: datetime | None
+    longitude: float
+    latitude: float
+
+
+class VideoClock(NamedTuple):
+    """The log's column that a video is matched by, and its value at the first frame."""
+
+    column: str
+    start: float
+
+
 @dataclass(frozen=True)
 class FlightLog:
-    """`fixes` has `longitude` and `latitude`, and `seconds` into the video, `epoch` or both."""
+    """A drone's track.
+
+    `fixes` has `longitude` and `latitude`, and `seconds` into the video, `epoch` or both.
+    """
 
     path: Path
     fixes: pd.DataFrame
     follows_video: bool
 
-    def at(self, column: str, value: float) -> tuple[datetime | None, float, float]:
+    def at(self, column: str, value: float) -> Fix:
         """The time, longitude and latitude at this value of `seconds` or `epoch`."""
         fixes = self._in_order[column]
         if not len(fixes) or (fixes[column] - value).abs().min() > _REACH_SECONDS:
-            return None, np.nan, np.nan
-        ahead, east, north = (
-            float(np.interp(value, fixes[column], values))
-            for values in (
-                fixes["epoch"] - fixes[column],
-                np.unwrap(fixes["longitude"], period=360),
-                fixes["latitude"],
-            )
-        )
-        moment = None if np.isnan(ahead) else datetime.fromtimestamp(round(value + ahead), UTC)
-        return moment, round((east + 180) % 360 - 180, 7), round(north, 7)
+            return Fix(None, np.nan, np.nan)
+        to_epoch = float(np.interp(value, fixes[column], fixes["epoch"] - fixes[column]))
+        east = float(np.interp(value, fixes[column], np.unwrap(fixes["longitude"], period=360)))
+        north = float(np.interp(value, fixes[column], fixes["latitude"]))
+        moment = None
+        if not np.isnan(to_epoch):
+            moment = datetime.fromtimestamp(round(value + to_epoch), UTC)
+        return Fix(moment, round((east + 180) % 360 - 180, 7), round(north, 7))
 
-    def clock_of(self, started: datetime | None, duration: float) -> tuple[str, float]:
-        """The column that a video is matched by, and its value at the first frame."""
+    def clock_of(self, started: datetime | None, duration: float) -> VideoClock:
+        """Match a video to this log, by its start time or else by its length in seconds."""
         if self.follows_video:
-            return "seconds", 0
+            return VideoClock("seconds", 0)
         first, last = self.fixes["epoch"].min(), self.fixes["epoch"].max()
         if started and first - _REACH_SECONDS <= started.timestamp() <= last:
-            return "epoch", started.timestamp()
+            return VideoClock("epoch", started.timestamp())
         # A camera may stamp its local time as UTC.
         is_that_day = not started or abs(started.timestamp() - first) < 15 * 3600
         if is_that_day and abs(last - first - duration) <= _REACH_SECONDS:
-            return "epoch", first
+            return VideoClock("epoch", first)
         raise InputError(
             f"{self.path} doesn't show when the video starts: their clocks and lengths differ. "
             "Cut the log to the video, or give it only a `seconds` column, from the video's start"
@@ -107,16 +122,22 @@ def _may_be_log(path: Path) -> bool:
 
 
 def read_flight_log(path: Path, zone: ZoneInfo | None = None) -> FlightLog:
-    """`zone` is that of local times. By default it is the zone of the place."""
+    """Read a log. Its local times are in `zone`, or by default in the zone of the place."""
     suffix = path.suffix.lower()
-    fixes, is_local = {".srt": _subtitles, ".gpx": _track}.get(suffix, _table)(path)
+    if suffix == ".srt":
+        fixes, is_local = _subtitles(path)
+    elif suffix == ".gpx":
+        fixes, is_local = _track(path)
+    else:
+        fixes, is_local = _table(path)
     fixes = fixes.reindex(columns=["seconds", "epoch", "longitude", "latitude"]).astype(float)
     fixes["epoch"] = fixes["epoch"].where(fixes["epoch"].between(_EARLIEST, _LATEST))
     timed = np.isfinite(fixes[["seconds", "epoch"]]).any(axis=1)
     fixes = fixes[is_position(fixes["longitude"], fixes["latitude"]) & timed]
     if fixes.empty:
         raise InputError(f"{path} holds no position with a time")
-    if is_local and len(dated := fixes.dropna(subset="epoch")):
+    dated = fixes.dropna(subset="epoch")
+    if is_local and len(dated):
         _, epoch, *place = dated.iloc[0]
         shown = datetime.fromtimestamp(epoch, UTC).replace(tzinfo=None)
         fixes["epoch"] += from_camera_time(shown, zone, *place).timestamp() - epoch
@@ -159,14 +180,16 @@ def _table(path: Path) -> tuple[pd.DataFrame, bool]:
     fixes = positions(table)
     no_fix = cells.is_blank(table.cells["latitude"])
     usable(table, fixes.notna().all(axis=1) | no_fix, "the coordinates can't be read as degrees")
-    if not (named := [name for name in _TIMES if name in table.cells]):
+    named = [name for name in _TIMES if name in table.cells]
+    if not named:
         raise InputError(f"{path} lacks a column of times: datetime, or seconds into the video")
     is_local = False
     for name in reversed(named):
         column, values, is_zoned = _times(table, name)
         if values.notna().any() and (column == "epoch" or name not in _MOMENTS):
             fixes[column] = values
-            is_local = not is_zoned if column == "epoch" else is_local
+            if column == "epoch":
+                is_local = not is_zoned
         elif name in _MOMENTS and not cells.is_blank(table.cells[name]).all():
             raise InputError(f"{path}: {name} has no whole date and time. {_SAVE_TIMES}")
     if "epoch" in fixes and _lacks_seconds(fixes["epoch"].dropna()):
@@ -177,7 +200,7 @@ def _table(path: Path) -> tuple[pd.DataFrame, bool]:
 
 
 def _lacks_seconds(epoch: pd.Series) -> bool:
-    """As a spreadsheet saves times."""
+    """Whether the times were cut to whole minutes, as a spreadsheet saves them."""
     return bool((epoch % 60 == 0).all() and epoch.duplicated().any())
 
 
@@ -191,9 +214,11 @@ def _times(table: TextTable, name: str) -> tuple[str, pd.Series, bool]:
         if number.min() > _EXCEL_1970 and number.max() - number.min() < 1:
             return "epoch", ((number - _EXCEL_1970) * 86400).round(1), is_utc
         if number.median() < 1e9:
-            return "seconds", number / (1000 if re.search("milli|ms", heading) else 1), True
-        # Since 1970, in seconds or any thousandth of them.
-        return "epoch", number / 1000 ** (np.log10(number.median() / 1e9) // 3), True
+            units_per_second = 1000 if re.search("milli|ms", heading) else 1
+            return "seconds", number / units_per_second, True
+        # Since 1970, in seconds, milliseconds, microseconds or nanoseconds.
+        units_per_second = 1000 ** (np.log10(number.median() / 1e9) // 3)
+        return "epoch", number / units_per_second, True
     parts = text.str.extract(cells.TIME_OF_DAY)
     clock = cells.seconds_of_day(parts)
     dates = parts["date"].mask(

@@ -38,7 +38,7 @@ class Shot:
 
 
 def read_still(path: Path, side: int, zone: ZoneInfo | None = None) -> Shot:
-    """The image keeps at least `side` pixels each way. `zone` is that of the camera's clock."""
+    """Read a photo, shrunk to no less than `side` pixels each way. `zone` is the camera's."""
     try:
         with warnings.catch_warnings(action="ignore"):  # of damaged tags, which count as absent
             warnings.simplefilter("error", Image.DecompressionBombWarning)
@@ -69,11 +69,12 @@ def _in_colour(image: Image.Image) -> Image.Image:
 
 
 def _sixtieths(parts: Any) -> float:
+    """Add up degrees or hours, minutes and seconds, as EXIF stores them."""
     return sum(float(part) / 60**n for n, part in enumerate(np.ravel(parts)))
 
 
 def is_position(longitude: Any, latitude: Any) -> Any:
-    """A receiver with no fix writes zeros."""
+    """Whether coordinates are in range and not 0, 0, which a receiver with no fix writes."""
     return (abs(longitude) <= 180) & (abs(latitude) <= 90) & ((longitude != 0) | (latitude != 0))
 
 
@@ -109,5 +110,5 @@ def _camera_time(
 
 
 def plausible(moment: datetime) -> datetime | None:
-    """A clock that was never set stands in 1904, 1970 or 1980."""
+    """The time, or None if it is from a clock that was never set, as in 1904, 1970 or 1980."""
     return moment if 2000 <= moment.year < 2100 else None

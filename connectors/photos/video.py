@@ -20,7 +20,7 @@ _LEAST_SIDE = 512
 
 
 def read_frames(path: Path, every: float, log: FlightLog | None) -> Iterator[Shot]:
-    """A frame for `every` so many seconds. Those before any damage come ahead of its error."""
+    """Yield one frame per `every` seconds. In a damaged video, the error follows the good ones."""
     count, placed = 0, False
     try:
         with (
@@ -34,25 +34,30 @@ def read_frames(path: Path, every: float, log: FlightLog | None) -> Iterator[Sho
                 clock = log and log.clock_of(started, (video.duration or 0) / av.time_base)
             except InputError as error:
                 _log.warning("%s. %s is scored without positions.", error, path)
-            first, due = None, 0.0
+            first_time, next_sample = None, 0.0
             for frame in video.decode(stream):
-                first = frame.time if first is None else first
-                if (seconds := round(frame.time - first, 3)) < due:
+                if first_time is None:
+                    first_time = frame.time
+                seconds = round(frame.time - first_time, 3)
+                if seconds < next_sample:
                     continue
-                due, count = round((seconds + 1e-6) // every * every + every, 3), count + 1
+                next_sample = round((seconds + 1e-6) // every * every + every, 3)
+                count += 1
                 shrink = max(min(frame.width, frame.height) // _LEAST_SIDE, 1)
                 image = frame.to_image(
                     width=frame.width // shrink, height=frame.height // shrink, interpolation="AREA"
                 ).rotate(frame.rotation, expand=True)
                 moment, east, north = None, np.nan, np.nan
                 if log and clock:
-                    moment, east, north = log.at(clock[0], clock[1] + seconds)
+                    moment, east, north = log.at(clock.column, clock.start + seconds)
                 placed |= not np.isnan(east)
-                moment = moment or (started and started + timedelta(seconds=round(seconds)))
+                if moment is None and started:
+                    moment = started + timedelta(seconds=round(seconds))
                 yield Shot(image, moment, east, north, seconds)
     except (av.FFmpegError, OSError, IndexError, TypeError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "it holds no timed frames"
-        raise InputError(f"{path} can't be read{' to its end' * bool(count)}: {cause}") from None
+        problem = "can't be read to its end" if count else "can't be read"
+        raise InputError(f"{path} {problem}: {cause}") from None
     if not count:
         raise InputError(f"{path} can't be read: it holds no frames")
     if log and clock and not placed:

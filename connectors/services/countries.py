@@ -70,7 +70,7 @@ def fetch_outlines(settings: Settings) -> bytes:
 
 
 def probe_outlines(settings: Settings) -> None:
-    """Fetch only the start of the file."""
+    """Check that the outlines can be downloaded, by fetching only the start of their zip."""
     reply = Http(settings).send("Natural Earth outlines", settings.natural_earth_url, kilobytes=1)
     if not reply.body().startswith(b"PK"):
         raise reply.error()

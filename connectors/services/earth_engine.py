@@ -30,14 +30,14 @@ T = TypeVar("T")
 _SENTINEL2 = "COPERNICUS/S2_SR_HARMONIZED"  # the reflectance offset is already taken out
 _BANDS = {"red": "B4", "nir": "B8", "scl": "SCL"}
 _VOID = -32768
-# GLO-30's columns thin out towards the poles: their spacing in arc seconds, from each latitude.
-_GLO30_SPACING = ((85, 10), (80, 5), (70, 3), (60, 2), (50, 1.5), (0, 1))
+# GLO-30's columns thin out towards the poles, so their spacing depends on the latitude.
+_GLO30_ARC_SECONDS_FROM_LATITUDE = {85: 10, 80: 5, 70: 3, 60: 2, 50: 1.5, 0: 1}
 _connecting = threading.Lock()
 
 
 @contextmanager
 def _reported() -> Iterator[None]:
-    """The library has already retried what was worth it."""
+    """Raise Earth Engine's errors as `ServiceError`. Its library has done the retries."""
     try:
         yield
     except Exception as error:  # it lets through those of three HTTP and sign-in libraries
@@ -55,7 +55,8 @@ def _sign_in(settings: Settings) -> None:
 
 @cache
 def _initialise(settings: Settings) -> None:
-    """The library takes a deadline only after signing in, so that runs on a thread we can leave."""
+    """Sign in to Earth Engine, once for each set of settings."""
+    # The library takes a deadline only after signing in, so that runs on a thread we can leave.
     with multiprocessing.pool.ThreadPool(1) as pool:
         signing_in = pool.apply_async(_sign_in, [settings])
         signing_in.wait(2 * settings.timeout_seconds)  # it is several requests
@@ -99,6 +100,11 @@ class _Band:
             return np.asarray(pixels[pixels.dtype.names[0]])
 
 
+def _glo30_arc_seconds(latitude: float) -> float:
+    spacings = _GLO30_ARC_SECONDS_FROM_LATITUDE.items()
+    return next(seconds for start, seconds in spacings if abs(latitude) > start)
+
+
 def terrain_tiles(settings: Settings) -> Tiles:
     _connect(settings)
 
@@ -111,7 +117,7 @@ def terrain_tiles(settings: Settings) -> Tiles:
     def tiles(west: int, south: int) -> Iterable[tuple[str, RasterSource]]:
         name, image, seconds, overlap = "nasadem", nasadem, 1.0, 1
         if south not in NASADEM_SOUTH_EDGES:
-            seconds = next(s for latitude, s in _GLO30_SPACING if abs(south + 0.5) > latitude)
+            seconds = _glo30_arc_seconds(south + 0.5)
             name, image, overlap = "glo30", glo30, 0
         width, height = seconds / 3600, 1 / 3600
         transform = Affine(width, 0, west - width / 2, 0, -height, south + 1 + height / 2)

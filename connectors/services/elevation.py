@@ -21,6 +21,7 @@ from firesift.connectors.services.rasters import (
     RasterSource,
     RemoteRaster,
 )
+from firesift.core.cells import DegreeGrid
 from firesift.core.errors import InputError
 from firesift.core.settings import Settings
 
@@ -44,11 +45,14 @@ class Heights:
 
 
 def _corner(west: int, south: int) -> tuple[str, str]:
-    return f"{'NS'[south < 0]}{abs(south):02}", f"{'EW'[west < 0]}{abs(west):03}"
+    """A tile's corner as file names spell it, such as `N38` and `E023`."""
+    north_south = "S" if south < 0 else "N"
+    east_west = "W" if west < 0 else "E"
+    return f"{north_south}{abs(south):02}", f"{east_west}{abs(west):03}"
 
 
 def public_tiles(settings: Settings) -> Tiles:
-    """The files behind the STAC collections. Names follow from the place, with no search."""
+    """NASADEM's and GLO-30's tiles on the web. Their names follow from the place: no search."""
 
     def tiles(west: int, south: int) -> Iterable[tuple[str, RasterSource]]:
         latitude, longitude = _corner(west, south)
@@ -65,15 +69,17 @@ def public_tiles(settings: Settings) -> Tiles:
 def folder_tiles(folder: Path) -> Tiles:
     index: dict[tuple[int, int], list[tuple[str, RasterSource]]] = defaultdict(list)
     for path in sorted(folder.rglob("[!.]*")):
-        if path.suffix.lower() in (".hgt", ".zip", ".tif", ".tiff"):
-            named = re.search(r"([ns])(\d\d)(?:_00)?_?([ew])(\d{3})", path.name.lower())
-            source = LocalRaster(_inside_zip(path) if path.suffix.lower() == ".zip" else str(path))
-            for corner in (
-                [_named_corner(named)]
-                if named and "tif" not in path.suffix.lower()
-                else source.use(partial(_corners, path))
-            ):
-                index[corner].append(("folder", source))
+        suffix = path.suffix.lower()
+        if suffix not in (".hgt", ".zip", ".tif", ".tiff"):
+            continue
+        source = LocalRaster(_inside_zip(path) if suffix == ".zip" else str(path))
+        named = re.search(r"([ns])(\d\d)(?:_00)?_?([ew])(\d{3})", path.name.lower())
+        if named and suffix in (".hgt", ".zip"):
+            corners = [_named_corner(named)]
+        else:
+            corners = source.use(partial(_corners, path))
+        for corner in corners:
+            index[corner].append(("folder", source))
     if not index:
         raise InputError(
             f"terrain_source is {str(folder)!r}, which is not stac, earth-engine, or a folder "
@@ -83,15 +89,16 @@ def folder_tiles(folder: Path) -> Tiles:
 
 
 def _inside_zip(path: Path) -> str:
-    """NASA's zips hold one `.hgt` file, named for its corner."""
+    """GDAL's path to the one `.hgt` file in a NASA zip, which is named for its corner."""
     corner = re.search(r"[ns]\d\d[ew]\d{3}", path.name, re.IGNORECASE)
     return f"/vsizip/{{{path}}}/{corner[0]}.hgt" if corner else f"/vsizip/{{{path}}}"
 
 
 def _named_corner(name: re.Match[str]) -> tuple[int, int]:
-    return int(name[4]) * (-1 if name[3] == "w" else 1), int(name[2]) * (
-        -1 if name[1] == "s" else 1
-    )
+    north_south, latitude, east_west, longitude = name.groups()
+    west = -int(longitude) if east_west == "w" else int(longitude)
+    south = -int(latitude) if north_south == "s" else int(latitude)
+    return west, south
 
 
 def _corners(path: Path, raster: Raster) -> list[tuple[int, int]]:
@@ -104,17 +111,18 @@ def _corners(path: Path, raster: Raster) -> list[tuple[int, int]]:
 
 def degree_tiles(longitude: Floats, latitude: Floats) -> dict[tuple[int, int], NDArray[np.intp]]:
     """The positions of the points in each one-degree tile, by its west and south edge."""
-    corners = pd.Series(np.floor(longitude) + 1j * np.floor(latitude))
-    return {
-        (int(corners[at[0]].real), int(corners[at[0]].imag)): np.asarray(at)
-        for at in corners.groupby(pd.factorize(corners)[0]).indices.values()
-    }
+    grid = DegreeGrid(1)
+    tile_of_point, tiles = pd.factorize(grid.cells(longitude, latitude))
+    west, south = grid.corners(tiles)
+    positions = pd.Series(tile_of_point).groupby(tile_of_point).indices
+    return {(int(west[n]), int(south[n])): np.asarray(positions[n]) for n in range(len(tiles))}
 
 
 def heights(tiles: Tiles, longitude: Floats, latitude: Floats, seams: bool = True) -> Heights:
     """Sample the pixel nearest each point, and its neighbours, in whichever tile they lie."""
     count = len(longitude)
-    longitude = (longitude + 180) % 360 - 180 if (np.abs(longitude) >= 180).any() else longitude
+    if (np.abs(longitude) >= 180).any():
+        longitude = (longitude + 180) % 360 - 180
     found = Heights(
         np.full((count, 5), np.nan), np.full((count, 2), np.nan), np.full(count, "", object)
     )
@@ -136,10 +144,12 @@ def heights(tiles: Tiles, longitude: Floats, latitude: Floats, seams: bool = Tru
         # A tile's pixels are centred on whole degrees, so its rim can belong to the tile beside it.
         for west, south in _with_rim(corner, longitude[members], latitude[members]):
             for name, source in tiles(west, south):
-                if len(left := members[found.source[members] == ""]):
+                unsampled = members[found.source[members] == ""]
+                if len(unsampled):
                     with suppress(MissingRasterError):
-                        source.use(partial(sample, name, left))
-    if seams and (outside := ~np.isnan(beyond[..., 0])).any():
+                        source.use(partial(sample, name, unsampled))
+    outside = ~np.isnan(beyond[..., 0])
+    if seams and outside.any():
         east, north = beyond[outside].T
         found.cross[outside] = heights(tiles, east, north, seams=False).cross[:, 0]
     return found
@@ -150,8 +160,11 @@ def _with_rim(
 ) -> list[tuple[int, int]]:
     """The tile, then those to its east and south if points lie close to them."""
     west, south = corner
-    wests = [west, (west + 181) % 360 - 180][: 1 + int((longitude > west + 0.998).any())]
-    souths = [south, south - 1][: 1 + int((latitude < south + 0.001).any())]
+    wests, souths = [west], [south]
+    if (longitude > west + 0.998).any():
+        wests.append((west + 181) % 360 - 180)
+    if (latitude < south + 0.001).any():
+        souths.append(south - 1)
     return list(product(wests, souths))
 
 
@@ -160,8 +173,9 @@ def _values(raster: Raster, rows: NDArray[np.int64], columns: NDArray[np.int64])
     values = np.empty(rows.shape)
     blocks = pd.DataFrame({"row": rows[:, 0], "column": columns[:, 0]}) // _BLOCK_PIXELS
     for at in blocks.groupby(["row", "column"]).indices.values():
-        r, c = rows[at], columns[at]
-        window = raster.window(r.min(), r.max() + 1, c.min(), c.max() + 1)
-        values[at] = window[r - r.min(), c - c.min()]
+        block_rows, block_columns = rows[at], columns[at]
+        top, left = block_rows.min(), block_columns.min()
+        window = raster.window(top, block_rows.max() + 1, left, block_columns.max() + 1)
+        values[at] = window[block_rows - top, block_columns - left]
     void = (values == _VOID) | (values == raster.nodata) | ~raster.holds(rows, columns)
     return np.where(void, np.nan, values)

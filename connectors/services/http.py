@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Reply:
+    """An HTTP response. `what` names the request in messages, in place of its address."""
+
     what: str
     status: int
     content: bytes
@@ -36,9 +38,8 @@ class Reply:
             f"{self.what}: HTTP {self.status}, {excerpt(self.content[:400].decode('latin-1'))}"
         )
         if self.status in _TRANSIENT_STATUSES:
-            return TransientError(
-                message, int(self.retry_after) if self.retry_after.isdigit() else 0
-            )
+            pause_seconds = int(self.retry_after) if self.retry_after.isdigit() else 0
+            return TransientError(message, pause_seconds)
         return ServiceError(message)
 
     def body(self) -> bytes:
@@ -76,14 +77,14 @@ class Http:
         return min(max(asked, doubled), _LONGEST_PAUSE_SECONDS)
 
     def send(self, what: str, url: str, kilobytes: int | None = None, **request: Any) -> Reply:
-        """With `kilobytes`, it hangs up after at most that much of the reply."""
-        silence = self._settings.timeout_seconds
+        """Send one request, with no retry. With `kilobytes`, read only that much of the reply."""
+        timeout = self._settings.timeout_seconds
         kind: type[ServiceError] = TransientError
         try:
             with self._session.request(
                 "POST" if "json" in request else "GET",
                 url,
-                timeout=(min(_CONNECT_SECONDS, silence), silence),
+                timeout=(min(_CONNECT_SECONDS, timeout), timeout),
                 stream=kilobytes is not None,
                 **request,
             ) as response:

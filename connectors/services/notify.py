@@ -24,15 +24,16 @@ def send(address: str, title: str, body: str, files: Mapping[str, bytes] = {}) -
     from apprise.attachment.memory import AttachMemory
 
     if "overflow=" not in address:  # some services refuse a message as long as a full digest
-        address += f"{'&' if '?' in address else '?'}overflow=split"
+        separator = "&" if "?" in address else "?"
+        address += f"{separator}overflow=split"
     service = apprise.Apprise()
     attached: Any = [AttachMemory(data, name, guess_type(name)[0]) for name, data in files.items()]
-    return bool(
-        service.add(address)
-        and service.notify(
-            body, title, body_format=apprise.NotifyFormat.TEXT, attach=attached or None
-        )
+    if not service.add(address):
+        return False
+    delivered = service.notify(
+        body, title, body_format=apprise.NotifyFormat.TEXT, attach=attached or None
     )
+    return bool(delivered)
 
 
 def call_heartbeat(settings: Settings) -> None:

@@ -36,12 +36,13 @@ class OverQuotaError(ServiceError):
 
 
 def cost(places: Sequence[Place], variables: int) -> float:
-    """In calls of quota, as the service counts them. Batching places saves nothing."""
+    """The number of calls that Open-Meteo counts a request as. Batching places saves nothing."""
     return sum(max(1, variables / 10 * max(1, len(place.days) / 14)) for place in places)
 
 
 def days_in_one_call(variables: int) -> int:
-    return 140 // variables
+    """The most days that count as one call, which covers 10 variables for 14 days."""
+    return 10 * 14 // variables
 
 
 class OpenMeteo:
@@ -52,13 +53,18 @@ class OpenMeteo:
         self._url = url.replace("://", "://customer-", 1) if public and key else url
         self._headers = {"X-Api-Key": key.get_secret_value()} if key else {}
         self._http = Http(settings, key)
-        free = settings.weather_free_limits
-        self.limits = FREE_LIMITS if (public and not key if free is None else free) else {}
+        use_free_limits = settings.weather_free_limits
+        if use_free_limits is None:
+            use_free_limits = public and not key
+        self.limits = FREE_LIMITS if use_free_limits else {}
 
     def hourly(
         self, places: Sequence[Place], variables: Sequence[str], book: Callable[[float], None]
     ) -> list[Hours]:
-        """Each place's values from 00:00 UTC of its first day. `book` is told of every try."""
+        """Each place's values from 00:00 UTC of its first day.
+
+        `book` is called with the quota cost before every attempt.
+        """
         query = {
             "latitude": ",".join(f"{place.latitude:.4f}" for place in places),
             "longitude": ",".join(f"{place.longitude:.4f}" for place in places),
@@ -89,7 +95,9 @@ def _hours(reply: Reply, places: Sequence[Place], variables: Sequence[str]) -> l
     try:
         results = json.loads(reply.body())
         # Results are matched by position: their coordinates are those of the service's grid.
-        series = [r["hourly"] for r in (results if isinstance(results, list) else [results])]
+        if not isinstance(results, list):
+            results = [results]
+        series = [result["hourly"] for result in results]
         for place, hours in zip(places, series, strict=True):
             lengths = {len(hours[name]) for name in variables}
             if hours["time"][0] != f"{place.days.first}T00:00" or lengths != {24 * len(place.days)}:

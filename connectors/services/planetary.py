@@ -1,7 +1,11 @@
 """Planetary Computer's anonymous tokens, which its files need and which last about 45 minutes."""
 
+# The `planetary_computer` package is not used: its token request has no time-out, and it takes the
+# address from a process-wide variable, not from a workspace's settings.
+
 import json
 import threading
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -10,9 +14,17 @@ from firesift.core.errors import ServiceError
 from firesift.core.settings import Settings
 
 _RENEW_BEFORE = timedelta(minutes=10)
-# Kept for the process, since the service limits how often it is asked.
-_tokens: dict[str, tuple[str, datetime]] = {}
-_asking = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Token:
+    query: str
+    expires_at: datetime
+
+
+# Cached for the life of the process, since the service limits how often it is asked.
+_tokens: dict[str, _Token] = {}
+_tokens_lock = threading.Lock()
 
 
 def signed(settings: Settings, url: str, container: str | None = None) -> str:
@@ -23,15 +35,18 @@ def signed(settings: Settings, url: str, container: str | None = None) -> str:
             return url
         container = f"{parts.netloc.partition('.')[0]}/{parts.path.split('/')[1]}"
     address = f"{settings.planetary_token_url}/{container}"
-    with _asking:
-        if address not in _tokens or _tokens[address][1] < datetime.now(UTC) + _RENEW_BEFORE:
-            _tokens[address] = Http(settings).fetch("Planetary Computer token", address, _token)
-        return f"{url}?{_tokens[address][0]}"
+    with _tokens_lock:
+        token = _tokens.get(address)
+        if token is None or token.expires_at < datetime.now(UTC) + _RENEW_BEFORE:
+            token = Http(settings).fetch("Planetary Computer token", address, _read_token)
+            _tokens[address] = token
+    return f"{url}?{token.query}"
 
 
-def _token(reply: Reply) -> tuple[str, datetime]:
+def _read_token(reply: Reply) -> _Token:
     try:
         answer = json.loads(reply.body())
-        return answer["token"], datetime.fromisoformat(answer["msft:expiry"]).astimezone(UTC)
+        expires_at = datetime.fromisoformat(answer["msft:expiry"]).astimezone(UTC)
+        return _Token(answer["token"], expires_at)
     except (ValueError, LookupError, TypeError):
         raise ServiceError(f"{reply.what}: the reply holds no token") from None

@@ -30,12 +30,12 @@ _GDAL = {
     "CPL_VSIL_CURL_CACHE_SIZE": 128 * 2**20,
 }
 _one_whole_download = threading.Lock()
-_failed: set[str] = set()
+_failed_urls: set[str] = set()
 _file_locks = [threading.Lock() for _ in range(1024)]
 
 
 def _without_tokens(record: logging.LogRecord) -> bool:
-    """GDAL warns of a failed request with its whole signed address."""
+    """Cut query strings out of a log record: GDAL's warnings quote whole signed addresses."""
     record.msg, record.args = re.sub(r"\?\S+", "", record.getMessage()), ()
     return True
 
@@ -45,7 +45,8 @@ for _logger in ("rasterio._env", "rasterio._err"):
 
 
 def _file_lock(url: str) -> threading.Lock:
-    """In GDAL 3.10, a thread that waits on another's download hangs for good if that one fails."""
+    """The lock that lets one thread at a time read this file."""
+    # In GDAL 3.10, a thread that waits on another's download hangs for good if that one fails.
     return _file_locks[hash(url) % len(_file_locks)]
 
 
@@ -68,28 +69,29 @@ class Raster:
     read: Callable[[int, int, int, int], NDArray[Any]]
 
     def pixels_at(self, x: NDArray[np.float64], y: NDArray[np.float64]) -> tuple[Ints, Ints]:
-        """Rows for `y`, and columns for `x`, on a north-up grid."""
+        """The row and column of the pixel at each point, on a north-up grid."""
         grid = self.transform
         # Rounded first, so that a point on a pixel's edge falls the same way in every file.
-        rows, columns = (np.round(n, 4) for n in ((y - grid.f) / grid.e, (x - grid.c) / grid.a))
+        rows = np.round((y - grid.f) / grid.e, 4)
+        columns = np.round((x - grid.c) / grid.a, 4)
         return np.floor(rows).astype(np.int64), np.floor(columns).astype(np.int64)
 
     def holds(self, rows: Ints, columns: Ints) -> NDArray[np.bool_]:
         return (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
 
     def window(self, top: int, bottom: int, left: int, right: int) -> NDArray[Any]:
-        """Like `read`, with zeros past the edges."""
-        t, b = np.clip((top, bottom), 0, self.shape[0]).tolist()
-        west, east = np.clip((left, right), 0, self.shape[1]).tolist()
-        if t == b or west == east:
+        """Read a window that may reach past the raster's edges, where it is filled with zeros."""
+        first_row, stop_row = np.clip((top, bottom), 0, self.shape[0]).tolist()
+        first_column, stop_column = np.clip((left, right), 0, self.shape[1]).tolist()
+        if first_row == stop_row or first_column == stop_column:
             return np.zeros((bottom - top, right - left), np.uint8)
-        margins = (t - top, bottom - b), (west - left, right - east)
-        return np.pad(self.read(t, b, west, east), margins)
+        margins = (first_row - top, bottom - stop_row), (first_column - left, right - stop_column)
+        return np.pad(self.read(first_row, stop_row, first_column, stop_column), margins)
 
 
 class RasterSource(Protocol):
     def use(self, work: Callable[[Raster], T]) -> T:
-        """Open the raster for `work`, which is repeated if a read fails in passing."""
+        """Open the raster for `work`, which is repeated after a transient read error."""
         ...
 
 
@@ -114,7 +116,7 @@ class LocalRaster:
 
 @dataclass(frozen=True)
 class RemoteRaster:
-    """`sign` adds a token just before reading. The signed address is never shown or stored."""
+    """A GeoTIFF read over HTTP. `sign` adds a token, which is never shown or stored."""
 
     url: str
     settings: Settings
@@ -124,44 +126,46 @@ class RemoteRaster:
     def use(self, work: Callable[[Raster], T]) -> T:
         if not self.url.startswith(("https://", "http://")):
             raise ServiceError(f"{self.url} is no web address")
-        http, failures = Http(self.settings), list[str]()
+        http = Http(self.settings)
+        error_statuses: list[str] = []
         path = f"/vsicurl/{self.sign(self.url)}"  # signing has its own retries
 
         def attempt() -> T:
             try:
                 with (
                     _file_lock(self.url),
-                    self._environment(path, self.url in _failed),
+                    self._environment(path, self.url in _failed_urls),
                     rasterio.open(path, driver="GTiff") as dataset,
                 ):
                     return work(_raster(dataset))
             except RasterioError as error:
-                status = re.search(r"HTTP response code: ([45]\d\d)", str(error))
-            _failed.add(self.url)
-            failures.append(status[1] if status else "")
-            if failures[-1] == "404":
+                found = re.search(r"HTTP response code: ([45]\d\d)", str(error))
+            _failed_urls.add(self.url)
+            if not found:
+                raise TransientError(f"{self.url}: a read failed")
+            status = found[1]
+            error_statuses.append(status)
+            if status == "404":
                 raise MissingRasterError(f"{self.url}: HTTP 404")
-            if failures[-1] in ("401", "403"):
-                raise ServiceError(f"{self.url}: HTTP {failures[-1]}")
-            raise TransientError(
-                f"{self.url}: {f'HTTP {status[1]}' if status else 'a read failed'}"
-            )
+            if status in ("401", "403"):
+                raise ServiceError(f"{self.url}: HTTP {status}")
+            raise TransientError(f"{self.url}: HTTP {status}")
 
         try:
             return http.retrying(attempt)
         except TransientError:
-            if any(failures) or not self.may_download_whole:
+            if error_statuses or not self.may_download_whole:
                 raise
         return self._from_whole_file(http, work)
 
-    def _environment(self, path: str, afresh: bool) -> Any:
+    def _environment(self, path: str, bypass_cache: bool) -> Any:
         # GDAL remembers a failed request, unless it is told not to.
-        forget = {"CPL_VSIL_CURL_NON_CACHED": path} if afresh else {}
+        forget = {"CPL_VSIL_CURL_NON_CACHED": path} if bypass_cache else {}
         timeout = int(np.ceil(self.settings.timeout_seconds))
         return rasterio.Env(GDAL_HTTP_TIMEOUT=timeout, **_GDAL, **forget)
 
     def _from_whole_file(self, http: Http, work: Callable[[Raster], T]) -> T:
-        """GDAL reports a cut reply and a corrupt file alike. A plain download tells them apart."""
+        """Download the whole file for `work`, to tell a cut reply from a corrupt file."""
         with _one_whole_download:
             content = http.send(self.url, self.sign(self.url)).body()
             try:

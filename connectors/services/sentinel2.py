@@ -30,7 +30,10 @@ _OFFSET_LEFT_IN_UNTIL = date(2022, 2, 27)
 
 @dataclass(frozen=True)
 class Scene:
-    """`bands` has `red`, `nir` and `scl`. `offset` is what the metadata says to subtract."""
+    """One Sentinel-2 image, with the bands `red`, `nir` and `scl`.
+
+    `offset` is the reflectance offset that, by the metadata, is still to be subtracted.
+    """
 
     id: str
     acquired_at: datetime
@@ -46,7 +49,7 @@ Catalogue = Callable[[Box, datetime, datetime], list[Scene]]
 
 
 class _Pages(StacApiIO):
-    """The library follows the links. Its own requests would ignore a `Retry-After`."""
+    """Fetches result pages for pystac-client, whose own requests would ignore `Retry-After`."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -64,15 +67,17 @@ class _Pages(StacApiIO):
 
 
 def _page(reply: Reply) -> str:
-    """The library would take any JSON, such as an error sent with status 200, for "no scenes"."""
+    """The text of a result page, if it lists features."""
+    # pystac-client would take any JSON, such as an error sent with status 200, for "no scenes".
     with suppress(ValueError, LookupError, TypeError):
-        if isinstance(json.loads(text := reply.body().decode())["features"], list):
+        text = reply.body().decode()
+        if isinstance(json.loads(text)["features"], list):
             return text
     raise TransientError(f"{reply.error()} is not a list of scenes")
 
 
 def safe_id(name: str) -> str:
-    """A scene's id names a folder and fills a CSV cell."""
+    """A scene's id with only the characters that are safe in a folder's name and a CSV cell."""
     return re.sub(r"\W", "_", name, flags=re.ASCII)[:120]
 
 
@@ -95,7 +100,7 @@ def stac_scenes(settings: Settings, box: Box, start: datetime, end: datetime) ->
 
 
 def scene_of_item(settings: Settings, item: Mapping[str, Any]) -> Scene | None:
-    """None for an item that lacks a band or a footprint."""
+    """The scene that a STAC item describes, or None if it lacks a band or a footprint."""
     properties, assets = item["properties"], item["assets"]
     hrefs = {
         band: assets[n]["href"] for band, names in _ASSETS.items() for n in names if n in assets
@@ -104,13 +109,15 @@ def scene_of_item(settings: Settings, item: Mapping[str, Any]) -> Scene | None:
         return None
     acquired_at = datetime.fromisoformat(properties["datetime"]).astimezone(UTC)
     baseline = float(properties.get("s2:processing_baseline") or 0)
-    offset, certain = _OFFSET * (baseline >= _OFFSET_BASELINE), baseline > 0
+    offset = _OFFSET if baseline >= _OFFSET_BASELINE else 0
+    certain = baseline > 0
     # Earth Search's `sentinel-2-l2a` takes the offset out, though its `raster:bands` says it is
     # in. Where this flag is false the pixels must decide.
     applied = properties.get("earthsearch:boa_offset_applied")
     if applied is not None and offset:
         certain = bool(applied)
-        offset *= not applied and acquired_at.date() <= _OFFSET_LEFT_IN_UNTIL
+        if applied or acquired_at.date() > _OFFSET_LEFT_IN_UNTIL:
+            offset = 0
     code = properties.get("proj:epsg") or properties.get("proj:code") or 0
     return Scene(
         safe_id(item["id"]),

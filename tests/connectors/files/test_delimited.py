@@ -40,7 +40,7 @@ def test_arrow_and_csv_number_lines_alike(monkeypatch, gap):
     header, one, two, bad = firms_text({}, {"latitude": 1}, {"frp": "hot"}).splitlines()
     content = f"{header}\n{one}\r{two}\n{gap}{bad}\n".encode()
     fast = read_csv("f.csv", content)
-    monkeypatch.setattr(delimited._Block, "_tidy", lambda _: None)
+    monkeypatch.setattr(delimited._Block, "_read_with_arrow", lambda _: None)
     slow = read_csv("f.csv", content)
     pd.testing.assert_frame_equal(fast.detections, slow.detections)
     assert fast.bad_rows == slow.bad_rows

@@ -117,8 +117,8 @@ def test_a_video_is_placed_by_the_log_beside_it(inbox, firesift, tmp_path, name)
 def test_a_log_gives_no_place_far_from_its_fixes(tmp_path):
     (tmp_path / "a.csv").write_text("seconds,lon,lat\n0,179.9,1\n10,-179.9,1\n")
     log = read_flight_log(tmp_path / "a.csv")
-    assert abs(log.at("seconds", 5)[1]) == 180
-    assert np.isnan(log.at("seconds", 100)[1])
+    assert abs(log.at("seconds", 5).longitude) == 180
+    assert np.isnan(log.at("seconds", 100).longitude)
 
 
 @pytest.mark.parametrize(
