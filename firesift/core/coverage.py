@@ -11,6 +11,7 @@ import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
+from firesift.core.cells import DegreeGrid
 from firesift.core.schema import coordinates, day_of, days
 
 # Rows this far apart, with nothing between them, come from downloads of different places.
@@ -71,13 +72,17 @@ class Coverage:
 def separate_areas(rows: pd.DataFrame) -> list[tuple[shapely.Polygon, NDArray[np.intp]]]:
     """Split rows at wide empty stretches, into whole-degree boxes and the positions in each."""
     longitude, latitude = coordinates(rows)
-    areas, pending = [], [np.arange(len(rows))] if len(rows) else []
+    if not len(rows):
+        return []
+    areas = []
+    pending = [np.arange(len(rows))]
     while pending:
         members = pending.pop()
         west_east, south_north = np.floor(longitude[members]), np.floor(latitude[members])
         for degrees in (west_east, south_north):
-            taken = np.unique(degrees)
-            if len(cuts := taken[1:][np.diff(taken) > _SEPARATE_AREAS_DEGREES]):
+            occupied = np.unique(degrees)
+            cuts = occupied[1:][np.diff(occupied) > _SEPARATE_AREAS_DEGREES]
+            if len(cuts):
                 part = np.searchsorted(cuts, degrees, side="right")
                 pending += [members[part == n] for n in range(len(cuts) + 1)]
                 break
@@ -91,9 +96,8 @@ def separate_areas(rows: pd.DataFrame) -> list[tuple[shapely.Polygon, NDArray[np
 
 def outline_of(rows: pd.DataFrame) -> pd.DataFrame:
     """A few of the rows, whose `coverage_of_file` is that of them all."""
-    longitude, latitude = coordinates(rows)
-    cells = np.floor(longitude) * 1000 + np.floor(latitude)
-    places = pd.Series(cells * 10 + rows["satellite"].cat.codes.to_numpy())
+    cells = DegreeGrid(1).cells(*coordinates(rows))
+    places = pd.DataFrame({"cell": cells, "satellite": rows["satellite"].cat.codes.to_numpy()})
     return rows[~(places.duplicated() & pd.Series(days(rows)).duplicated()).to_numpy()]
 
 

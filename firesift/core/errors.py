@@ -2,7 +2,7 @@
 
 
 class FiresiftError(Exception):
-    pass
+    """The base of every error that is shown to the user as one message."""
 
 
 class InputError(FiresiftError):
@@ -18,7 +18,7 @@ class BusyError(WorkspaceError):
 
 
 class TooFewLabelsError(WorkspaceError):
-    pass
+    """The workspace holds too few labelled detections to train a model."""
 
 
 class ServiceError(FiresiftError):
@@ -30,7 +30,7 @@ class RefusedKeyError(ServiceError):
 
 
 class TransientError(ServiceError):
-    """A failure that another try may not meet."""
+    """A failure that is worth a retry. `pause_seconds` is the wait that the service asked for."""
 
     def __init__(self, message: str, pause_seconds: float = 0) -> None:
         super().__init__(message)

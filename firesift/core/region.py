@@ -28,7 +28,7 @@ class Box:
 
 @dataclass(frozen=True)
 class Region:
-    """`name` is fit for a folder. `area` is in WGS 84, cut at the antimeridian."""
+    """A named area in WGS 84, cut at the antimeridian. `name` is safe as a folder's name."""
 
     name: str
     area: BaseGeometry
@@ -47,6 +47,7 @@ class Region:
         return boxes
 
     def holds(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        """Whether each row's coordinates lie in the region."""
         shapely.prepare(self.area)
         return np.asarray(shapely.intersects_xy(self.area, *coordinates(rows)))
 
@@ -58,19 +59,37 @@ def folder_name(text: str) -> str:
 
 
 def _edges(text: str) -> list[float] | None:
-    """Commas part the four numbers, or are decimal signs if something else parts them."""
+    """Read west, south, east and north. A comma is a decimal sign if `;` or spaces separate."""
     text = " ".join(text.lower().replace("−", "-").split()).strip("[]() ,;")
     text = re.sub(r"(?<=[\d°]) (?=°|[nsew]\b)", "", text)
     for separator in (" ?[,;] ?| ", " ?; ?|, | "):
-        found = [_EDGE.fullmatch(part.replace(",", ".")) for part in re.split(separator, text)]
-        if len(found) == 4 and len(edges := [edge for edge in found if edge]) == 4:
-            # A letter of the other axis gives NaN, which is no box.
+        parts = re.split(separator, text)
+        matches = [_EDGE.fullmatch(part.replace(",", ".")) for part in parts]
+        edges = [match for match in matches if match]
+        if len(parts) == len(edges) == 4:
+            west, south, east, north = edges
             return [
-                float(edge[2])
-                * {"": 1, "+": 1, "-": -1, up: 1, down: -1}.get(edge[1] + edge[3], np.nan)
-                for edge, (up, down) in zip(edges, (("e", "w"), ("n", "s")) * 2, strict=True)
+                _signed_degrees(west, positive="e", negative="w"),
+                _signed_degrees(south, positive="n", negative="s"),
+                _signed_degrees(east, positive="e", negative="w"),
+                _signed_degrees(north, positive="n", negative="s"),
             ]
     return None
+
+
+def _signed_degrees(edge: re.Match[str], positive: str, negative: str) -> float:
+    """The value of one edge of a box, or NaN if it has a compass letter of the other axis."""
+    prefix, number, suffix = edge.groups()
+    if prefix + suffix in ("", "+", positive):
+        return float(number)
+    if prefix + suffix in ("-", negative):
+        return -float(number)
+    return np.nan
+
+
+def _edge_name(degrees: float, positive: str, negative: str) -> str:
+    letter = negative if degrees < 0 else positive
+    return f"{abs(degrees):g}{letter}"
 
 
 def box_region(text: str) -> Region | None:
@@ -87,6 +106,7 @@ def box_region(text: str) -> Region | None:
             f"The region {text!r} is no box. Give west,south,east,north in degrees, "
             "such as 19,34,29,42."
         )
-    sides = zip((west, south, east, north), ("ew", "ns") * 2, strict=True)
-    name = "-".join(f"{abs(degrees):g}{letters[degrees < 0]}" for degrees, letters in sides)
+    south_west = f"{_edge_name(west, 'e', 'w')}-{_edge_name(south, 'n', 's')}"
+    north_east = f"{_edge_name(east, 'e', 'w')}-{_edge_name(north, 'n', 's')}"
+    name = f"{south_west}-{north_east}"
     return Region(name, shapely.union_all([shapely.box(w, south, e, north) for w, e in spans]))

@@ -42,132 +42,218 @@ class Settings(BaseSettings):
     )
 
     region: Annotated[tuple[str, ...], NoDecode] = Field(
-        (), description="For `nightly` and `serve`. Several are a list, or parted by `;`."
+        (),
+        description="The regions that `nightly` and `serve` work on. Give several as a list, or "
+        "separated by `;`.",
     )
     schedule: str = Field(
-        "nightly", description="`nightly` (04:00 UTC), `hourly`, a cron line in UTC, or seconds."
+        "nightly",
+        description="When `serve` starts the nightly run: `nightly` (04:00 UTC), `hourly`, a "
+        "cron line in UTC, or an interval in seconds.",
     )
-    stale_hours: float = Field(36, gt=0, description="When `status` calls data or a layer stale.")
-    alert_urls: SecretStr | None = Field(None, description="Apprise addresses, parted by spaces.")
-    alert_area_km2: float = Field(10, gt=0, description="An event this large gets its own message.")
-    alert_megawatts: float = Field(300, gt=0, description="So does one this strong in an overpass.")
+    stale_hours: float = Field(
+        36,
+        gt=0,
+        description="The age, in hours, at which `status` reports detections, a layer or an "
+        "undelivered alert as stale.",
+    )
+    alert_urls: SecretStr | None = Field(
+        None, description="The Apprise addresses that alerts are sent to, separated by spaces."
+    )
+    alert_area_km2: float = Field(
+        10,
+        gt=0,
+        description="A fire event with at least this area, in km², gets an alert of its own.",
+    )
+    alert_megawatts: float = Field(
+        300,
+        gt=0,
+        description="A fire event with at least this radiative power in one overpass, in "
+        "megawatts, gets an alert of its own.",
+    )
     alert_growth_km2: float = Field(
-        5, gt=0, description="So does one that grew this much in a day."
+        5,
+        gt=0,
+        description="A fire event that grew by at least this area in a day, in km², gets an "
+        "alert of its own.",
     )
-    heartbeat: SecretStr | None = Field(None, description="A URL to call after each good night.")
+    heartbeat: SecretStr | None = Field(
+        None,
+        description="A URL that is called after each successful nightly run, so that a monitor "
+        "notices a missed one.",
+    )
     known_sites: Path | None = Field(
-        None, description="A vector or CSV file of your own heat sites."
+        None,
+        description="The path of a vector or CSV file of heat sources that you know, such as "
+        "plants and flares.",
     )
     corrections: Path | None = Field(
-        None, description="A CSV file with `id` and the right `class`."
+        None,
+        description="The path of a CSV file of corrected detections, each with its `id` and its "
+        "right `class`.",
     )
     camera_zone: ZoneInfo | None = Field(
-        None, description="Of cameras' clocks, such as `UTC`. Default: that of the photo's place."
+        None,
+        description="The time zone of cameras' clocks, such as `UTC`. By default, the zone of "
+        "the place where the photo was taken.",
     )
-    threads: int = Field(1, ge=1, description="Threads for training and scoring.")
+    threads: int = Field(
+        1, ge=1, description="The number of threads for training and for scoring detections."
+    )
     photo_threads: int = Field(
-        4, ge=1, description="Threads for scoring photos, as far as there are cores."
+        4, ge=1, description="The number of threads for scoring photos, up to the number of cores."
     )
     history_days: int = Field(
         1095,
         ge=0,
         le=1095,
-        description="Days of past detections that the nightly run keeps filled.",
+        description="The number of past days whose detections the nightly run fetches if they "
+        "are missing.",
     )
     settle_hours: int = Field(
-        48, ge=3, description="A day is pulled again until this long after it ended."
+        48,
+        ge=3,
+        description="A day's detections are fetched again until this many hours after the day "
+        "ended, since some arrive late.",
     )
     latest_hours: int = Field(
         30,
         ge=1,
         le=168,
-        description="Hours in `latest.geojson`: a day, plus the time that FIRMS can take.",
+        description="The number of hours of detections in `latest.geojson`. The default is a "
+        "day, plus the time that FIRMS can take to deliver.",
     )
     firms_key: SecretStr | None = Field(
         None, description="A FIRMS map key. Without one, the keyless feeds and archives are used."
     )
     firms_url: Address = Field(
-        "https://firms.modaps.eosdis.nasa.gov", description="The address of FIRMS."
+        "https://firms.modaps.eosdis.nasa.gov",
+        description="The base URL of NASA FIRMS, which serves the detections.",
     )
     firms_feed: str = Field(
         "Global",
         pattern=r"^\w+$",
-        description="The keyless feed, such as `Europe`. It must hold the whole region.",
+        description="The name of the FIRMS feed that is read without a key, such as `Europe`. It "
+        "must cover the whole region.",
     )
     natural_earth_url: Address = Field(
         "https://naturalearth.s3.amazonaws.com/10m_cultural/ne_10m_admin_0_countries.zip",
-        description="The address of the country outlines.",
+        description="The URL of Natural Earth's zipped country outlines, used for regions that "
+        "are given by name.",
     )
     context: str = Field(
-        "weather,terrain,ndvi",
-        description="What the nightly run adds to new detections, or `none`.",
+        "all",
+        description="The [context sources](dataset.md) that the nightly run adds to new "
+        "detections: `all`, `none`, or names separated by commas, such as `weather,terrain`.",
     )
     context_minutes: float = Field(
         15,
         gt=0,
-        description="After this long on one of those, a night leaves the rest to the next.",
+        description="The time, in minutes, that a nightly run may spend on each context source, "
+        "such as weather. The next run does the rest.",
     )
     weather_url: Address = Field(
-        "https://archive-api.open-meteo.com/v1/archive", description="Open-Meteo's archive."
+        "https://archive-api.open-meteo.com/v1/archive",
+        description="The URL of Open-Meteo's archive API, for past weather.",
     )
     forecast_url: Address = Field(
-        "https://api.open-meteo.com/v1/forecast", description="Open-Meteo's forecast."
+        "https://api.open-meteo.com/v1/forecast",
+        description="The URL of Open-Meteo's forecast API, for the weather of the fire danger "
+        "grid.",
     )
     danger: bool = Field(False, description="Whether the nightly run also rates fire danger.")
-    danger_degrees: float = Field(0.25, ge=0.01, le=5, description="The danger grid's spacing.")
+    danger_degrees: float = Field(
+        0.25, ge=0.01, le=5, description="The spacing of the fire danger grid, in degrees."
+    )
     danger_limits: tuple[float, float, float, float, float] = Field(
         (5.2, 11.2, 21.3, 38, 50),
-        description="The FWI at which each class above `very_low` starts.",
+        description="The five values of the Fire Weather Index (FWI) at which the danger classes "
+        "from `low` to `extreme` start.",
     )
     weather_key: SecretStr | None = Field(
         None, description="A commercial Open-Meteo key. It moves requests to the `customer-` host."
     )
     weather_free_limits: bool | None = Field(
-        None, description="Keep to the free quota. By default, only at open-meteo.com with no key."
+        None,
+        description="Whether to stay within Open-Meteo's free quota. By default, only when "
+        "open-meteo.com is used without a key.",
     )
     terrain_source: str = Field(
         "stac",
-        description="`stac`, `earth-engine`, or a folder of `.hgt`, `.zip` or GeoTIFF tiles.",
+        description="Where elevation comes from: `stac`, `earth-engine`, or the path of a folder "
+        "of `.hgt`, `.zip` or GeoTIFF tiles.",
     )
     nasadem_url: Address = Field(
         "https://nasademeuwest.blob.core.windows.net/nasadem-cog/v001",
-        description="The tiles of Planetary Computer's `nasadem` collection.",
+        description="The base URL of the elevation tiles in Planetary Computer's `nasadem` "
+        "collection.",
     )
     glo30_url: Address = Field(
-        "https://copernicus-dem-30m.s3.amazonaws.com", description="The Copernicus GLO-30 tiles."
+        "https://copernicus-dem-30m.s3.amazonaws.com",
+        description="The base URL of the Copernicus GLO-30 elevation tiles, used where NASADEM "
+        "has none.",
     )
     planetary_token_url: Address = Field(
         "https://planetarycomputer.microsoft.com/api/sas/v1/token",
-        description="Where Planetary Computer hands out anonymous tokens.",
+        description="The URL at which Planetary Computer issues the anonymous tokens that its "
+        "files need.",
     )
     ndvi_source: Literal["stac", "earth-engine"] = Field(
-        "stac", description="`stac` or `earth-engine`."
+        "stac", description="Where Sentinel-2 images for NDVI come from: `stac` or `earth-engine`."
     )
     stac_url: Address = Field(
         "https://earth-search.aws.element84.com/v1",
-        description="A catalogue of Sentinel-2: Earth Search or Planetary Computer.",
+        description="The URL of a STAC catalogue of Sentinel-2 images: Earth Search or Planetary "
+        "Computer.",
     )
-    stac_collection: str = Field("sentinel-2-l2a", description="Its Level-2A collection.")
+    stac_collection: str = Field(
+        "sentinel-2-l2a",
+        description="The name of the Sentinel-2 Level-2A collection in the STAC catalogue.",
+    )
     earth_engine_project: str | None = Field(
-        None, description="A Cloud project that is registered for Earth Engine."
+        None, description="The id of a Google Cloud project that is registered for Earth Engine."
     )
     earth_engine_key_file: Path | None = Field(
-        None, description="A service account's key. Without it, `earthengine authenticate` is used."
+        None,
+        description="The path of a service account's key file for Earth Engine. Without one, the "
+        "sign-in from `earthengine authenticate` is used.",
     )
     earth_engine_url: Address = Field(
-        "https://earthengine-highvolume.googleapis.com", description="The address of Earth Engine."
+        "https://earthengine-highvolume.googleapis.com",
+        description="The base URL of the Earth Engine API.",
     )
-    download_threads: int = Field(16, ge=1, le=40, description="Raster requests at one time.")
+    download_threads: int = Field(
+        16,
+        ge=1,
+        le=40,
+        description="The number of terrain or NDVI downloads that run at the same time.",
+    )
     dask: str | None = Field(
-        None, description="A Dask scheduler's address, or `local`, for terrain and NDVI."
+        None,
+        description="The address of a Dask scheduler that runs terrain and NDVI work, or `local` "
+        "for a cluster on this machine.",
     )
-    timeout_seconds: float = Field(120, gt=0, description="How long a service may stay silent.")
-    attempts: int = Field(4, ge=1, description="Tries at a request that may work next time.")
+    timeout_seconds: float = Field(
+        120,
+        gt=0,
+        description="The time, in seconds, that a service may stay silent before a request fails.",
+    )
+    attempts: int = Field(
+        4,
+        ge=1,
+        description="The number of attempts at a request that fails with a transient error, the "
+        "first included.",
+    )
     retry_seconds: float = Field(
-        2, ge=0, description="The first pause between tries. It doubles each time."
+        2,
+        ge=0,
+        description="The pause, in seconds, before a failed request is first retried. It doubles "
+        "with each further attempt.",
     )
     simulated: bool = Field(
-        False, description="Marks the data as simulated, to keep it apart. The demo sets it."
+        False,
+        description="Whether the data is simulated. Simulated and real data never share a "
+        "workspace. The demo sets this.",
     )
 
     @field_validator("firms_key", "weather_key", mode="before")
@@ -178,15 +264,15 @@ class Settings(BaseSettings):
     @field_validator("region", mode="before")
     @classmethod
     def _split_regions(cls, text: object) -> object:
-        parts = (
-            [part for part in text.split(";") if part.strip()] if isinstance(text, str) else text
-        )
-        # Four lone numbers are one box, whether they were a list or parted by semicolons.
-        if isinstance(parts, list) and len(parts) == 4:
+        regions = text
+        if isinstance(text, str):
+            regions = [part for part in text.split(";") if part.strip()]
+        # Four lone numbers are one box, whether they were a list or separated by semicolons.
+        if isinstance(regions, list) and len(regions) == 4:
             edge = r"(?i)[\[(]?[nsew+−-]?\d*[.,]?\d+ ?°? ?[nsew]?[\])]?"
-            if all(re.fullmatch(edge, str(part).strip()) for part in parts):
-                return [";".join(map(str, parts))]
-        return parts
+            if all(re.fullmatch(edge, str(part).strip()) for part in regions):
+                return [";".join(map(str, regions))]
+        return regions
 
     @field_validator("schedule", "terrain_source", "ndvi_source", "dask", mode="before")
     @classmethod
@@ -197,11 +283,10 @@ class Settings(BaseSettings):
     @field_validator("context", mode="before")
     @classmethod
     def _spell_context(cls, given: object) -> str:
-        listed = " ".join(map(str, given or ["none"])) if isinstance(given, list) else str(given)
-        words = re.findall(r"[^\s,;]+", listed.lower())
-        if words != ["none"] and not (words and {*words} <= {"weather", "terrain", "ndvi"}):
-            raise ValueError("give any of weather, terrain and ndvi, or none")
-        return ",".join(words)
+        """The names are checked where the list of sources is known."""
+        if isinstance(given, list):
+            given = " ".join(map(str, given)) or "none"
+        return ",".join(re.findall(r"[^\s,;]+", str(given).lower()))
 
     @field_validator("camera_zone", mode="before")
     @classmethod
@@ -226,7 +311,7 @@ class Settings(BaseSettings):
         return limits
 
     def for_workers(self) -> "Settings":
-        """Without keys, and with paths that hold in any working folder."""
+        """A copy to send to Dask workers: without secrets, and with absolute paths."""
         changes: dict[str, object] = {
             name: None for name, value in self if isinstance(value, SecretStr)
         }
@@ -269,6 +354,7 @@ def _read_toml(file: Path) -> dict[str, Any]:
 
 
 def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Each setting's name and value in a TOML table, also under a heading such as `[firesift]`."""
     for key, value in table.items():
         if isinstance(value, dict) and key.lower() in ("firesift", "tool", "settings"):
             yield from _entries(value)
@@ -286,9 +372,8 @@ def _file_values(file: Path) -> dict[str, Any]:
         is_path = name in ("known_sites", "corrections", "earth_engine_key_file")
         # In double quotes, the \n of "data\new.csv" is a line break.
         texts = value if isinstance(value, list) else [value]
-        if (is_path or name in ("region", "terrain_source")) and any(
-            re.search(r"[\x00-\x1f]", str(text)) for text in texts
-        ):
+        may_be_path = is_path or name in ("region", "terrain_source")
+        if may_be_path and any(re.search(r"[\x00-\x1f]", str(text)) for text in texts):
             raise InputError(f"{file}, {name}: a backslash was taken for an escape. {_BACKSLASHES}")
         if value == "" and Settings.model_fields[name].default is None:
             value = None
