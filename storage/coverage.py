@@ -33,25 +33,25 @@ class CoverageStore:
     def read(self, days: DayRange) -> list[Coverage]:
         """The records of every month that the days touch."""
         months = months_of(days)
-        return [
-            Coverage(
-                **entry
-                | {"days": DayRange(*map(date.fromisoformat, entry["days"]))}
-                | {"area": self._area(entry["area"])}
-            )
-            for path in sorted(self._folder.glob("*.json"))
-            if path.stem in months
-            for entry in read_json(path, [])
-        ]
+        records = []
+        for path in sorted(self._folder.glob("*.json")):
+            if path.stem not in months:
+                continue
+            for entry in read_json(path, []):
+                first, last = map(date.fromisoformat, entry["days"])
+                fields = entry | {"days": DayRange(first, last), "area": self._area(entry["area"])}
+                records.append(Coverage(**fields))
+        return records
 
     def add(self, month: DayRange, parts: Iterable[Coverage]) -> None:
         """Merge records into one month's. The caller holds the workspace's lock."""
         found: dict[tuple[str, str, Source, bool], dict[date, bool]] = defaultdict(dict)
         parts = [*self.read(month), *parts]
-        names = {area: self._keep_area(area) for area in {part.area for part in parts}}
+        names = {area: self._store_area(area) for area in {part.area for part in parts}}
         for part in parts:
             settled = found[part.satellite, names[part.area], part.source, part.standard]
-            settled |= {day: part.settled or settled.get(day, False) for day in part.days & month}
+            for day in part.days & month:
+                settled[day] = part.settled or settled.get(day, False)
         entries = [
             {
                 "satellite": satellite,
@@ -75,7 +75,8 @@ class CoverageStore:
             self._areas[name] = shapely.from_wkb(self._area_path(name).read_bytes())
         return self._areas[name]
 
-    def _keep_area(self, area: BaseGeometry) -> str:
+    def _store_area(self, area: BaseGeometry) -> str:
+        """Write an area's file if it is new, and return its name, which is a hash of its shape."""
         name = hashlib.sha256(area.wkb).hexdigest()[:16]
         if not self._area_path(name).exists():
             write_bytes(self._area_path(name), area.wkb)

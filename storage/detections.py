@@ -37,10 +37,12 @@ class DetectionStore:
         """
         self._workspace.refuse_mixing()
         day = schema.days(rows)
-        hot = [DayRange(schema.day_of(day.min()), schema.day_of(day.max()))] if len(day) else []
-        months = {
-            n: m for d in {*hot, *(c.days for c in coverage)} for n, m in months_of(d).items()
-        }
+        spans = {part.days for part in coverage}
+        if len(day):
+            spans.add(DayRange(schema.day_of(day.min()), schema.day_of(day.max())))
+        months: dict[str, DayRange] = {}
+        for span in spans:
+            months |= months_of(span)
         added = 0
         with self._workspace.lock():
             for name, month in sorted(months.items()):
@@ -49,7 +51,7 @@ class DetectionStore:
                 pull = [part for part in coverage if len(part.days & month)]
                 if len(fresh) or pull:
                     recorded = self.coverage.read(month)
-                    for path, part in self._shares(name, fresh, pull).items():
+                    for path, part in self._rows_by_file(name, fresh, pull).items():
                         added += self._merge(path, part, pull, recorded)
                     self.coverage.add(month, pull)
         return added
@@ -59,7 +61,7 @@ class DetectionStore:
         return {name: month for name, month in months_of(days).items() if name in stored}
 
     def _files(self, days: DayRange) -> dict[Path, str]:
-        """Those of the months that the days touch, each with its month."""
+        """The Parquet files of the months that the days touch, each with its month's name."""
         months, paths = months_of(days), self._workspace.root.glob("detections/month=*/*.parquet")
         named = {path: path.parent.name.removeprefix("month=") for path in sorted(paths)}
         return {path: month for path, month in named.items() if month in months}
@@ -71,7 +73,10 @@ class DetectionStore:
         keep: Keep | None = None,
         columns: Sequence[str] = _COLUMNS,
     ) -> pd.DataFrame:
-        """The rows that count. `box` spares reading far rows, and `keep` spares holding them."""
+        """Read the detections of some days, without those that were superseded.
+
+        `box` is applied while a file is read, and `keep` right after, which saves memory.
+        """
         start, last = (datetime.combine(day, time(), UTC) for day in (days.first, days.last))
         bounds: dict[str, tuple[object, object]] = {
             "acquired_at": (start, last + timedelta(days=1, seconds=-1))
@@ -89,7 +94,7 @@ class DetectionStore:
             parts.append(rows[keep(rows)] if keep and len(rows) else rows)
         return pd.concat(parts, ignore_index=True)
 
-    def _shares(
+    def _rows_by_file(
         self, month: str, fresh: pd.DataFrame, pull: list[Coverage]
     ) -> dict[Path, pd.DataFrame]:
         """The files that may change, each with its fresh rows. A day stays in its one file."""
@@ -97,37 +102,48 @@ class DetectionStore:
         if fresh.empty and not superseding_days:
             return {}
         folder = self._workspace.root / "detections" / f"month={month}"
-        home: dict[int, Path] = {}
-        paths, held = sorted(folder.glob("*.parquet")), 0
+        paths = sorted(folder.glob("*.parquet"))
+        file_of_day: dict[int, Path] = {}
+        rows_in_last_file = 0
         for path in paths:
             stored = schema.days(read_parquet(path, ["acquired_at"]))
-            home, held = home | dict.fromkeys(np.unique(stored), path), len(stored)
-        day = schema.days(fresh)
-        for each, count in zip(*np.unique(day, return_counts=True), strict=True):
-            if each not in home and (not paths or held >= _FULL_ROWS):
-                names = (folder / f"part-{n:02}.parquet" for n in itertools.count())
-                paths, held = [*paths, next(name for name in names if name not in paths)], 0
-            if home.setdefault(each, paths[-1]) == paths[-1]:
-                held += count
-        touched = {home[each] for each in home.keys() & {*np.unique(day), *superseding_days}}
-        return {
-            path: fresh[np.isin(day, [each for each in home if home[each] == path])]
-            for path in sorted(touched)
-        }
+            file_of_day |= dict.fromkeys(np.unique(stored), path)
+            rows_in_last_file = len(stored)
+
+        day_of_row = schema.days(fresh)
+        fresh_days, counts = np.unique(day_of_row, return_counts=True)
+        for day, count in zip(fresh_days, counts, strict=True):
+            if day not in file_of_day:
+                if not paths or rows_in_last_file >= _FULL_ROWS:
+                    names = (folder / f"part-{n:02}.parquet" for n in itertools.count())
+                    paths.append(next(name for name in names if name not in paths))
+                    rows_in_last_file = 0
+                file_of_day[day] = paths[-1]
+            if file_of_day[day] == paths[-1]:
+                rows_in_last_file += count
+
+        changed_days = file_of_day.keys() & {*fresh_days, *superseding_days}
+        rows_by_file = {}
+        for path in sorted({file_of_day[day] for day in changed_days}):
+            days_in_file = [day for day, file in file_of_day.items() if file == path]
+            rows_by_file[path] = fresh[np.isin(day_of_row, days_in_file)]
+        return rows_by_file
 
     def _merge(
         self,
-        counted_path: Path,
+        path: Path,
         fresh: pd.DataFrame,
         pull: list[Coverage],
         recorded: list[Coverage],
     ) -> int:
-        replaced_path = self._workspace.root.joinpath("superseded", *counted_path.parts[-2:])
-        passing = superseding.is_real_time(fresh)
-        if passing.any() and all(part.source == "file" for part in pull):
+        """Merge fresh rows into one file, move superseded ones aside, and count the new ones."""
+        replaced_path = self._workspace.root.joinpath("superseded", *path.parts[-2:])
+        real_time = superseding.is_real_time(fresh)
+        if real_time.any() and all(part.source == "file" for part in pull):
             # A file must not bring back a row that FIRMS has since withdrawn.
-            fresh = fresh[~(passing & superseding.among(fresh["id"], _read(replaced_path)["id"]))]
-        stored = _read(counted_path)
+            was_replaced = superseding.among(fresh["id"], _read(replaced_path)["id"])
+            fresh = fresh[~(real_time & was_replaced)]
+        stored = _read(path)
         rows = _distinct(stored, fresh)
         if rows.empty:
             return 0
@@ -138,9 +154,10 @@ class DetectionStore:
         )
         if replaced.any():
             _write(replaced_path, _distinct(_read(replaced_path), rows[replaced]))
-        if not (counted := rows[~replaced].reset_index(drop=True)).equals(stored):
-            _write(counted_path, counted)
-        return int((~superseding.among(counted["id"], stored["id"])).sum())
+        current = rows[~replaced].reset_index(drop=True)
+        if not current.equals(stored):
+            _write(path, current)
+        return int((~superseding.among(current["id"], stored["id"])).sum())
 
 
 def _write(path: Path, rows: pd.DataFrame) -> None:
@@ -159,6 +176,5 @@ def _distinct(stored: pd.DataFrame, fresh: pd.DataFrame) -> pd.DataFrame:
     rows = pd.concat([stored, fresh], ignore_index=True)
     rows = rows.assign(rank=superseding.ranks(rows), labelled=rows["type"].notna())
     rows = rows.sort_values("labelled", kind="stable").drop_duplicates(["id", "rank"], keep="last")
-    return rows.sort_values(["latitude", "longitude", "acquired_at", "satellite", "rank"])[
-        list(schema.DTYPES)
-    ]
+    rows = rows.sort_values(["latitude", "longitude", "acquired_at", "satellite", "rank"])
+    return rows[list(schema.DTYPES)]

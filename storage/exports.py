@@ -13,7 +13,7 @@ from firesift.storage.parquet import write_points
 
 
 def write_dataset(path: Path, chunks: Iterable[pd.DataFrame]) -> int:
-    """GeoParquet or CSV, by the extension. Returns the number of rows."""
+    """Write GeoParquet or CSV, by the path's extension, and return the number of rows."""
     writers = {".csv": write_csv, ".parquet": write_points, ".geoparquet": write_points}
     if path.suffix.lower() not in writers:
         raise InputError(f"--out {path}: give a file name that ends in .parquet or .csv")
@@ -22,8 +22,10 @@ def write_dataset(path: Path, chunks: Iterable[pd.DataFrame]) -> int:
 
 
 def write_csv(file: BinaryIO, chunks: Iterable[pd.DataFrame]) -> int:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    """Write CSV, and return the number of rows.
 
+    Text that a spreadsheet would run as a formula gets an apostrophe before it.
+    """
     count = 0
     for position, rows in enumerate(chunks):
         safe = rows.apply(_without_formulas)
@@ -42,7 +44,7 @@ def _without_formulas(cells: pd.Series) -> pd.Series:
 
 
 def write_table(path: Path | None, rows: pd.DataFrame, source: Path | None = None) -> None:
-    """CSV, to standard output where there is no path, and never over its own `source`."""
+    """Write CSV to `path`, or to standard output without one. It never overwrites `source`."""
     if path is None:
         write_csv(sys.stdout.buffer, [rows])
     elif source and path.exists() and path.samefile(source):

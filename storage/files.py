@@ -14,15 +14,16 @@ from firesift.core.errors import WorkspaceError
 
 
 def is_local(path: Path) -> bool:
-    """False for a path in an object store, which only acts like a `Path`."""
+    """Whether a path is on disk. One in an object store only acts like a `Path`."""
     return isinstance(path, Path)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` once it is whole."""
+    open_draft = _local_draft if is_local(path) else _upload
     try:
-        with _local_draft(path) if is_local(path) else _upload(path) as file:
+        with open_draft(path) as file:
             yield file
     except OSError as error:
         raise WorkspaceError(f"{path} can't be written: {error.strerror or error}") from None
@@ -45,8 +46,9 @@ def _local_draft(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _upload(path: Path) -> Iterator[BinaryIO]:
-    """An object appears only when its upload is complete."""
-    yield (draft := io.BytesIO())
+    """Write to memory, then upload. An object appears only when its upload is complete."""
+    draft = io.BytesIO()
+    yield draft
     path.write_bytes(draft.getvalue())
 
 

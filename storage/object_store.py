@@ -16,7 +16,7 @@ _RELEASED = b"released"
 
 
 def open_root(url: str) -> Path:
-    """The address and credentials come from the usual `AWS_*` variables and files."""
+    """Open an `s3://` URL. Its endpoint and credentials come from the usual AWS settings."""
     from upath import UPath  # local workspaces shouldn't pay for loading it
 
     if not url.startswith("s3://") or "@" in url:
@@ -46,7 +46,8 @@ def lease(folder: Path, wait_seconds: float) -> Iterator[None]:
             with suppress(OSError):
                 mine.write_bytes(uuid.uuid4().bytes)
 
-    (renewer := threading.Thread(target=renew, daemon=True)).start()
+    renewer = threading.Thread(target=renew, daemon=True)
+    renewer.start()
     try:
         yield
     finally:
@@ -59,16 +60,19 @@ def _acquire(folder: Path, deadline: float) -> Path:
     seen, seen_since = None, time.monotonic()
     while time.monotonic() < deadline:
         with suppress(FileExistsError, FileNotFoundError):  # another writer got there first
-            last = max(_turns(folder), default=0)
-            state = (last, (folder / str(last)).read_bytes() if last else _RELEASED)
-            if state != seen:
-                seen, seen_since = state, time.monotonic()
-            if state[1] == _RELEASED or time.monotonic() - seen_since > LEASE_SECONDS:
-                _create(mine := folder / str(last + 1))
+            last = max(_lock_numbers(folder), default=0)
+            content = (folder / str(last)).read_bytes() if last else _RELEASED
+            if (last, content) != seen:
+                seen, seen_since = (last, content), time.monotonic()
+            has_expired = time.monotonic() - seen_since > LEASE_SECONDS
+            if content == _RELEASED or has_expired:
+                mine = folder / str(last + 1)
+                _create(mine)
                 # A slow writer can make a number again that was used and cleared away.
-                if max(turns := _turns(folder)) == last + 1:
-                    for turn in turns - {last + 1}:
-                        (folder / str(turn)).unlink(missing_ok=True)
+                numbers = _lock_numbers(folder)
+                if max(numbers) == last + 1:
+                    for number in numbers - {last + 1}:
+                        (folder / str(number)).unlink(missing_ok=True)
                     return mine
         time.sleep(0.2)
     raise TimeoutError
@@ -84,5 +88,5 @@ def _create(path: Path) -> None:
         raise
 
 
-def _turns(folder: Path) -> set[int]:
+def _lock_numbers(folder: Path) -> set[int]:
     return {int(path.name) for path in folder.glob("*") if path.name.isdigit()}

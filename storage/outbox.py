@@ -1,4 +1,4 @@
-"""Alerts, kept until every address has had them, and then remembered so that none is repeated."""
+"""Alerts: pending until delivered to every address, then recorded so that none is repeated."""
 
 import hashlib
 from dataclasses import asdict, dataclass, field
@@ -10,13 +10,13 @@ from firesift.storage.workspace import Workspace
 
 @dataclass(frozen=True)
 class Message:
-    """`key` says what it is about. A second message with the same key is dropped."""
+    """One alert. `key` identifies its subject: a second message with the same key is dropped."""
 
     key: str
     title: str
     body: str
     created: str
-    # Digests of the addresses that have it, since an address can hold a password.
+    # Digests of the addresses it was delivered to, since an address can hold a password.
     delivered: list[str] = field(default_factory=list)
     # A file's path from the workspace's root.
     attachment: str | None = None
@@ -27,7 +27,7 @@ def digest(text: str) -> str:
 
 
 class Outbox:
-    """The caller holds the workspace's `alerts` lock."""
+    """A workspace's pending and sent alerts. The caller holds the workspace's `alerts` lock."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._root, self._folder = workspace.root, workspace.root / "alerts"
@@ -41,9 +41,11 @@ class Outbox:
         return sorted(found, key=lambda message: (message.created, message.key))
 
     def attachments(self, message: Message) -> dict[str, bytes]:
-        """By file name. A message goes out without one that is gone."""
-        paths = [self._root / message.attachment] if message.attachment else []
-        return {path.name: path.read_bytes() for path in paths if path.exists()}
+        """The content of a message's attachment by file name, or nothing if the file is gone."""
+        if not message.attachment:
+            return {}
+        path = self._root / message.attachment
+        return {path.name: path.read_bytes()} if path.exists() else {}
 
     def update(self, message: Message) -> None:
         write_json(self._path("pending", message), asdict(message))

@@ -28,7 +28,7 @@ def read_parquet(path: Path, columns: list[str] | None = None, filters: Any = No
 
 
 def write_points(file: BinaryIO, chunks: Iterable[pd.DataFrame]) -> int:
-    """With a point at each row's coordinates. Gives the number of rows."""
+    """Write GeoParquet with a point at each row's coordinates, and return the number of rows."""
     count, writer = 0, None
     with ExitStack() as stack:
         for rows in chunks:

@@ -25,25 +25,33 @@ class Quota:
         self._path = workspace.root / "quota" / f"{service}.json"
 
     def spend(self, cost: float, now: datetime) -> datetime | None:
-        """Book a request before it is sent, or else say when there will be room for it."""
+        """Book a request before it is sent. If the quota is full, return when it has room."""
         if not self._limits:
             return None
         with self._workspace.lock("quota"):
             spent = self._spent(now)
-            if full := [w for w, limit in self._limits.items() if spent[w] + cost > limit]:
+            full = [name for name, limit in self._limits.items() if spent[name] + cost > limit]
+            if full:
                 return max(window_end(window, now) for window in full)
             self._write({window: spent[window] + cost for window in spent}, now)
         return None
 
     def used_up(self, window: str, now: datetime) -> None:
-        """The service says so: another program at this address has spent some too."""
+        """Mark a window as spent. The service can report that early, if others share the quota."""
         if self._limits:
             with self._workspace.lock("quota"):
                 self._write(self._spent(now) | {window: self._limits[window]}, now)
 
     def _spent(self, now: datetime) -> dict[str, float]:
         ledger = read_json(self._path, {})
-        return {w: ledger.get(w, {}).get(window_end(w, now).isoformat(), 0) for w in self._limits}
+        spent = {}
+        for window in self._limits:
+            spent_by_end = ledger.get(window, {})
+            spent[window] = spent_by_end.get(window_end(window, now).isoformat(), 0)
+        return spent
 
     def _write(self, spent: Mapping[str, float], now: datetime) -> None:
-        write_json(self._path, {w: {window_end(w, now).isoformat(): n} for w, n in spent.items()})
+        ledger = {
+            window: {window_end(window, now).isoformat(): cost} for window, cost in spent.items()
+        }
+        write_json(self._path, ledger)

@@ -17,22 +17,23 @@ class Registry:
         self._serving = self._root / "serving.json"
 
     def add(self, model_id: str, files: Mapping[str, bytes]) -> None:
-        """A model is listed only once all its files are there."""
+        """Store a model's files. The model is listed only once they are all there."""
         with self._workspace.lock():
             for name, content in {**files, _COMPLETE: b""}.items():
                 write_bytes(self.folder(model_id) / name, content)
 
     def ids(self) -> list[str]:
-        """Oldest first: after its kind, an id gives the time of training."""
+        """The stored models' ids, oldest first. An id is a kind, then the time of training."""
         found = (path.parent.name for path in self._root.glob(f"*/{_COMPLETE}"))
         return sorted(found, key=lambda model_id: model_id.partition("-")[2])
 
     def newest(self, name: str | None = None) -> str | None:
-        """Of all, or of those with this id or kind."""
-        matches = (
-            found for found in self.ids()[::-1] if name in (None, found, found.split("-")[0])
-        )
-        return next(matches, None)
+        """The id of the newest model, or of the newest whose id or kind is `name`."""
+        for model_id in reversed(self.ids()):
+            kind = model_id.split("-")[0]
+            if name in (None, model_id, kind):
+                return model_id
+        return None
 
     def folder(self, model_id: str) -> Path:
         return self._root / model_id
@@ -43,5 +44,6 @@ class Registry:
 
     def promote(self, model_id: str) -> None:
         with self._workspace.lock():
-            if (earlier := self.promotions())[-1:] != [model_id]:
+            earlier = self.promotions()
+            if not earlier or earlier[-1] != model_id:
                 write_json(self._serving, [*earlier, model_id])

@@ -18,14 +18,16 @@ _ROWS_AT_A_TIME = 500_000
 
 class Spool:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._rows_by_day = folder, Counter[int]()
+        self._folder = folder
+        self._rows_by_day: Counter[int] = Counter()
         self._days_by_file: dict[Path, set[int]] = {}
 
     def add(self, rows: pd.DataFrame) -> None:
         rows = rows.assign(day=schema.days(rows)).sort_values("day", kind="stable")
         counts = dict(zip(*np.unique(rows["day"], return_counts=True), strict=True))
         self._rows_by_day.update(counts)
-        self._days_by_file[path := self._folder / str(len(self._days_by_file))] = set(counts)
+        path = self._folder / str(len(self._days_by_file))
+        self._days_by_file[path] = set(counts)
         with replacing(path) as file:
             rows.to_parquet(file, index=False, use_dictionary=False, row_group_size=20_000)
 
@@ -33,7 +35,7 @@ class Spool:
         return len(self._batches())
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        """Whole days, since one processing of a day supersedes another."""
+        """Yield the rows in batches of whole days, since superseding compares a day's rows."""
         for days in self._batches():
             between = [("day", ">=", days[0]), ("day", "<=", days[-1])]
             paths = [path for path, held in self._days_by_file.items() if held.intersection(days)]

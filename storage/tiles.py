@@ -52,17 +52,16 @@ def _geotiff(
 
 
 def decode_tile(geotiff: bytes) -> tuple[NDArray[np.float32], dict[str, str]]:
-    """Pixels and tags. Looking up the projection would take most of the time, so it is left."""
+    """Read a tile's pixels and tags, but not its projection, which would take most of the time."""
     with MemoryFile(geotiff) as memory, memory.open(driver="GTiff", GEOREF_SOURCES="NONE") as tile:
         return tile.read(1), tile.tags()
 
 
 def write_grid(path: Path, bands: pd.DataFrame, degrees: float) -> None:
-    """Each column is a band. The index has the longitude and latitude of each cell's centre."""
+    """Write a GeoTIFF with a band per column. The index is each cell's longitude and latitude."""
     east, north = (bands.index.get_level_values(level).to_numpy(float) for level in (0, 1))
-    columns, rows = (
-        np.round(d / degrees).astype(int) for d in (east - east.min(), north.max() - north)
-    )
+    columns = np.round((east - east.min()) / degrees).astype(int)
+    rows = np.round((north.max() - north) / degrees).astype(int)
     pixels = np.full((bands.shape[1], rows.max() + 1, columns.max() + 1), np.nan, np.float32)
     pixels[:, rows, columns] = bands.to_numpy().T
     transform = Affine(degrees, 0, east.min() - degrees / 2, 0, -degrees, north.max() + degrees / 2)

@@ -20,7 +20,7 @@ _LOCK_WAIT_SECONDS = 3600
 
 
 class Workspace:
-    """Opening one writes nothing. The folder is made at the first write."""
+    """A folder or S3 prefix, with its settings. Nothing is created until the first write."""
 
     def __init__(
         self, location: str | Path | None = None, settings: Settings | None = None
@@ -30,7 +30,8 @@ class Workspace:
         if self.root.is_file():
             raise WorkspaceError(f"The workspace {self.root} is a file, not a folder.")
         self._marker = self.root / "workspace.json"
-        if (found := read_json(self._marker, {}).get("format", FORMAT)) > FORMAT:
+        found = read_json(self._marker, {}).get("format", FORMAT)
+        if found > FORMAT:
             raise WorkspaceError(
                 f"{self.root} has format {found}, and this firesift reads up to format {FORMAT}. "
                 "Upgrade firesift."
@@ -39,7 +40,7 @@ class Workspace:
 
     @contextmanager
     def lock(self, name: str = "write", wait: bool = True) -> Iterator[None]:
-        """Wait for other holders of the named lock. A killed process lets go of its own."""
+        """Wait for other holders of the named lock. A killed process's locks are released."""
         path = self.root / ".locks" / f"{name}.lock"
         seconds = _LOCK_WAIT_SECONDS if wait else 0
         with ExitStack() as held:
@@ -63,11 +64,11 @@ class Workspace:
 
     @property
     def address(self) -> str:
-        """What another process, in any folder, can open it by."""
+        """The workspace's absolute path or URL, by which another process can open it."""
         return str(self.root.resolve() if is_local(self.root) else self.root)
 
     def local_folder(self, name: str) -> Path:
-        """For programs that can't work in an object store."""
+        """A folder on this machine, even for an S3 workspace, for programs that need one."""
         if is_local(self.root):
             return self.root.resolve() / name
         return Path.home() / ".cache" / "firesift" / folder_name(self.address) / name
@@ -87,12 +88,13 @@ class Workspace:
         """A local folder for a job's progress, which is removed only when the job succeeds."""
         name = hashlib.sha256(job.encode()).hexdigest()[:16]
         with self.lock("training"):
-            (folder := self.local_folder("checkpoints") / name).mkdir(parents=True, exist_ok=True)
+            folder = self.local_folder("checkpoints") / name
+            folder.mkdir(parents=True, exist_ok=True)
             yield folder
             shutil.rmtree(folder)
 
-    def kept(self, name: str, fetch: Callable[[], bytes]) -> bytes:
-        """A download that is fetched once and kept."""
+    def cached_download(self, name: str, fetch: Callable[[], bytes]) -> bytes:
+        """The file of this name in `downloads/`, fetched first if it is not there yet."""
         path = self.root / "downloads" / name
         if not path.exists():
             content = fetch()

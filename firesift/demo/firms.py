@@ -62,7 +62,9 @@ class FirmsStandIn(StandIn):
             case ["api", "area", "csv", key, *words]:
                 return self._area(*words) if key == KEY else Response(b"Invalid MAP_KEY.", 400)
             case ["api", "data_availability", "csv", key, "ALL"]:
-                lines = (f"{name},{d.first},{d.last}\n" for name, d in self._held().items())
+                lines = (
+                    f"{name},{d.first},{d.last}\n" for name, d in self._available_days().items()
+                )
                 listing = Response(f"data_id,min_date,max_date\n{''.join(lines)}".encode())
                 return listing if key == KEY else Response(b"Invalid MAP_KEY.", 401)
             case ["mapserver", "mapkey_status"]:
@@ -84,16 +86,18 @@ class FirmsStandIn(StandIn):
                 return Response(outlines_zip(self.countries))
         return NOT_FOUND
 
-    def _held(self) -> dict[str, DayRange]:
-        held = {}
+    def _available_days(self) -> dict[str, DayRange]:
+        """The days that each API source has, as the availability endpoint lists them."""
+        available = {}
+        last_standard = self.standard_until or date.min
         for source, satellites in _SOURCES.items():
             times = self.rows["acquired_at"][self.rows["satellite"].isin(satellites)]
             if len(times):
                 days = DayRange(times.min().date(), self.now.date())
-                line = self.standard_until or date.min
-                held[f"{source}_SP"] = days & DayRange(date.min, line)
-                held[f"{source}_NRT"] = days & DayRange(line + timedelta(days=1), date.max)
-        return {name: days for name, days in held.items() if len(days)}
+                first_real_time = last_standard + timedelta(days=1)
+                available[f"{source}_SP"] = days & DayRange(date.min, last_standard)
+                available[f"{source}_NRT"] = days & DayRange(first_real_time, date.max)
+        return {name: days for name, days in available.items() if len(days)}
 
     def _archives(self) -> dict[str, tuple[str, int, BaseGeometry]]:
         return {
@@ -122,8 +126,8 @@ class FirmsStandIn(StandIn):
             return Response(b"Invalid area. Expects: [west,south,east,north].", 400)
         length = timedelta(days=int(count) - 1)
         start = date.fromisoformat(first) if first else self.now.date() - length
-        held = self._held().get(name, DayRange(date.max, date.min))
-        rows = self._rows(source, DayRange(start, start + length) & held)
+        available = self._available_days().get(name, DayRange(date.max, date.min))
+        rows = self._rows(source, DayRange(start, start + length) & available)
         west, south, east, north = sides
         inside = rows["longitude"].between(west, east) & rows["latitude"].between(south, north)
         return Response(firms_csv(rows[inside], source, "api", standard=processing == "SP"))
@@ -141,10 +145,15 @@ class FirmsStandIn(StandIn):
 def firms_csv(rows: pd.DataFrame, source: str, form: str, standard: bool) -> bytes:
     """Rows as the `api`, a `feed` or an `archive` spells them."""
     modis = source == "MODIS"
-    confidence = rows["confidence"].astype("str").str.slice(0, None if form == "feed" else 1)
+    confidence = rows["confidence"].astype("str")
+    if form != "feed":
+        confidence = confidence.str.slice(0, 1)
     clock = rows["acquired_at"].dt.hour * 100 + rows["acquired_at"].dt.minute
     satellite = rows["satellite"].astype("str").map(_CODES)
-    versions = ("61.03", "6.1NRT") if modis else ("2", "2.0NRT")
+    if form == "feed":
+        satellite = satellite.replace({"Terra": "T", "Aqua": "A"})
+    standard_version = "61.03" if modis else "2"
+    real_time_version = "6.1NRT" if modis else "2.0NRT"
     columns = {
         "latitude": rows["latitude"],
         "longitude": rows["longitude"],
@@ -153,17 +162,18 @@ def firms_csv(rows: pd.DataFrame, source: str, form: str, standard: bool) -> byt
         "track": rows["track"],
         "acq_date": rows["acquired_at"].dt.strftime("%Y-%m-%d"),
         "acq_time": clock if form == "api" else clock.astype("str").str.zfill(4),
-        "satellite": satellite.replace({"Terra": "T", "Aqua": "A"})
-        if form == "feed"
-        else satellite,
-        **({} if form == "feed" else {"instrument": rows["instrument"]}),
+        "satellite": satellite,
+        "instrument": rows["instrument"],
         "confidence": rows["confidence_percent"] if modis else confidence,
-        "version": versions[not standard],
+        "version": standard_version if standard else real_time_version,
         "bright_t31" if modis else "bright_ti5": rows["bright_ti5"],
         "frp": rows["frp"],
         "daynight": rows["daynight"],
-        **({"type": rows["type"]} if standard else {}),
     }
+    if form == "feed":
+        del columns["instrument"]
+    if standard:
+        columns["type"] = rows["type"]
     return pd.DataFrame(columns).to_csv(index=False, float_format="%.10g").encode()
 
 

@@ -20,6 +20,8 @@ _GRANULE_PIXELS, _PIXEL_METRES = 1100, 200
 # West and north edges. Like the real ones, the granules overlap.
 _GRANULES = list(product((440_000, 650_000), (4_290_000, 4_500_000, 4_710_000)))
 _REVISIT_DAYS = 5
+# Codes of Sentinel-2's scene classification.
+_VEGETATION, _BARE_SOIL, _WATER, _CLOUD = 4, 5, 6, 9
 
 
 def _hills(longitude: NDArray[np.float64], latitude: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -68,14 +70,15 @@ def _granule(number: int) -> dict[str, bytes]:
     centres = grid @ tuple(np.meshgrid(*[np.arange(_GRANULE_PIXELS) + 0.5] * 2))
     longitude, latitude = Transformer.from_crs(_EPSG, 4326, always_xy=True).transform(*centres)
     green = _hills(longitude, latitude)
-    for x, y, _ in summer.PLANTS:
-        green[np.hypot(longitude - x, latitude - y) < 0.006] = 0
+    for plant in summer.PLANTS:
+        green[np.hypot(longitude - plant.longitude, latitude - plant.latitude) < 0.006] = 0
     sea = is_open_sea(longitude, latitude)
-    classes = np.where(sea, 6, np.where(green > 0.3, 4, 5)).astype(np.uint8)
+    classes = np.where(sea, _WATER, np.where(green > 0.3, _VEGETATION, _BARE_SOIL)).astype(np.uint8)
+    clouds = np.sin(longitude * 14 + latitude * 9) > 0
     bands: dict[str, NDArray[np.integer]] = {
         "red": np.where(sea, 300, 1500 - 1200 * green).astype(np.uint16),
         "nir": np.where(sea, 150, 1800 + 1800 * green).astype(np.uint16),
         "clear": classes,
-        "cloudy": np.where(np.sin(longitude * 14 + latitude * 9) > 0, 9, classes).astype(np.uint8),
+        "cloudy": np.where(clouds, _CLOUD, classes).astype(np.uint8),
     }
     return {name: geotiff(pixels, _EPSG, grid, blocksize=128) for name, pixels in bands.items()}

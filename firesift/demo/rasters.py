@@ -76,9 +76,11 @@ class RasterStandIn(StandIn):
             return Response(json.dumps({"msft:expiry": expiry, "token": TOKEN}).encode())
         if request.path.startswith("/nasadem/") and f"sig={request.query.get('sig')}" != TOKEN:
             return Response(b"<Error><Code>AuthenticationFailed</Code></Error>", 403)
-        if (content := self.files(request.path)) is None:
+        content = self.files(request.path)
+        if content is None:
             return Response(b"<Error><Code>NoSuchKey</Code></Error>", 404)
-        if not (asked := re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("range", ""))):
+        asked = re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("range", ""))
+        if not asked:
             return Response(content, headers={"Accept-Ranges": "bytes"})
         first, last = int(asked[1]), min(int(asked[2]), len(content) - 1)
         headers = {"Content-Range": f"bytes {first}-{last}/{len(content)}"}
@@ -103,7 +105,9 @@ class RasterStandIn(StandIn):
             "href": f"{self.url}/stac/search",
             "merge": False,
         }
-        links = [following | {"body": query | {"next": str(skip + len(page))}}] * bool(page)
+        links = []
+        if page:
+            links.append(following | {"body": query | {"next": str(skip + len(page))}})
         return {
             "type": "FeatureCollection",
             "features": page,

@@ -4,28 +4,72 @@ The places are invented, and the numbers only resemble real ones.
 """
 
 from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from firesift.core import schema
+from firesift.core.cells import KM_PER_DEGREE
 from firesift.core.coverage import DayRange
-from firesift.features.grid import KM_PER_DEGREE
+from firesift.core.region import Box
 
 REGION = "20.5,37,25,41.2"
 NIGHT = datetime(2025, 8, 14, 4, tzinfo=UTC)
 DAYS = DayRange(date(2024, 5, 1), NIGHT.date())
 
-# Minutes after midnight UTC of each satellite's night and day overpass.
-_OVERPASSES = {"NOAA20": (20, 700), "NOAA21": (70, 750)}
-# Longitude, latitude, and the chance of being seen on a night overpass.
-PLANTS = [(21.78, 40.42, 0.6), (22.86, 40.69, 0.4), (23.55, 38.07, 0.7), (22.11, 37.42, 0.3),
-           (22.88, 39.37, 0.5), (21.90, 38.20, 0.35)]  # fmt: skip
-_PLATFORMS = [(24.45, 40.79, 0.3), (20.90, 37.30, 0.2)]
-# West, south, east, north.
-_FARMLAND = [(21.8, 39.3, 22.6, 39.7), (22.2, 40.55, 22.6, 40.85), (23.2, 40.95, 23.7, 41.15)]
-_FOREST = [(21.2, 38.7, 22.2, 39.3), (21.9, 37.3, 22.5, 38.0), (20.9, 39.5, 21.6, 40.4)]
-_Source = tuple[float, float, float, int]  # longitude, latitude, typical megawatts, class
+
+class _Overpass(NamedTuple):
+    satellite: str
+    utc: time
+    night: bool
+
+
+class Site(NamedTuple):
+    """A steady heat source, and its chance of being detected on a night overpass."""
+
+    longitude: float
+    latitude: float
+    chance: float
+
+
+class _Source(NamedTuple):
+    """One hot pixel, with its typical power and its true class."""
+
+    longitude: float
+    latitude: float
+    megawatts: float
+    type: int
+
+
+_OVERPASSES = [
+    _Overpass("NOAA20", time(0, 20), night=True),
+    _Overpass("NOAA20", time(11, 40), night=False),
+    _Overpass("NOAA21", time(1, 10), night=True),
+    _Overpass("NOAA21", time(12, 30), night=False),
+]
+PLANTS = [
+    Site(longitude=21.78, latitude=40.42, chance=0.6),
+    Site(longitude=22.86, latitude=40.69, chance=0.4),
+    Site(longitude=23.55, latitude=38.07, chance=0.7),
+    Site(longitude=22.11, latitude=37.42, chance=0.3),
+    Site(longitude=22.88, latitude=39.37, chance=0.5),
+    Site(longitude=21.90, latitude=38.20, chance=0.35),
+]
+_PLATFORMS = [
+    Site(longitude=24.45, latitude=40.79, chance=0.3),
+    Site(longitude=20.90, latitude=37.30, chance=0.2),
+]
+_FARMLAND = [
+    Box(west=21.8, south=39.3, east=22.6, north=39.7),
+    Box(west=22.2, south=40.55, east=22.6, north=40.85),
+    Box(west=23.2, south=40.95, east=23.7, north=41.15),
+]
+_FOREST = [
+    Box(west=21.2, south=38.7, east=22.2, north=39.3),
+    Box(west=21.9, south=37.3, east=22.5, north=38.0),
+    Box(west=20.9, south=39.5, east=21.6, north=40.4),
+]
 
 
 def simulate(days: DayRange = DAYS, seed: int = 7) -> pd.DataFrame:
@@ -35,36 +79,39 @@ def simulate(days: DayRange = DAYS, seed: int = 7) -> pd.DataFrame:
     fires = [_Wildfire(start, random) for start in (*starts, days.last - timedelta(days=1))]
     records = []
     for day in days:
-        for satellite, minutes in _OVERPASSES.items():
-            for night, minute in zip((True, False), minutes, strict=True):
-                when = datetime.combine(day, time(), UTC) + timedelta(minutes=minute)
-                sources = _steady(night, random) + _crops(day, night, random)
-                sources += [source for fire in fires for source in fire.burning(when, random)]
-                records += [(when, satellite, night, *source) for source in sources]
-    names = ["acquired_at", "satellite", "night", "longitude", "latitude", "megawatts", "type"]
+        for satellite, utc, night in _OVERPASSES:
+            when = datetime.combine(day, utc, UTC)
+            sources = _steady(night, random) + _crops(day, night, random)
+            for fire in fires:
+                sources += fire.burning(when, random)
+            records += [(when, satellite, night, *source) for source in sources]
+    names = ["acquired_at", "satellite", "night", *_Source._fields]
     return _as_detections(pd.DataFrame(records, columns=names), random)
 
 
-def _somewhere(
-    boxes: list[tuple[float, float, float, float]], random: np.random.Generator
-) -> tuple[float, float]:
-    west, south, east, north = boxes[random.integers(len(boxes))]
-    return random.uniform(west, east), random.uniform(south, north)
+def _somewhere(boxes: list[Box], random: np.random.Generator) -> tuple[float, float]:
+    box = boxes[random.integers(len(boxes))]
+    return random.uniform(box.west, box.east), random.uniform(box.south, box.north)
 
 
 def _steady(night: bool, random: np.random.Generator) -> list[_Source]:
-    return [
-        (longitude, latitude, 1.3 if night else 3.5, kind)
-        for places, kind in ((PLANTS, schema.STATIC_LAND), (_PLATFORMS, schema.OFFSHORE))
-        for longitude, latitude, chance in places
-        if random.random() < chance * (1 if night else 0.12)
-    ]
+    megawatts = 1.3 if night else 3.5
+    sources = []
+    for sites, kind in ((PLANTS, schema.STATIC_LAND), (_PLATFORMS, schema.OFFSHORE)):
+        for site in sites:
+            chance = site.chance if night else site.chance * 0.12
+            if random.random() < chance:
+                sources.append(_Source(site.longitude, site.latitude, megawatts, kind))
+    return sources
 
 
 def _crops(day: date, night: bool, random: np.random.Generator) -> list[_Source]:
-    expected = (1.5 if day.month in (7, 8, 9, 10) else 0.4) * (0.1 if night else 1)
+    expected = 1.5 if day.month in (7, 8, 9, 10) else 0.4
+    if night:
+        expected *= 0.1
     return [
-        (*_somewhere(_FARMLAND, random), 4, schema.FIRE) for _ in range(random.poisson(expected))
+        _Source(*_somewhere(_FARMLAND, random), megawatts=4, type=schema.FIRE)
+        for _ in range(random.poisson(expected))
     ]
 
 
@@ -73,7 +120,7 @@ class _Wildfire:
 
     def __init__(self, day: date, random: np.random.Generator) -> None:
         self._start = datetime.combine(day, time(8), UTC)
-        self._origin = _somewhere(_FOREST, random)
+        self._longitude, self._latitude = _somewhere(_FOREST, random)
         self._days = random.uniform(1.2, 3.5)
         self._heading = random.uniform(0, 2 * np.pi)
 
@@ -84,11 +131,12 @@ class _Wildfire:
         count = random.poisson(4 + 14 * np.sin(np.pi * age / self._days))
         reach = 3 * age * random.uniform(0.6, 1, count) / KM_PER_DEGREE
         bearing = self._heading + random.normal(0, 0.5, count)
-        east, north = (
-            self._origin[0] + reach * np.sin(bearing),
-            self._origin[1] + reach * np.cos(bearing),
-        )
-        return [(x, y, 14, schema.FIRE) for x, y in zip(east, north, strict=True)]
+        east = self._longitude + reach * np.sin(bearing)
+        north = self._latitude + reach * np.cos(bearing)
+        return [
+            _Source(longitude, latitude, megawatts=14, type=schema.FIRE)
+            for longitude, latitude in zip(east, north, strict=True)
+        ]
 
 
 def _as_detections(sources: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:

@@ -51,13 +51,16 @@ class WeatherStandIn(StandIn):
         if self.calls >= self.daily_limit:
             return refusal("Daily API request limit exceeded. Please try again tomorrow.", 429)
         names = ("longitude", "latitude", "start_date", "end_date", "hourly")
-        *places, variables = (request.query.get(name, "").split(",") for name in names)
+        columns = {name: request.query.get(name, "").split(",") for name in names}
+        variables = columns.pop("hourly")
         if unknown := set(variables) - set(UNITS):
             return refusal(f"Cannot initialize from invalid String value {unknown} for key hourly")
-        if "archive" in request.path and max(places[3]) > str(datetime.now(UTC).date()):
+        if "archive" in request.path and max(columns["end_date"]) > str(datetime.now(UTC).date()):
             return refusal("Parameter 'end_date' is out of allowed range")
-        results = [self._result(variables, *place) for place in zip(*places, strict=True)]
-        results[1:] = [r | {"location_id": n} for n, r in enumerate(results[1:], start=1)]
+        places = zip(*columns.values(), strict=True)
+        results = [self._result(variables, *place) for place in places]
+        for number, result in enumerate(results[1:], start=1):
+            result["location_id"] = number
         text = json.dumps(results if len(results) > 1 else results[0])
         return Response(text.replace("NaN", "null").encode())
 

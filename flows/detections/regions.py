@@ -10,15 +10,21 @@ from firesift.core.errors import InputError
 from firesift.core.region import Region, box_region
 from firesift.storage.workspace import Workspace
 
+_NO_REGION = (
+    "Give --region, or set FIRESIFT_REGION: a country, west,south,east,north, or a vector file."
+)
+
 
 def all_countries(workspace: Workspace) -> list[countries.Country]:
-    zipped = workspace.kept("countries.zip", lambda: countries.fetch_outlines(workspace.settings))
+    zipped = workspace.cached_download(
+        "countries.zip", lambda: countries.fetch_outlines(workspace.settings)
+    )
     return countries.read_outlines(zipped)
 
 
 def find_region(workspace: Workspace, text: str | None) -> Region:
     if not text:
-        raise InputError("Give --region: a country, west,south,east,north, or a vector file.")
+        raise InputError(_NO_REGION)
     if region := box_region(text):
         return region
     # Unlike pathlib, these don't raise on text that can be no path.
@@ -34,9 +40,14 @@ def find_region(workspace: Workspace, text: str | None) -> Region:
     return countries.country_region(text, all_countries(workspace))
 
 
+def require_regions(workspace: Workspace, texts: Sequence[str]) -> list[str]:
+    """The regions given, or else those configured."""
+    regions = list(texts or workspace.settings.region)
+    if not regions:
+        raise InputError(_NO_REGION)
+    return regions
+
+
 def chosen_regions(workspace: Workspace, texts: Sequence[str]) -> dict[str, str]:
-    """The regions given, or else those configured, by name. Finding them checks them."""
-    return {
-        find_region(workspace, text).name: text
-        for text in texts or workspace.settings.region or [""]
-    }
+    """The text of each region by its name. Finding a region checks it."""
+    return {find_region(workspace, text).name: text for text in require_regions(workspace, texts)}
