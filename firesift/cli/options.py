@@ -22,7 +22,8 @@ def _moment(text: str) -> datetime:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise typer.BadParameter(f"{text!r} is no time. Write it as 2026-08-01T03:00.") from None
-    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
     if not datetime(2000, 1, 1, tzinfo=UTC) < moment <= datetime.now(UTC):
         raise typer.BadParameter(f"{text} is not between the year 2000 and now.")
     return moment
@@ -51,11 +52,13 @@ AsOfOption = Annotated[
 ]
 ModelOption = Annotated[
     str | None,
-    typer.Option("--model", help="An id, a kind, or starter. Default: the serving model."),
+    typer.Option("--model", help="A model's id or kind, or starter. Default: the serving model."),
 ]
 ReportOption = Annotated[
-    Path | None, typer.Option("--out", help="The report. Default: in the workspace.")
+    Path | None, typer.Option("--out", help="The HTML report to write. Default: in the workspace.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes every random choice.")]
-EpochsOption = Annotated[int | None, typer.Option(min=1, help="At most this many for a network.")]
+EpochsOption = Annotated[
+    int | None, typer.Option(min=1, help="The most epochs to train a network for.")
+]

@@ -8,10 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 _BAD_ROWS_SHOWN = 20
+# Wider than any table, so that no id or number is wrapped or cut short.
+_TABLE_WIDTH = 1_000_000
 
 
 def _plain(text: object) -> str:
-    """Text quoted from files and replies must not steer the terminal."""
+    """Blank out control characters, so that quoted text can't steer the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(text))
 
 
@@ -30,20 +32,46 @@ def say_json(report: object) -> None:
     print(json.dumps(plain, indent=1, allow_nan=False), flush=True)
 
 
-def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    def cell(value: object) -> str:
-        return "-" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+def _cell_text(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return _plain(value)
 
-    lines = [list(header), *([cell(value) for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        say("  ".join(map(str.ljust, line, widths)).rstrip())
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print aligned columns. No cell is wrapped, cut short or read as markup."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(Text(_plain(name)), no_wrap=True)
+    for row in rows:
+        table.add_row(*(Text(_cell_text(value)) for value in row))
+    console = Console(width=_TABLE_WIDTH, force_terminal=False, color_system=None)
+    with console.capture() as rendered:
+        console.print(table)
+    for line in rendered.get().splitlines():
+        say(line.rstrip())
+
+
+def plural(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 fire" or "2,000 fires"."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 def counted(counts: Mapping[str, int]) -> str:
-    total = sum(counts.values())
-    parts = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    return f"{total:,} detection{'s' * (total != 1)}" + f" ({parts})" * bool(total)
+    """Counts by class as text, such as "3 detections (2 fire, 1 volcano)"."""
+    total = plural(sum(counts.values()), "detection")
+    by_class = [f"{count:,} {name}" for name, count in counts.items() if count]
+    if not by_class:
+        return total
+    return f"{total} ({', '.join(by_class)})"
 
 
 def warn_of_bad_rows(bad_rows: Sequence[object]) -> None:
@@ -74,12 +102,14 @@ def progress(bar: bool = True) -> Iterator[None]:
         class Show(logging.Handler):
             def emit(self, record: logging.LogRecord) -> None:
                 if record.levelno >= logging.WARNING:
-                    return warn(record.getMessage())
+                    warn(record.getMessage())
+                    return
                 done, total = getattr(record, "done", None), getattr(record, "total", None)
                 shown.update(step, description=record.getMessage(), completed=done, total=total)
 
         logger.setLevel(logging.INFO)
-        logger.addHandler(handler := Show())
+        handler = Show()
+        logger.addHandler(handler)
         logger.propagate = False  # a library may give the root logger a handler that prints
         try:
             yield
