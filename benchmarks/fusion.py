@@ -24,7 +24,7 @@ TILES, MANY_TILES = 900, 100_000
 
 
 def compare(workspace: Workspace) -> None:
-    """Both on the forward split, whose test tiles come from other ground."""
+    """Train both presets on the forward split, whose test tiles come from other ground."""
     rates = []
     for recipe in (Recipe(kind="fusion"), Recipe(kind="fusion", preset="paper", epochs=6)):
         examples = stored_examples(workspace, recipe)
@@ -41,8 +41,9 @@ def compare(workspace: Workspace) -> None:
 
 
 def many_tiles(workspace: Workspace) -> None:
-    """Hard links give each row a file of its own, without taking 8 GB of disk."""
-    few = stored_examples(workspace, recipe := Recipe(kind="fusion", epochs=1))
+    """Peak memory of one epoch. Hard links give each row its own file, and save 8 GB of disk."""
+    recipe = Recipe(kind="fusion", epochs=1)
+    few = stored_examples(workspace, recipe)
     chosen = np.sort(np.arange(MANY_TILES) % len(few))
     names = [f"tiles/planted/link{n}.tif" for n in range(MANY_TILES)]
     for source, name in zip(few.inputs["ndvi_tile"].iloc[chosen], names, strict=True):
@@ -66,4 +67,7 @@ def many_tiles(workspace: Workspace) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         plant(Workspace(folder), real_data(), TILES)
-        (many_tiles if "memory" in sys.argv else compare)(Workspace(folder))
+        if "memory" in sys.argv:
+            many_tiles(Workspace(folder))
+        else:
+            compare(Workspace(folder))

@@ -17,7 +17,7 @@ from firesift.flows.context.sources import context_inputs
 from firesift.flows.ingest import Files, read_files
 from firesift.flows.train import labelled_examples
 from firesift.models.card import Recipe
-from firesift.models.figures import baselines, classes_said, figures
+from firesift.models.figures import baselines, figures, predicted_classes
 from firesift.models.serving import Model
 from firesift.models.training import train_model
 
@@ -30,9 +30,13 @@ def fit(files: Files) -> Model:
 
 
 def report(name: str, model: Model, rows: pd.DataFrame, inputs: pd.DataFrame) -> None:
-    answers = classes_said(model, inputs), baselines(inputs)["this cell was hot before"]
-    ours, plain = (figures(labels.classes(rows), said) for said in answers)
-    missed = (answers[0] != schema.FIRE) & (rows["type"] == schema.FIRE).to_numpy(bool)
+    predicted, by_baseline = (
+        predicted_classes(model, inputs),
+        baselines(inputs)["this cell was hot before"],
+    )
+    ours = figures(labels.classes(rows), predicted)
+    plain = figures(labels.classes(rows), by_baseline)
+    missed = (predicted != schema.FIRE) & (rows["type"] == schema.FIRE).to_numpy(bool)
     at_plants = (inputs["site_days_old"] >= 5)[missed].sum()
     print(
         f"{name:22} {ours.rows:6} rows, fire recall {ours.fire_recall:.4f} (baseline "

@@ -14,7 +14,7 @@ from timing import FIRESIFT, measure, real_data
 from firesift.flows.photos.examples import list_labelled, read_labelled
 from firesift.models.photos.backbone import fit_head, load_backbone
 from firesift.models.photos.model import DEFAULT_BACKBONE
-from firesift.models.photos.report import by_colour
+from firesift.models.photos.report import colour_baseline
 from firesift.models.serving import session
 
 PIPELINE = f"""
@@ -49,47 +49,49 @@ def against_the_pipeline(forest, work):
         measure(sys.executable, "-c", PIPELINE, forest / "train", work / "train.npy")
     plain = measure(sys.executable, "-c", PIPELINE, forest / "test", work / "test.npy").seconds
     rows, seconds = score(forest / "test", work)
-    known, asked = (unit_embeddings(work / f"{part}.npy") for part in ("train", "test"))
+    training, test = (unit_embeddings(work / f"{part}.npy") for part in ("train", "test"))
     labels = [path.parent.name for path in sorted((forest / "train").glob("*/*"))]
     phrases = load_backbone(DEFAULT_BACKBONE, 1).phrases
     print(f"firesift: accuracy {rows['right'].mean():.4f}, {len(rows) / seconds:.1f} a second")
     print(f"pipeline: {len(rows) / plain:.1f} a second, {plain / seconds:.2f} times as long")
     for name, chosen in (("the same head", phrases), ("a probe alone", None)):
-        head = session(fit_head(known, np.array(labels) == "fire", chosen), 1)
-        is_fire = head.run(None, {"embedding": asked})[0][:, 0] >= 0.5
+        head = session(fit_head(training, np.array(labels) == "fire", chosen), 1)
+        is_fire = head.run(None, {"embedding": test})[0][:, 0] >= 0.5
         print(f"pipeline with {name}: {(is_fire == (rows['truth'] == 'fire')).mean():.4f}")
 
     photos = read_labelled(list_labelled(forest / "train", forest / "test"), 192)
     is_test = photos.in_test_folder
     by_hash = np.isin(photos.groups[is_test], photos.groups[~is_test])
     twins = by_hash.copy()
-    # The hash misses a twin that was cropped hard, so the likest by embedding go too.
-    twins[np.argsort((asked @ known.T).max(axis=1))[-len(twins) // 10 :]] = True
-    for name, dropped in (("hash twins", by_hash), ("those and the likest tenth", twins)):
+    # The hash misses a twin that was cropped hard, so the most similar by embedding go too.
+    twins[np.argsort((test @ training.T).max(axis=1))[-len(twins) // 10 :]] = True
+    for name, dropped in (("hash twins", by_hash), ("those and the most similar tenth", twins)):
         print(f"without {name} ({dropped.sum()}): {rows['right'][~dropped].mean():.4f}")
     print(f"colour histogram: {colour_is_right(photos).mean():.4f}")
 
 
 def colour_is_right(photos):
-    p_fire = np.array(by_colour(photos.histograms, photos.classes, ~photos.in_test_folder))
+    p_fire = np.array(colour_baseline(photos.histograms, photos.classes, ~photos.in_test_folder))
     return (p_fire < 0.5) == photos.classes[photos.in_test_folder]
 
 
 def elsewhere(folder, train, work):
+    """Accuracy on photos from unrelated sets, which are split in two by alternate order."""
     rows, _ = score(folder, work)
     rows["colour"] = colour_is_right(read_labelled(list_labelled(train, folder), 192))
-    rows["half"] = np.where(rows.groupby("truth").cumcount() % 2, "reported", "tuned on")
+    rows["half"] = np.where(rows.groupby("truth").cumcount() % 2, "held out", "tuned on")
     print(rows.groupby(["half", "truth"])[["right", "colour"]].agg(["mean", "size"]).round(3))
 
 
 def small_fires(test, work):
-    """A fire photo pasted into one without, at a share of its width."""
+    """Recall on fire photos pasted into photos without fire, at a share of their width."""
     pairs = zip(*(sorted((test / name).iterdir())[::5] for name in ("fire", "nofire")), strict=True)
     for number, (fire, other) in enumerate(pairs):
         for share in (2, 4, 8):
             scene = Image.open(other).convert("RGB").resize((512, 512))
             scene.paste(Image.open(fire).resize((512 // share,) * 2), (160, 200))
-            (folder := work / "small" / f"1 in {share}").mkdir(parents=True, exist_ok=True)
+            folder = work / "small" / f"1 in {share}"
+            folder.mkdir(parents=True, exist_ok=True)
             scene.save(folder / f"{number}.jpg")
     rows, _ = score(work / "small", work)
     print((rows["class"] == "fire").groupby(rows["truth"]).agg(["mean", "size"]).round(3))

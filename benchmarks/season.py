@@ -35,23 +35,25 @@ def replay(root: Path, rows: pd.DataFrame) -> pd.DataFrame:
 def report(root: Path, nights: pd.DataFrame, places: pd.DataFrame) -> None:
     sent = pd.DataFrame(json.loads(path.read_text()) for path in root.glob("alerts/sent/*"))
     kinds = sent["key"].str.split()
-    told = sent.assign(kind=kinds.str[0], id=kinds.str[2:], night=sent["created"].str[:10]).explode(
-        "id"
-    )
+    alerted = sent.assign(kind=kinds.str[0], id=kinds.str[2:], night=sent["created"].str[:10])
+    alerted = alerted.explode("id")
     events = pd.concat(
         gpd.read_file(path).assign(night=path.stem)
         for path in root.glob("layers/*/events/*.geojson")
     )
-    print(told.groupby("kind").agg(messages=("key", "nunique"), events=("id", "nunique")))
+    print(alerted.groupby("kind").agg(messages=("key", "nunique"), events=("id", "nunique")))
     for place in places.itertuples():
         there = events.cx[place.west : place.east, place.south : place.north]
         first = place.first_day if place.kind == "wildfire" else "2025-09-09"
         there = there[there["night"].between(first, place.last_day)]
-        about = told[told["id"].isin(there["id"]) & (told["night"] >= first)]
-        nights_told = {kind: sorted(part["night"]) for kind, part in about.groupby("kind")}
-        print(f"{place.name}: {there['id'].nunique()} events, {nights_told}")
+        about = alerted[alerted["id"].isin(there["id"]) & (alerted["night"] >= first)]
+        nights_alerted = {kind: sorted(part["night"]) for kind, part in about.groupby("kind")}
+        print(f"{place.name}: {there['id'].nunique()} events, {nights_alerted}")
     last = nights[-5:]
-    early = nights[5:60].iloc[(nights["week"][5:60] - last["week"].median()).abs().argsort()[:5]]
+    # Compare with the five early nights whose week held about as many detections.
+    candidates = nights[5:60]
+    size_difference = (candidates["week"] - last["week"].median()).abs()
+    early = candidates.iloc[size_difference.argsort()[:5]]
     ratio = statistics.median(last["seconds"]) / statistics.median(early["seconds"])
     print(f"The last nights cost {ratio:.2f} times as much as early ones of their size")
 

@@ -28,8 +28,8 @@ def write_days(path, day, dates):
             east, north = np.random.default_rng(date.toordinal()).uniform(-0.5, 0.5, (2, 1))
             rows = day.assign(
                 acq_date=f"{date:%Y-%m-%d}",
-                longitude=(day["longitude"] + east * ~stays).clip(-180, 180).round(5),
-                latitude=(day["latitude"] + north * ~stays).round(5),
+                longitude=(day["longitude"] + np.where(stays, 0, east)).clip(-180, 180).round(5),
+                latitude=(day["latitude"] + np.where(stays, 0, north)).round(5),
             )
             rows.to_csv(file, index=False, header=date == dates[0])
 
@@ -46,7 +46,8 @@ def compare(name, work, *words):
 
 
 if __name__ == "__main__":
-    (work := Path(sys.argv[1])).mkdir(exist_ok=True)
+    work = Path(sys.argv[1])
+    work.mkdir(exist_ok=True)
     dates = pd.date_range(end=NIGHT, periods=110)
     for name, chosen in (("past", dates[:-1]), ("week", dates[-8:]), ("night", dates[-1:])):
         if not (work / f"{name}.csv").exists():

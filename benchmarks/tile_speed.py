@@ -25,9 +25,9 @@ from firesift.connectors.firms.files import read_download
 from firesift.core.settings import Settings
 from firesift.demo.rasters import RasterStandIn, footprint, geotiff
 from firesift.features.ndvi import ndvi
-from firesift.flows.context.ndvi import find_tiles
+from firesift.flows.context.ndvi_search import find_tiles
 from firesift.flows.context.ndvi_tiles import Square
-from firesift.storage.context import ContextStore
+from firesift.storage.tile_store import TileStore
 from firesift.storage.tiles import encode_tile
 from firesift.storage.workspace import Workspace
 
@@ -62,7 +62,7 @@ def firesift_way(rows: pd.DataFrame, url: str, folder: Path) -> None:
 def window_each(
     rows: pd.DataFrame, url: str, folder: Path, keep_open: bool = True, share: bool = False
 ) -> None:
-    store, local, written = ContextStore(Workspace(folder, Settings())), threading.local(), set()
+    store, local, written = TileStore(Workspace(folder, Settings())), threading.local(), set()
 
     def one(row: tuple[float, float, str]) -> None:
         square, scene = Square.around(row[0], row[1], EPSG), row[2]

@@ -21,12 +21,12 @@ from firesift.core.errors import InputError
 danger = typer.Typer(
     help="The Fire Weather Index, and models of fire danger.", no_args_is_help=True
 )
-Table = Annotated[Path, typer.Argument(help="A CSV table with a row for each day.")]
-Chosen = Annotated[
-    str | None, typer.Option("--model", help="An id or a method. Default: the newest.")
+TableArgument = Annotated[Path, typer.Argument(help="A CSV table with a row for each day.")]
+DangerModelOption = Annotated[
+    str | None, typer.Option("--model", help="A model's id or method. Default: the newest.")
 ]
 Conditions = Annotated[
-    list[str] | None, typer.Option("--set", help="Such as temp=30. Repeat for more.")
+    list[str] | None, typer.Option("--set", help="An input's value, such as temp=30. Repeatable.")
 ]
 
 
@@ -37,23 +37,24 @@ class Target(StrEnum):
 
 @danger.command()
 def index(
-    file: Table,
+    file: TableArgument,
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     latitude: Annotated[
         float | None,
-        typer.Option("--latitude", "--lat", min=-90, max=90, help="Where no column has it."),
+        typer.Option(
+            "--latitude", "--lat", min=-90, max=90, help="The latitude, if no column has it."
+        ),
     ] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Add the six codes and the danger class to a table of noon weather."""
     from firesift.connectors.files.daily_tables import read_daily_table
-    from firesift.flows.danger.index import NEEDED, indexed
+    from firesift.flows.danger.index import NEEDED_COLUMNS, with_fire_weather_index
     from firesift.storage.exports import write_table
     from firesift.storage.workspace import Workspace
 
-    rows = indexed(
-        read_daily_table(file, NEEDED), latitude, Workspace(workspace).settings.danger_limits
-    )
+    table = read_daily_table(file, NEEDED_COLUMNS)
+    rows = with_fire_weather_index(table, latitude, Workspace(workspace).settings.danger_limits)
     write_table(out, rows, source=file)
     output.say(f"Wrote {len(rows):,} days to {out}")
 
@@ -72,27 +73,33 @@ def map_(
     from firesift.flows.detections.regions import chosen_regions, find_region
     from firesift.storage.workspace import Workspace
 
-    (opened := Workspace(workspace)).refuse_mixing()
+    opened = Workspace(workspace)
+    opened.refuse_mixing()
     today = (as_of or datetime.now(UTC)).astimezone(UTC).date()
     for name, text in chosen_regions(opened, [region] if region else []).items():
         with output.progress():
             grid, folder = publish_danger(opened, find_region(opened, text), today, out)
         counts = grid["danger_class"][grid["date"] == str(today)].value_counts()
-        output.say(f"{name}, {today}: " + ", ".join(f"{n:,} cells {c}" for c, n in counts.items()))
+        by_class = [f"{count:,} cells {danger_class}" for danger_class, count in counts.items()]
+        output.say(f"{name}, {today}: {', '.join(by_class)}")
         output.say(f"Layers: {folder}/danger.tif and danger.geojson")
 
 
 @danger.command()
 def train(
-    file: Table,
+    file: TableArgument,
     model: Annotated[
         str, typer.Option(help="A method, or all to compare them and keep the best.")
     ] = "all",
-    target: Annotated[Target, typer.Option(help="fire, or humidity for its class.")] = Target.FIRE,
+    target: Annotated[
+        Target, typer.Option(help="What to predict: fire, or the humidity class.")
+    ] = Target.FIRE,
     inputs: Annotated[
-        str, typer.Option(help="Columns, parted by commas. Default: the usual ones.")
+        str, typer.Option(help="Input columns, separated by commas. Default: the usual ones.")
     ] = "",
-    repeats: Annotated[int, typer.Option(min=1, help="Of the five-fold cross-validation.")] = 2,
+    repeats: Annotated[
+        int, typer.Option(min=1, help="How many times to repeat the five-fold cross-validation.")
+    ] = 2,
     out: ReportOption = None,
     seed: SeedOption = 0,
     workspace: WorkspaceOption = None,
@@ -114,11 +121,13 @@ def train(
         request = Request(model.lower(), target.value, names, repeats, seed)
         card, report = train_danger(Workspace(workspace), table, request, out)
     if as_json:
-        return output.say_json(
-            card.model_dump() | {"report": str(report), "lines": table.account()}
-        )
+        output.say_json(card.model_dump() | {"report": str(report), "lines": table.account()})
+        return
     output.say(f"{file} has {table.account()}.\n")
-    rows = [(r["method"], r["accuracy"], *r["accuracy_range"], r["macro_f1"]) for r in card.figures]
+    rows = [
+        (row["method"], row["accuracy"], *row["accuracy_range"], row["macro_f1"])
+        for row in card.figures
+    ]
     output.say_table(("method", "accuracy", "from", "to", "macro F1"), rows)
     output.say(f"\nRegistered {card.method} as {card.id}\nReport: {report}")
 
@@ -127,7 +136,7 @@ def train(
 def predict(
     file: Annotated[Path | None, typer.Argument(help="A table, in place of --set.")] = None,
     conditions: Conditions = None,
-    model: Chosen = None,
+    model: DangerModelOption = None,
     out: Annotated[Path | None, typer.Option(help="A CSV file. Default: standard output.")] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -149,20 +158,21 @@ def predict(
         table = read_daily_table(file, chosen.card.inputs)
         output.warn_of_bad_rows(table.text.bad_rows)
         given, values = table.text.cells.loc[table.values.index], table.values
-    said = predictions(chosen, values)
-    given = given.rename(columns={name: f"given_{name}" for name in said.columns})
-    write_table(out, given.join(said), source=file)
+    predicted = predictions(chosen, values)
+    given = given.rename(columns={name: f"given_{name}" for name in predicted.columns})
+    write_table(out, given.join(predicted), source=file)
 
 
 @danger.command()
 def optimise(
     conditions: Annotated[
-        list[str] | None, typer.Option("--set", help="Such as month=9 or temp=10..30.")
+        list[str] | None,
+        typer.Option("--set", help="An input's value or range, such as temp=10..30."),
     ] = None,
     highest: Annotated[
         bool, typer.Option("--highest/--lowest", help="Which risk to look for.")
     ] = False,
-    model: Chosen = None,
+    model: DangerModelOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Find the conditions of lowest or highest risk, within bounds."""
@@ -172,12 +182,12 @@ def optimise(
     from firesift.storage.workspace import Workspace
 
     chosen = load_danger_model(Workspace(workspace), model)
-    found = chosen.extreme(read_conditions(conditions or []), highest)
+    found = chosen.extreme_conditions(read_conditions(conditions or []), highest)
     write_table(None, found.join(predictions(chosen, found)))
 
 
 @danger.command()
-def expression(model: Chosen = None, workspace: WorkspaceOption = None) -> None:
+def expression(model: DangerModelOption = None, workspace: WorkspaceOption = None) -> None:
     """Print a perceptron as a plain expression."""
     from firesift.flows.danger.registry import load_danger_model
     from firesift.storage.workspace import Workspace

@@ -31,7 +31,7 @@ def _require_extra() -> None:
 
 @photos.command()
 def train(
-    folder: Annotated[Path, typer.Argument(help="It holds fire/ and nofire/.")],
+    folder: Annotated[Path, typer.Argument(help="A folder that holds fire/ and nofire/.")],
     model: Annotated[
         Kind, typer.Option(case_sensitive=False, help="backbone, or a paper's: cnn13 or separable.")
     ] = Kind.BACKBONE,
@@ -39,7 +39,8 @@ def train(
         str | None, typer.Option(help="A name on Hugging Face, or a folder. Default: SigLIP.")
     ] = None,
     test: Annotated[
-        Path | None, typer.Option(help="A folder to test on. Default: a share of the first.")
+        Path | None,
+        typer.Option(help="A folder to test on. Default: a share of the training folder."),
     ] = None,
     epochs: EpochsOption = None,
     out: ReportOption = None,
@@ -54,10 +55,12 @@ def train(
 
     _require_extra()
     check_page_path(out)
-    if epochs if model == Kind.BACKBONE else backbone:
+    uses_backbone = model == Kind.BACKBONE
+    if (uses_backbone and epochs) or (backbone and not uses_backbone):
         raise InputError("--backbone is for --model backbone, and --epochs for the other two.")
-    name = (backbone or DEFAULT_BACKBONE) if model == Kind.BACKBONE else None
-    recipe = PhotoRecipe(kind=model.value, backbone=name, epochs=epochs, seed=seed)
+    if uses_backbone and not backbone:
+        backbone = DEFAULT_BACKBONE
+    recipe = PhotoRecipe(kind=model.value, backbone=backbone or None, epochs=epochs, seed=seed)
     # PyTorch reads this as it loads. Huge pages halve the time that batches of large images take.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     with output.progress():
@@ -65,7 +68,8 @@ def train(
 
         card, report = train_photos(Workspace(workspace), folder, test, recipe, out)
     if as_json:
-        return output.say_json(card.model_dump() | {"report": str(report)})
+        output.say_json(card.model_dump() | {"report": str(report)})
+        return
     output.say(f"Trained {card.id}. On {card.photos['to_test']:,} photos held out:\n")
     columns = list(card.figures[0])
     output.say_table(columns, [[row.get(name) for name in columns] for row in card.figures])
@@ -77,14 +81,21 @@ def score(
     paths: Annotated[list[Path], typer.Argument(help="Photos, videos and folders.")],
     out: Annotated[Path, typer.Option(help="A .csv, .geojson, .gpkg or .parquet file.")],
     model: Annotated[
-        str | None, typer.Option(help="An id or a kind. Default: the newest backbone.")
+        str | None, typer.Option(help="A model's id or kind. Default: the newest backbone.")
     ] = None,
     flight_log: Annotated[
-        Path | None, typer.Option(help="SRT, GPX or CSV. Default: the one beside each video.")
+        Path | None,
+        typer.Option(help="An SRT, GPX or CSV log. Default: the one beside each video."),
     ] = None,
-    every: Annotated[float, typer.Option(min=0.01, help="Seconds between a video's frames.")] = 1,
-    watch: Annotated[bool, typer.Option("--watch", help="Go on, as files arrive.")] = False,
-    alert: Annotated[bool, typer.Option("--alert/--no-alert", help="Whether fires alert.")] = True,
+    every: Annotated[
+        float, typer.Option(min=0.01, help="Seconds between the video frames to score.")
+    ] = 1,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep running, and score files as they arrive.")
+    ] = False,
+    alert: Annotated[
+        bool, typer.Option("--alert/--no-alert", help="Send an alert for each fire.")
+    ] = True,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -104,24 +115,33 @@ def score(
     logs = [flight_log, *map(log_beside, videos)]
     if out.exists() and any(log and log.exists() and out.samefile(log) for log in logs):
         raise InputError(f"--out {out} would overwrite a video's flight log.")
-    zone = (opened := Workspace(workspace)).settings.camera_zone
+    opened = Workspace(workspace)
+    zone = opened.settings.camera_zone
     log = read_flight_log(flight_log, zone) if flight_log else None
     if log and log.follows_video and (watch or len(videos) > 1):
         raise InputError(f"{flight_log} is of one video. Give each video a log of its own name.")
-    run = PhotoRun(opened, Scorer(load_photo_model(opened, model), every, zone, log), out, alert)
+    scorer = Scorer(load_photo_model(opened, model), every, zone, log)
+    run = PhotoRun(opened, scorer, out, alert)
     with output.progress(bar=not watch):
         if watch:
             output.warn("until it is stopped", "Watching")
             for rows in run.watch(paths):
                 _summarise(rows, 0, out, as_json)
-        _summarise(*run.once(paths), out, as_json)
+        else:
+            rows, skipped = run.once(paths)
+            _summarise(rows, skipped, out, as_json)
 
 
 def _summarise(rows: "pd.DataFrame", skipped: int, out: Path, as_json: bool) -> None:
-    fires, unplaced = int((rows["class"] == "fire").sum()), int(rows["longitude"].isna().sum())
+    fires = int((rows["class"] == "fire").sum())
+    unplaced = int(rows["longitude"].isna().sum())
     if as_json:
         counts = {"scored": len(rows), "fire": fires, "no_position": unplaced, "skipped": skipped}
-        return output.say_json({"out": out} | counts)
-    notes = f", {unplaced:,} with no position" * bool(unplaced)
-    notes += f", and {skipped:,} skipped" * bool(skipped)
-    output.say(f"Scored {len(rows):,} into {out}: {fires:,} with fire{notes}")
+        output.say_json({"out": out} | counts)
+        return
+    summary = f"Scored {len(rows):,} into {out}: {fires:,} with fire"
+    if unplaced:
+        summary += f", {unplaced:,} with no position"
+    if skipped:
+        summary += f", and {skipped:,} skipped"
+    output.say(summary)

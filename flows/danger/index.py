@@ -12,11 +12,13 @@ from firesift.features.fwi import START, danger_classes, fire_weather
 
 # A longer break than this is a winter, after which the codes start afresh.
 _WINTER_DAYS = 90
-NEEDED = (*NOON_WEATHER, "year", "month", "day", "latitude")
+NEEDED_COLUMNS = (*NOON_WEATHER, "year", "month", "day", "latitude")
 
 
-def indexed(table: DailyTable, latitude: float | None, limits: Sequence[float]) -> pd.DataFrame:
-    """Codes that the table came with are kept as `given_ffmc` and so on."""
+def with_fire_weather_index(
+    table: DailyTable, latitude: float | None, limits: Sequence[float]
+) -> pd.DataFrame:
+    """Add the codes and the danger class. The table's own are kept as `given_ffmc` and so on."""
     table.needs([*NOON_WEATHER, "month", "day"])
     if table.text.bad_rows:
         raise InputError(
@@ -27,11 +29,9 @@ def indexed(table: DailyTable, latitude: float | None, limits: Sequence[float]) 
         raise InputError(f"{table.text.name} has no latitude column. Give --latitude.")
     if values["rh"].max() <= 1:
         raise InputError(f"{table.text.name}: rh is never above 1. Give it in percent.")
-    seasons = [
-        s
-        for _, rows in values.groupby([table.series, values["latitude"]])
-        for s in _seasons(table, rows)
-    ]
+    seasons = []
+    for _, rows_of_place in values.groupby([table.series, values["latitude"]]):
+        seasons.extend(_seasons(table, rows_of_place))
     codes = pd.concat(map(_codes, seasons)).sort_index()
     given = table.text.cells.loc[codes.index].map(str.strip).astype("str")
     given = given.rename(columns={name: f"given_{name}" for name in (*CODES, "danger_class")})
@@ -41,14 +41,17 @@ def indexed(table: DailyTable, latitude: float | None, limits: Sequence[float]) 
 
 
 def _dates(rows: pd.DataFrame) -> pd.Series:
+    """Each row's date. Without a year column, years are made up that fit any 29 February."""
     if "year" not in rows:
-        turns = (rows["month"].diff() < 0).cumsum()
-        leap_day = turns[(rows["month"] == 2) & (rows["day"] == 29)]
-        rows = rows.assign(year=turns + (2004 - leap_day.iloc[0] if len(leap_day) else 2001))
+        years_passed = (rows["month"].diff() < 0).cumsum()
+        at_leap_days = years_passed[(rows["month"] == 2) & (rows["day"] == 29)]
+        first_year = 2004 - at_leap_days.iloc[0] if len(at_leap_days) else 2001
+        rows = rows.assign(year=first_year + years_passed)
     return pd.to_datetime(rows[["year", "month", "day"]], errors="coerce")
 
 
 def _seasons(table: DailyTable, rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """Cut one place's rows into runs of consecutive days, at each winter break."""
     rows = rows.assign(date=_dates(rows)).sort_values("date", kind="stable")
     table.text.require(rows["date"].notna(), "there is no such date")
     step = rows["date"].diff().dt.days.fillna(1)

@@ -3,18 +3,22 @@
 from datetime import date
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from firesift.core import schema
+from firesift.core.cells import DegreeGrid
 from firesift.core.region import Region
 from firesift.core.settings import Settings
 from firesift.features.fwi import danger_classes
 from firesift.flows.danger.grid import cell_shapes, danger_grid
 from firesift.flows.danger.registry import model_for
-from firesift.storage.layers import write_layer
+from firesift.storage.layers import LayerFormat, write_layer
 from firesift.storage.publication import RegionState
+from firesift.storage.styles import DANGER_COLOURS, Fill, categorized
 from firesift.storage.workspace import Workspace
+
+_FILLS = {name: Fill(name.replace("_", " "), colour) for name, colour in DANGER_COLOURS.items()}
+_FORMAT = LayerFormat("danger", categorized("danger_class", _FILLS))
 
 
 def publish_danger(
@@ -26,7 +30,8 @@ def publish_danger(
     state, degrees = RegionState(workspace, region.name), workspace.settings.danger_degrees
     job = {"today": str(today), "degrees": degrees, "bounds": list(region.area.bounds)}
     with workspace.lock(f"danger-{region.name}"):
-        if (grid := state.table("danger")) is None or state.read("danger") != job:
+        grid = state.table("danger")
+        if grid is None or state.read("danger") != job:
             grid = danger_grid(workspace, region, today)
             if str(today) >= state.read("danger").get("today", ""):
                 state.keep_table("danger", grid)
@@ -38,26 +43,21 @@ def publish_danger(
         known = inputs[model.card.inputs].dropna()
         grid["p_fire"] = pd.Series(model.probabilities(known)[:, 0].round(4), known.index, float)
     longitude, latitude = schema.coordinates(grid)
-    grid.insert(
-        0,
-        "id",
-        grid["date"] + [f"{y:+.4f}{x:+.4f}" for x, y in zip(longitude, latitude, strict=True)],
-    )
+    places = [f"{y:+.4f}{x:+.4f}" for x, y in zip(longitude, latitude, strict=True)]
+    grid.insert(0, "id", grid["date"] + places)
     grid["geometry"] = cell_shapes(longitude, latitude, degrees)
     is_replay = state.read("danger")["today"] > str(today)
-    folder = folder or (state.layers / "replays" / str(today) if is_replay else state.layers)
-    write_layer(folder / "danger.geojson", grid, "danger")
+    if folder is None:
+        folder = state.layers / "replays" / str(today) if is_replay else state.layers
+    write_layer(folder / "danger.geojson", grid, _FORMAT)
     bands = grid.pivot_table(
-        grid.columns.intersection(["fwi", "p_fire"]).tolist(),
-        ["longitude", "latitude"],
-        "date",
+        values=grid.columns.intersection(["fwi", "p_fire"]).tolist(),
+        index=["longitude", "latitude"],
+        columns="date",
         observed=True,
     )
-    write_grid(
-        folder / "danger.tif",
-        bands.set_axis([" ".join(name) for name in bands.columns], axis=1),
-        degrees,
-    )
+    band_names = [" ".join(value_and_date) for value_and_date in bands.columns]
+    write_grid(folder / "danger.tif", bands.set_axis(band_names, axis=1), degrees)
     return grid, folder
 
 
@@ -66,9 +66,8 @@ def with_danger(
 ) -> pd.DataFrame:
     """Give each event the first day's class in its cell, or null."""
 
-    def cells(rows: pd.DataFrame) -> list[float]:
-        east, north = np.floor(np.array(schema.coordinates(rows)) / settings.danger_degrees)
-        return list(east * 1e6 + north)
+    def cells(rows: pd.DataFrame) -> pd.Index:
+        return pd.Index(DegreeGrid(settings.danger_degrees).cells(*schema.coordinates(rows)))
 
     classes = pd.Series(dtype="str")
     if grid is not None:

@@ -14,7 +14,7 @@ def _newest_first(workspace: Workspace) -> Iterator[DangerModel]:
 
 
 def load_danger_model(workspace: Workspace, name: str | None) -> DangerModel:
-    """By id, or the newest of a method, or the newest of all."""
+    """Load the model with this id, or the newest of this method, or with no name the newest."""
     for model in _newest_first(workspace):
         if name in (None, model.card.id, model.card.method):
             return model
@@ -25,9 +25,7 @@ def load_danger_model(workspace: Workspace, name: str | None) -> DangerModel:
 
 def model_for(workspace: Workspace, columns: Sequence[str]) -> DangerModel | None:
     """The newest model of fire that reads nothing but these columns."""
-    fitting = (
-        m
-        for m in _newest_first(workspace)
-        if m.card.target == "fire" and set(m.card.inputs) <= set(columns)
-    )
-    return next(fitting, None)
+    for model in _newest_first(workspace):
+        if model.card.target == "fire" and set(model.card.inputs) <= set(columns):
+            return model
+    return None

@@ -11,7 +11,7 @@ import pandas as pd
 from firesift.connectors.files.daily_tables import DailyTable
 from firesift.core.danger import CODES, NOON_WEATHER, USUAL_INPUTS
 from firesift.core.errors import InputError
-from firesift.models.danger.comparison import FOLDS, Compared, compare
+from firesift.models.danger.comparison import FOLDS, Comparison, compare
 from firesift.models.danger.methods import METHODS, Fitter
 from firesift.models.danger.model import CLASSES, DangerCard
 from firesift.models.danger.perceptron import Perceptron
@@ -23,7 +23,7 @@ from firesift.storage.registry import Registry
 from firesift.storage.reports import write_report
 from firesift.storage.workspace import Workspace
 
-# What each target comes from. Every code but the drought code is computed from the humidity.
+# Columns that give each target away. Every code but the drought code is computed from humidity.
 _LEAKS = {"fire": {"fire", "area"}, "humidity": {"rh", *CODES} - {"dc"}}
 _HUMIDITY_LIMITS = (40, 70)
 _FEWEST_OF_A_CLASS = 15
@@ -32,6 +32,8 @@ MAX_ROWS = 50_000
 
 @dataclass(frozen=True)
 class Request:
+    """What to train. Without `inputs`, the table's usual ones are used."""
+
     method: str = "all"
     target: str = "fire"
     inputs: Sequence[str] = ()
@@ -40,30 +42,34 @@ class Request:
 
 
 def _targets(table: DailyTable, target: str) -> pd.Series:
+    """Each row's class, as its position in the target's `CLASSES`."""
     values = table.values
     if target == "humidity":
         table.needs(["rh"])
         return pd.Series(np.digitize(values["rh"], _HUMIDITY_LIMITS), values.index)
-    if not (known := values.columns.intersection(["fire", "area"])).size:
+    if "fire" not in values and "area" not in values:
         raise InputError(
             f"{table.text.name} has no column that tells of fires: fire, class or area."
         )
-    return (values["fire" if "fire" in known else "area"] == 0).astype(int)
+    column = "fire" if "fire" in values else "area"
+    return (values[column] == 0).astype(int)
 
 
 def train_danger(
     workspace: Workspace, table: DailyTable, request: Request, out: Path | None = None
 ) -> tuple[DangerCard, Path]:
+    """Register the most accurate method. Return its card and the path of its report."""
     if request.method not in ("all", *METHODS):
         raise InputError(f"--model is all, or one of: {', '.join(METHODS)}")
     classes, leaks, values = CLASSES[request.target], _LEAKS[request.target], table.values
-    usual = [n for n in USUAL_INPUTS if n in values and n not in leaks]
+    usual = [name for name in USUAL_INPUTS if name in values and name not in leaks]
     names = list(dict.fromkeys(request.inputs)) or usual
     table.needs(names or NOON_WEATHER)
-    inputs, targets = values[names].to_numpy(), _targets(table, request.target).to_numpy(np.int64)
+    inputs = values[names].to_numpy()
+    targets = _targets(table, request.target).to_numpy(np.int64)
     # Rows with the same codes are fires of one day, and nearly twins.
-    same = [name for name in CODES if name in values and values[name].notna().all()] or names
-    groups = values.groupby(same).ngroup().to_numpy().astype(np.int64)
+    codes = [name for name in CODES if name in values and values[name].notna().all()]
+    groups = values.groupby(codes or names).ngroup().to_numpy().astype(np.int64)
     counts = [len(set(groups[targets == code])) for code in range(len(classes))]
     if min(counts) < _FEWEST_OF_A_CLASS or len(inputs) > MAX_ROWS:
         found = ", ".join(f"{count} {name}" for name, count in zip(classes, counts, strict=True))
@@ -74,57 +80,57 @@ def train_danger(
 
     methods = METHODS if request.method == "all" else (request.method,)
     fitter = partial(Fitter, names=names, seed=request.seed, paper_columns=not request.inputs)
-    compared = compare(inputs, targets, groups, methods, fitter, request.repeats, request.seed)
-    accuracy = {row["method"]: float(str(row["accuracy"])) for row in compared.figures}
-    best = max(methods, key=accuracy.__getitem__)
+    comparison = compare(inputs, targets, groups, methods, fitter, request.repeats, request.seed)
+    accuracy = {row["method"]: float(str(row["accuracy"])) for row in comparison.figures}
+    best = max(methods, key=lambda method: accuracy[method])
     fitted = fitter(inputs, targets).fit(best)
-    read, network = [names[column] for column in fitted.columns], fitted.members[0]
+    used_inputs = [names[column] for column in fitted.columns]
+    network = fitted.members[0]
     card = DangerCard(
         id=new_id("danger"),
         method=best,
         target=request.target,
         seed=request.seed,
-        inputs=read,
-        ranges={name: (values[name].min(), values[name].max()) for name in read},
+        inputs=used_inputs,
+        ranges={name: (values[name].min(), values[name].max()) for name in used_inputs},
         rows=len(inputs),
-        figures=compared.figures,
-        expression=network.expression(read, classes) if isinstance(network, Perceptron) else None,
+        figures=comparison.figures,
+        expression=network.expression(used_inputs, classes)
+        if isinstance(network, Perceptron)
+        else None,
     )
     Registry(workspace, "danger").add(card.id, model_files(card, fitted.graphs(inputs)))
-    page = _report(card, table, compared, request, sorted(leaks.intersection(names)))
+    page = _report(card, table, comparison, request, sorted(leaks.intersection(names)))
     return card, write_report(workspace, card.id, page.html(), page.data, out)
 
 
 def _report(
-    card: DangerCard, table: DailyTable, compared: Compared, request: Request, leaks: list[str]
+    card: DangerCard, table: DailyTable, comparison: Comparison, request: Request, leaks: list[str]
 ) -> Page:
     page = Page(
         f"{card.id}: {card.target}", [f"{Path(table.text.name).name} has {table.account()}."]
     )
     page.data = {"model": card.model_dump(), "lines": table.account(), "leaks": leaks}
-    page.notes += [
-        f"The inputs {', '.join(leaks)} give the target away, so these figures flatter."
-    ] * bool(leaks)
+    if leaks:
+        page.notes.append(
+            f"The inputs {', '.join(leaks)} give the target away, so these figures flatter."
+        )
     note = (
         f"{FOLDS} folds, {request.repeats} times over, with all tuning inside each fold. "
         f"Ranges are 95% intervals. {card.method} is registered, and the best of many looks a "
         "little better than it is."
     )
-    page.table("figures", "Comparison", note, compared.figures)
-    answers, classes = {card.method: compared.answers[card.method]}, CLASSES[card.target]
-    page.table(
-        "classes",
-        "By class",
-        f"Of {card.method}, on rows held out.",
-        parts.class_figures(answers[card.method], classes),
-    )
-    parts.confusions(page, answers, classes)
+    page.table("figures", "Comparison", note, comparison.figures)
+    best, classes = comparison.predictions[card.method], CLASSES[card.target]
+    note = f"For {card.method}, on rows held out."
+    page.table("classes", "By class", note, parts.class_figures(best, classes))
+    parts.add_confusion_matrices(page, {card.method: best}, classes)
     if card.target == "fire":
-        parts.probabilities(
-            page,
-            answers
-            | {n: a for n, a in compared.answers.items() if n in ("perceptron", "firesensenet")},
-        )
+        lines = {card.method: best}
+        for method in ("perceptron", "firesensenet"):  # the papers' own models
+            if method in comparison.predictions:
+                lines[method] = comparison.predictions[method]
+        parts.add_roc_and_calibration(page, lines)
     if table.text.bad_rows:
         page.table("skipped", "Skipped rows", "", [asdict(row) for row in table.text.bad_rows])
     return page

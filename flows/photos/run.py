@@ -13,6 +13,7 @@ from firesift.core.errors import InputError, WorkspaceError
 from firesift.flows.photos.publish import publish_photos
 from firesift.flows.photos.score import Scored, Scorer, table_of
 from firesift.flows.photos.watch import Watcher
+from firesift.flows.publish.photos import PHOTOS
 from firesift.storage.exports import write_table
 from firesift.storage.layers import write_layer
 from firesift.storage.workspace import Workspace
@@ -30,13 +31,15 @@ class PhotoRun:
     alert: bool
 
     def once(self, paths: Sequence[Path]) -> tuple[pd.DataFrame, int]:
-        """Gives the rows, and the number of files that could not be read whole."""
-        if not (files := media_files(paths)):
+        """Score, publish and write the files. Return the rows, and the count of broken files."""
+        files = media_files(paths)
+        if not files:
             raise InputError(f"There is no photo or video in {', '.join(map(str, paths))}.")
         results = []
         for done, path in enumerate(files):
             _log.info("Scoring %s", path.name, extra={"done": done, "total": len(files)})
-            results.append(scored := self.scorer(path))
+            scored = self.scorer(path)
+            results.append(scored)
             if scored.error:
                 _log.warning("skipped %s", scored.error)
         if not any(scored.records for scored in results):
@@ -45,19 +48,22 @@ class PhotoRun:
         return self._write(results), sum(bool(scored.error) for scored in results)
 
     def watch(self, paths: Sequence[Path]) -> Iterator[pd.DataFrame]:
-        """Yield the rows of each round, without end."""
-        watcher, every = Watcher(paths, self.scorer), dict[Path, Scored]()
-        unpublished, sent_at = list[Scored](), time.monotonic()
+        """Score files as they arrive, without end, and yield the rows of each round."""
+        watcher = Watcher(paths, self.scorer)
+        scored_so_far: dict[Path, Scored] = {}
+        unpublished: list[Scored] = []
+        sent_at = time.monotonic()
         while True:
             results = watcher.look(time.monotonic())
             unpublished += results.values()
-            every |= {path: replace(scored, thumbnails={}) for path, scored in results.items()}
+            for path, scored in results.items():
+                scored_so_far[path] = replace(scored, thumbnails={})
             if results or time.monotonic() - sent_at > _RESEND_SECONDS:
                 sent_at = time.monotonic()
                 try:
                     self._publish(unpublished)
                     if unpublished:
-                        self._write([every[path] for path in sorted(every)])
+                        self._write([scored_so_far[path] for path in sorted(scored_so_far)])
                     unpublished = []
                 except WorkspaceError as error:  # such as a file that another program has open
                     _log.warning("%s. It is tried again.", str(error).rstrip("."))
@@ -78,5 +84,5 @@ class PhotoRun:
         if self.out.suffix.lower() == ".csv":
             write_table(self.out, rows)
         else:
-            write_layer(self.out, rows, "photos")
+            write_layer(self.out, rows, PHOTOS.format)
         return rows

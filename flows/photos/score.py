@@ -29,9 +29,15 @@ _THUMBNAIL_PIXELS = 320
 
 
 def load_photo_model(workspace: Workspace, name: str | None) -> PhotoModel:
-    """By id, or the newest of a kind. A paper's network serves unasked only if no other exists."""
+    """Load the model with this id, or the newest of this kind.
+
+    With no name it is the newest backbone, or a paper's network if there is no backbone.
+    """
     registry = Registry(workspace, "photos")
-    if not (found := registry.newest(name or "backbone") or (not name and registry.newest())):
+    found = registry.newest(name or "backbone")
+    if not found and not name:
+        found = registry.newest()
+    if not found:
         raise InputError(
             f"{workspace.root} has no {name or 'photo'} model. "
             "`firesift photos train FOLDER` makes one."
@@ -41,7 +47,7 @@ def load_photo_model(workspace: Workspace, name: str | None) -> PhotoModel:
 
 @dataclass
 class Scored:
-    """Of one file. A video that breaks off has both rows and an error."""
+    """The result of scoring one file. A video that breaks off has both records and an error."""
 
     records: list[dict[str, object]] = field(default_factory=list)
     thumbnails: dict[str, bytes] = field(default_factory=dict)
@@ -54,10 +60,12 @@ def table_of(results: list[Scored]) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Scorer:
+    """Scores a photo, or the sampled frames of a video."""
+
     model: PhotoModel
-    every: float = 1
+    seconds_between_frames: float = 1
     zone: ZoneInfo | None = None
-    # For all the files. Without it, a video's log is the one beside it.
+    # One flight log for all the files. Without it, a video's log is the one beside it.
     log: FlightLog | None = None
 
     def __call__(self, path: Path) -> Scored:
@@ -65,23 +73,33 @@ class Scorer:
         try:
             for shot in self._shots(path):
                 digest = digest or _digest(path, shot)
-                name = digest if np.isnan(shot.seconds) else f"{digest}-{shot.seconds * 1000:.0f}"
+                photo_id = digest
+                if not np.isnan(shot.seconds):
+                    photo_id += f"-{shot.seconds * 1000:.0f}"
                 p_fire = self.model.p_fire(squared(shot.image, self.model.card.side))
-                if is_fire := p_fire >= 0.5:
-                    shot.image.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
-                    shot.image.save(jpeg := io.BytesIO(), "jpeg", comment="")
-                    scored.thumbnails[name] = jpeg.getvalue()
-                said = {"class": "fire" if is_fire else "nofire", "p_fire": p_fire}
-                where = {key: value for key, value in vars(shot).items() if key != "image"}
-                known = {"path": os.fsencode(path).decode(errors="replace"), "id": name}
-                scored.records.append(known | said | where | {"model": self.model.card.id})
+                is_fire = p_fire >= 0.5
+                if is_fire:
+                    scored.thumbnails[photo_id] = _thumbnail(shot)
+                scored.records.append(
+                    {
+                        "path": os.fsencode(path).decode(errors="replace"),
+                        "id": photo_id,
+                        "class": "fire" if is_fire else "nofire",
+                        "p_fire": p_fire,
+                        "acquired_at": shot.acquired_at,
+                        "longitude": shot.longitude,
+                        "latitude": shot.latitude,
+                        "seconds": shot.seconds,
+                        "model": self.model.card.id,
+                    }
+                )
         except InputError as error:
             scored.error = error
         return scored
 
     def _shots(self, path: Path) -> Iterator[Shot]:
         if is_video(path):
-            yield from read_frames(path, self.every, self._log_of(path))
+            yield from read_frames(path, self.seconds_between_frames, self._log_of(path))
             return
         zone = self.zone or (self.log.zone if self.log else None)
         shot = read_still(path, max(self.model.card.side, _THUMBNAIL_PIXELS), zone)
@@ -91,8 +109,11 @@ class Scorer:
         yield shot
 
     def _log_of(self, video: Path) -> FlightLog | None:
-        if self.log or not (beside := log_beside(video)):
+        if self.log:
             return self.log
+        beside = log_beside(video)
+        if not beside:
+            return None
         try:
             return read_flight_log(beside, self.zone)
         except InputError as error:  # a fire in the video matters more than its place
@@ -100,7 +121,16 @@ class Scorer:
             return None
 
 
+def _thumbnail(shot: Shot) -> bytes:
+    """Shrink the shot's image in place, and return it as a JPEG without the file's comment."""
+    shot.image.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
+    jpeg = io.BytesIO()
+    shot.image.save(jpeg, "jpeg", comment="")
+    return jpeg.getvalue()
+
+
 def _digest(path: Path, first: Shot) -> str:
+    """A short hash of a photo's bytes, or of a video's name and first frame."""
     if is_video(path):  # the same however much of it has been uploaded
         return hashlib.sha256(os.fsencode(path.name) + first.image.tobytes()).hexdigest()[:16]
     try:

@@ -54,7 +54,7 @@ class DangerModel:
         return [session(graph, 1) for graph in self.graphs.values()]
 
     def probabilities(self, rows: pd.DataFrame) -> Floats:
-        """A column for each of the target's `CLASSES`."""
+        """Each row's probabilities, with a column for each of the target's `CLASSES`."""
 
         def run(graph: Any) -> Floats:
             kind = np.float64 if "double" in graph.get_inputs()[0].type else np.float32
@@ -63,8 +63,13 @@ class DangerModel:
 
         return vote([run(graph) for graph in self._sessions])
 
-    def extreme(self, bounds: Mapping[str, tuple[float, float]], highest: bool) -> pd.DataFrame:
-        """The conditions of least or most risk. Other inputs stay in the range learnt from."""
+    def extreme_conditions(
+        self, bounds: Mapping[str, tuple[float, float]], highest: bool
+    ) -> pd.DataFrame:
+        """Search for the conditions of lowest or highest risk, and return them as one row.
+
+        An input without `bounds` stays in the range that the model learnt from.
+        """
         from scipy.optimize import differential_evolution  # slow to load
 
         names = self.card.inputs
@@ -73,19 +78,23 @@ class DangerModel:
         low, high = np.array([bounds.get(name, self.card.ranges[name]) for name in names]).T
 
         def conditions(shares: Floats) -> pd.DataFrame:
+            """Turn shares of each input's range, from 0 to 1, into rows of inputs."""
             rows = pd.DataFrame(
                 low + shares.reshape(len(names), -1).T * (high - low), columns=names
             )
             return rows.round({name: 0 if name in _WHOLE_NUMBERS else 3 for name in names})
 
         def cost(shares: Floats) -> Floats:
-            return self.probabilities(conditions(shares))[:, 0] * (-1 if highest else 1)
+            risk = self.probabilities(conditions(shares))[:, 0]
+            return -risk if highest else risk
 
-        options = {
-            "vectorized": True,
-            "updating": "deferred",
-            "polish": False,
-            "tol": 1e-5,
-            "rng": 0,
-        }
-        return conditions(differential_evolution(cost, [(0, 1)] * len(names), **options).x)
+        best = differential_evolution(
+            cost,
+            bounds=[(0, 1)] * len(names),
+            vectorized=True,
+            updating="deferred",
+            polish=False,
+            tol=1e-5,
+            rng=0,
+        )
+        return conditions(best.x)

@@ -19,22 +19,27 @@ def _samples(card: Card, examples: Examples, images: Images | None) -> Samples:
     tiles = inputs["ndvi_tile"].to_numpy(object)
 
     def load(chosen: NDArray[np.intp]) -> tuple[NDArray[np.float32], ...]:
-        return (table[chosen], images(tiles[chosen].tolist())) if images else (table[chosen],)
+        if images:
+            return table[chosen], images(tiles[chosen].tolist())
+        return (table[chosen],)
 
     return Samples(load, card.recipe.outputs_of(classes))
 
 
 def fit_network(
-    card: Card, early: Examples, later: Examples, folder: Path, threads: int, images: Images | None
+    card: Card,
+    training: Examples,
+    validation: Examples,
+    folder: Path,
+    threads: int,
+    images: Images | None,
 ) -> Model:
     recipe = card.recipe
-    samples = _samples(card, early, images), _samples(card, later, images)
-    table = early.inputs[card.inputs].to_numpy(np.float32)
+    samples = _samples(card, training, images), _samples(card, validation, images)
+    table = training.inputs[card.inputs].to_numpy(np.float32)
     fit = fit_fusion if recipe.kind == "fusion" else fit_ensemble
-    network, curves = fit(
-        recipe, card.inputs, table, samples, Run(folder, recipe.seed, threads, recipe.epochs)
-    )
-    graph = to_onnx(
-        network, dict(zip(("table", "image"), samples[0].load(np.arange(2)), strict=False))
-    )
+    run = Run(folder, recipe.seed, threads, recipe.epochs)
+    network, curves = fit(recipe, card.inputs, table, samples, run)
+    example_inputs = samples[0].load(np.arange(2))  # only fusion has an image
+    graph = to_onnx(network, dict(zip(("table", "image"), example_inputs, strict=False)))
     return Model(card.model_copy(update={"curves": curves}), {"network": graph}, threads, images)

@@ -19,33 +19,40 @@ _CHANNELS = 16
 
 def default_member(kind: str, table: Table, columns: list[int]) -> nn.Module:
     ramps = Ramps(table[:, columns])
+    # Built for a CNN too: its draws decide which first weights a seed gives the other layers.
     body = [paper_ensemble.OneStepLstm(_WIDTH, _WIDTH), nn.BatchNorm1d(_WIDTH)]
     if kind == "cnn":
         # Columns have no order, so the dense layer before it learns one for the convolution.
         body = [
             Channels(_CHANNELS, _WIDTH // _CHANNELS),
-            *(
-                nn.Conv1d(_CHANNELS, 2 * _CHANNELS, 3, padding=1),
-                nn.BatchNorm1d(2 * _CHANNELS),
-                nn.SiLU(),
-            ),
-            *(nn.Conv1d(2 * _CHANNELS, _CHANNELS, 3, padding=1), nn.SiLU(), nn.Flatten()),
+            nn.Conv1d(_CHANNELS, 2 * _CHANNELS, 3, padding=1),
+            nn.BatchNorm1d(2 * _CHANNELS),
+            nn.SiLU(),
+            nn.Conv1d(2 * _CHANNELS, _CHANNELS, 3, padding=1),
+            nn.SiLU(),
+            nn.Flatten(),
         ]
     return nn.Sequential(
-        *(Columns(columns), ramps),
-        *(nn.Linear(ramps.width, _WIDTH), nn.BatchNorm1d(_WIDTH), nn.SiLU(), nn.Dropout(0.15)),
+        Columns(columns),
+        ramps,
+        nn.Linear(ramps.width, _WIDTH),
+        nn.BatchNorm1d(_WIDTH),
+        nn.SiLU(),
+        nn.Dropout(0.15),
         *body,
-        *(nn.Dropout(0.1), nn.Linear(_WIDTH, len(schema.CLASSES))),
+        nn.Dropout(0.1),
+        nn.Linear(_WIDTH, len(schema.CLASSES)),
     )
 
 
 def fit_ensemble(
     recipe: Recipe, names: list[str], table: Table, samples: tuple[Samples, Samples], run: Run
 ) -> tuple[Vote, dict[str, list[Epoch]]]:
-    """`table` holds the training rows, for the scalers."""
+    """Train each member, and return their vote and curves. The scalers are fitted on `table`."""
     members, curves = [], {}
     for name in MAJORITY if recipe.voting == "majority" else MEMBERS:
-        columns = [n for n, each in enumerate(names) if each != "night" or "daynight" in name]
+        reads_night = "daynight" in name
+        columns = [column for column, each in enumerate(names) if reads_night or each != "night"]
         if recipe.preset == "paper":
             member, curves[name] = paper_ensemble.search(name, table, columns, samples, run)
         else:

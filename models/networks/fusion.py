@@ -1,5 +1,6 @@
 """A CNN on the NDVI tile and an MLP on the numbers, joined before the classifier."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -11,36 +12,46 @@ from firesift.models.networks.loop import Run, Samples, Schedule, Vote, fit
 from firesift.models.networks.scaling import Ramps, Rescale, Table
 
 _PAPER = partial(Schedule, epochs=100, patience=10)
+# By the number of the paper's configuration.
 PAPER_SCHEDULES = {
-    1: _PAPER("sgd", 1e-2, batch=32, weight_decay=1e-4, decay=0.3, decay_epochs=25),
-    2: _PAPER("adamw", 2e-3, batch=24, weight_decay=1e-2, cosine=True),
-    3: _PAPER("adam", 3e-3, batch=16, weight_decay=5e-4, decay=0.95),
-    4: _PAPER("sgd", 2e-2, batch=48, weight_decay=2e-4, decay=0.5, decay_epochs=15),
+    1: _PAPER("sgd", rate=1e-2, batch=32, weight_decay=1e-4, decay=0.3, decay_epochs=25),
+    2: _PAPER("adamw", rate=2e-3, batch=24, weight_decay=1e-2, cosine=True),
+    3: _PAPER("adam", rate=3e-3, batch=16, weight_decay=5e-4, decay=0.95),
+    4: _PAPER("sgd", rate=2e-2, batch=48, weight_decay=2e-4, decay=0.5, decay_epochs=15),
 }
-SCHEDULE = Schedule("adamw", 3e-3, batch=64, epochs=12, weight_decay=0.05, cosine=True)
+SCHEDULE = Schedule("adamw", rate=3e-3, batch=64, epochs=12, weight_decay=0.05, cosine=True)
 
 
-def dense(before: int, *layers: tuple[int, float]) -> nn.Sequential:
-    """Layers of a width and a dropout rate, each with batch normalisation and ReLU."""
+@dataclass(frozen=True)
+class _Layer:
+    width: int
+    dropout: float
+
+
+def _dense(inputs: int, *layers: _Layer) -> nn.Sequential:
+    """Fully connected layers, each followed by batch normalisation, ReLU and dropout."""
     stack = nn.Sequential()
-    for width, dropout in layers:
+    for layer in layers:
         stack += nn.Sequential(
-            nn.Linear(before, width), nn.BatchNorm1d(width), nn.ReLU(), nn.Dropout(dropout)
+            nn.Linear(inputs, layer.width),
+            nn.BatchNorm1d(layer.width),
+            nn.ReLU(),
+            nn.Dropout(layer.dropout),
         )
-        before = width
+        inputs = layer.width
     return stack
 
 
-def _convolutions(before: int, *filters: int) -> nn.Sequential:
+def _convolutions(channels: int, filters: list[int]) -> nn.Sequential:
     stack = nn.Sequential()
     for width in filters:
         stack += nn.Sequential(
-            nn.Conv2d(before, width, 3, padding=1),
+            nn.Conv2d(channels, width, 3, padding=1),
             nn.BatchNorm2d(width),
             nn.ReLU(),
             nn.MaxPool2d(2),
         )
-        before = width
+        channels = width
     return stack
 
 
@@ -56,32 +67,46 @@ class Fusion(nn.Module):
 
 
 def paper_fusion(table: Table) -> Fusion:
-    """The paper's tables 4 and 5. Its first dense layer takes the 128 pooled filters, not 256."""
-    pooled = _convolutions(3, 32, 64, 64, 128) + nn.Sequential(
-        nn.AdaptiveAvgPool2d(1), nn.Flatten()
+    """The network of the paper's tables 4 and 5.
+
+    The image's first dense layer takes the 128 pooled filters, where the paper gives it 256.
+    """
+    cnn = _convolutions(channels=3, filters=[32, 64, 64, 128])
+    cnn += nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    mlp = nn.Sequential(Rescale.standard(table))
+    mlp += _dense(
+        table.shape[1],
+        _Layer(256, dropout=0.3),
+        _Layer(128, dropout=0.3),
+        _Layer(64, dropout=0.21),
+        _Layer(128, dropout=0),
     )
-    numbers = dense(table.shape[1], (256, 0.3), (128, 0.3), (64, 0.21), (128, 0))
-    return Fusion(
-        pooled + dense(128, (128, 0.5), (128, 0.3)),
-        nn.Sequential(Rescale.standard(table)) + numbers,
-        dense(256, (128, 0.3), (64, 0.3), (32, 0)).append(nn.Linear(32, 3)),
-    )
+    cnn += _dense(128, _Layer(128, dropout=0.5), _Layer(128, dropout=0.3))
+    head = _dense(256, _Layer(128, dropout=0.3), _Layer(64, dropout=0.3), _Layer(32, dropout=0))
+    head.append(nn.Linear(32, 3))
+    return Fusion(cnn, mlp, head)
 
 
 def default_fusion(table: Table) -> Fusion:
-    """The last 5 × 5 map is flattened, since it matters whether a roof is under the detection."""
+    """A small fusion network, which trains in minutes on a CPU."""
+    cnn = _convolutions(channels=2, filters=[8, 16, 16])
+    # The last 5 × 5 map is not pooled, since it matters whether a roof is under the detection.
+    cnn.append(nn.Flatten())
+    cnn += _dense(16 * 5 * 5, _Layer(32, dropout=0.2))
     ramps = Ramps(table)
-    return Fusion(
-        _convolutions(2, 8, 16, 16).append(nn.Flatten()) + dense(16 * 25, (32, 0.2)),
-        nn.Sequential(ramps) + dense(ramps.width, (128, 0.15), (64, 0.1)),
-        dense(96, (64, 0.1)).append(nn.Linear(64, len(schema.CLASSES))),
-    )
+    mlp = nn.Sequential(ramps)
+    mlp += _dense(ramps.width, _Layer(128, dropout=0.15), _Layer(64, dropout=0.1))
+    head = _dense(32 + 64, _Layer(64, dropout=0.1))
+    head.append(nn.Linear(64, len(schema.CLASSES)))
+    return Fusion(cnn, mlp, head)
 
 
 def fit_fusion(
     recipe: Recipe, names: list[str], table: Table, samples: tuple[Samples, Samples], run: Run
 ) -> tuple[Vote, dict[str, list[Epoch]]]:
-    build = partial(paper_fusion if recipe.preset == "paper" else default_fusion, table)
-    schedule = PAPER_SCHEDULES[recipe.configuration] if recipe.preset == "paper" else SCHEDULE
+    if recipe.preset == "paper":
+        build, schedule = partial(paper_fusion, table), PAPER_SCHEDULES[recipe.configuration]
+    else:
+        build, schedule = partial(default_fusion, table), SCHEDULE
     network, curve = fit("fusion", build, schedule, samples, run)
     return Vote([network]), {"fusion": curve}

@@ -21,13 +21,23 @@ from firesift.models.networks.loop import Vote, to_onnx
 Embeddings = NDArray[np.float32]
 
 _SIDE = 224
-# A glance takes two fifths of the work, and settles most photos.
+# A first pass at this size takes two fifths of the work, and settles most photos.
 _GLANCE_SIDE = 144
 # A backbone that also reads text knows fires and look-alikes that no one folder holds.
 _FIRES = ("fire", "flames", "a wildfire", "a building on fire", "smoke from a fire")
 _OTHERS = (
-    *("a forest", "a sunset", "autumn leaves", "fog", "clouds", "a room", "a street at night"),
-    *("lamps", "people", "a landscape", "something red or orange", "a building"),
+    "a forest",
+    "a sunset",
+    "autumn leaves",
+    "fog",
+    "clouds",
+    "a room",
+    "a street at night",
+    "lamps",
+    "people",
+    "a landscape",
+    "something red or orange",
+    "a building",
 )
 # Added to the log-odds, since a missed fire costs more than a false alarm.
 _LEAN_TO_FIRE = 1.0
@@ -35,7 +45,7 @@ _LEAN_TO_FIRE = 1.0
 
 @dataclass(frozen=True)
 class Backbone:
-    # By the side of the square that each reads: a traced graph has one size.
+    # A graph for each side of the square image, since a traced graph reads only one size.
     graphs: dict[int, bytes]
     # A row for each phrase, the fires first. Its product with a photo's embedding is a logit.
     phrases: Tensor | None
@@ -46,22 +56,22 @@ class _Embedder(nn.Module):
         super().__init__()
         self.tower = getattr(model, "vision_model", model)
         self.projection = getattr(model, "visual_projection", nn.Identity())
-        self._mean, self._spread = (
-            torch.tensor(processor[name]).view(-1, 1, 1) for name in ("image_mean", "image_std")
-        )
-        accepted = inspect.signature(self.tower.forward).parameters
-        self._options = dict.fromkeys(accepted.keys() & {"interpolate_pos_encoding"}, True)
+        self._mean = torch.tensor(processor["image_mean"]).view(-1, 1, 1)
+        self._std = torch.tensor(processor["image_std"]).view(-1, 1, 1)
+        self._options = {}
+        if "interpolate_pos_encoding" in inspect.signature(self.tower.forward).parameters:
+            self._options["interpolate_pos_encoding"] = True  # to read sizes other than its own
 
     def forward(self, image: Tensor) -> Tensor:
-        found = self.tower(pixel_values=(image - self._mean) / self._spread, **self._options)
+        output = self.tower(pixel_values=(image - self._mean) / self._std, **self._options)
         # A classifier's checkpoint has no weights for ViT's pooler, so its class token is taken.
         is_vit = self.tower.config.model_type == "vit"
-        pooled = found.last_hidden_state[:, 0] if is_vit else found.pooler_output
+        pooled = output.last_hidden_state[:, 0] if is_vit else output.pooler_output
         return nn.functional.normalize(self.projection(pooled.flatten(1)))
 
 
 def load_backbone(name: str, threads: int) -> Backbone:
-    """By its name on Hugging Face, or from a folder. No code or pickle in either is run."""
+    """Load a model by its name on Hugging Face, or from a folder. No code or pickle is run."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import transformers  # it reads that variable as it loads
 
@@ -79,12 +89,11 @@ def load_backbone(name: str, threads: int) -> Backbone:
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             phrases = _phrases(model, tokenizer)
         patch = getattr(embedder.tower.config, "patch_size", 1)
-        graphs = {
-            side: _in_eight_bits(
-                to_onnx(embedder, {"image": np.zeros((1, 3, side, side), np.float32)}, "embedding")
-            )
-            for side in (each - each % patch for each in (_GLANCE_SIDE, _SIDE))
-        }
+        graphs = {}
+        for wanted_side in (_GLANCE_SIDE, _SIDE):
+            side = wanted_side - wanted_side % patch  # a whole number of patches
+            example = {"image": np.zeros((1, 3, side, side), np.float32)}
+            graphs[side] = _quantised(to_onnx(embedder, example, "embedding"))
     except Exception as error:  # from the hub's client, the loader or the model itself
         cause = " ".join(str(error).split())[:200]
         raise InputError(
@@ -97,15 +106,16 @@ def load_backbone(name: str, threads: int) -> Backbone:
 def _phrases(model: Any, tokenizer: Any) -> Tensor:
     texts = [f"a photo of {thing}." for thing in (*_FIRES, *_OTHERS)]
     with torch.no_grad():
-        found = model.get_text_features(
+        output = model.get_text_features(
             **tokenizer(texts, padding="max_length", return_tensors="pt")
         )
         return torch.as_tensor(
-            nn.functional.normalize(found.pooler_output) * model.logit_scale.exp()
+            nn.functional.normalize(output.pooler_output) * model.logit_scale.exp()
         )
 
 
-def _in_eight_bits(graph: bytes) -> bytes:
+def _quantised(graph: bytes) -> bytes:
+    """The graph with the weights of its matrix products in 8 bits."""
     with tempfile.TemporaryDirectory() as folder:
         whole, small = Path(folder, "whole.onnx"), Path(folder, "small.onnx")
         whole.write_bytes(graph)
@@ -127,12 +137,12 @@ class _Head(nn.Module):
         self._bias, self._phrases = float(probe.intercept_[0]), phrases
 
     def forward(self, embedding: Tensor) -> Tensor:
-        odds = embedding @ self._weights + self._bias
+        by_probe = embedding @ self._weights + self._bias
         if self._phrases is None:
-            return odds
+            return by_probe
         fires, others = (embedding @ self._phrases.T).split([len(_FIRES), len(_OTHERS)], 1)
         by_phrases = fires.logsumexp(1, keepdim=True) - others.logsumexp(1, keepdim=True)
-        return torch.lerp(odds, by_phrases, 0.5) + _LEAN_TO_FIRE
+        return torch.lerp(by_probe, by_phrases, 0.5) + _LEAN_TO_FIRE
 
 
 def fit_head(embeddings: Embeddings, is_fire: NDArray[np.bool_], phrases: Tensor | None) -> bytes:

@@ -16,7 +16,8 @@ from firesift.models.card import Frozen
 from firesift.models.serving import read_card, read_graphs, session
 
 Pixels = NDArray[np.uint8]
-_SURE = 0.97
+# A probability of either class from which the small image settles a photo.
+_CONFIDENT = 0.97
 DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
 
 
@@ -30,7 +31,7 @@ class PhotoRecipe(Frozen):
 class PhotoCard(Frozen):
     id: str
     recipe: PhotoRecipe
-    # Of the square, in pixels, that it reads.
+    # The side, in pixels, of the square image that the model reads.
     side: int
     # A backbone looks at this size first, and at the full one only if that leaves it unsure.
     glance_side: int | None = None
@@ -39,12 +40,12 @@ class PhotoCard(Frozen):
 
 
 def as_batch(pixels: Pixels) -> NDArray[np.float32]:
-    """From photos by row, column and colour, to what the networks take."""
+    """Turn 8-bit photos with channels last into floats from 0 to 1 with channels first."""
     return np.multiply(pixels, 1 / 255, dtype=np.float32).transpose(0, 3, 1, 2)
 
 
 def embed(backbone: onnxruntime.InferenceSession, pixels: Pixels, side: int) -> NDArray[np.float32]:
-    """One photo at a time: in 8 bits, the others of a batch would bear on its result."""
+    """Embed one photo. In an 8-bit graph, the other photos of a batch would change its result."""
     pixels = np.asarray(Image.fromarray(pixels).resize((side, side)))
     return np.asarray(backbone.run(None, {"image": as_batch(pixels[np.newaxis])})[0])
 
@@ -61,16 +62,15 @@ class PhotoModel:
 
     def p_fire(self, pixels: Pixels) -> float:
         if not self.card.glance_side:
-            return self._answer({"image": as_batch(pixels[np.newaxis])})
+            return self._predict({"image": as_batch(pixels[np.newaxis])})
         for side in (self.card.glance_side, self.card.side):
-            p_fire = self._answer(
-                {"embedding": embed(self._sessions[f"backbone-{side}"], pixels, side)}
-            )
-            if max(p_fire, 1 - p_fire) >= _SURE:
+            embedding = embed(self._sessions[f"backbone-{side}"], pixels, side)
+            p_fire = self._predict({"embedding": embedding})
+            if max(p_fire, 1 - p_fire) >= _CONFIDENT:
                 break
         return p_fire
 
-    def _answer(self, feed: dict[str, NDArray[np.float32]]) -> float:
+    def _predict(self, feed: dict[str, NDArray[np.float32]]) -> float:
         return round(float(self._sessions["network"].run(None, feed)[0][0, 0]), 4)
 
     @cached_property

@@ -12,36 +12,41 @@ from firesift.models.card import Epoch
 from firesift.models.photos.model import PhotoCard
 from firesift.models.report import parts
 from firesift.models.report.page import Page
-from firesift.models.report.parts import Answers
+from firesift.models.report.parts import Predictions
 
 
-def answers_of(truth: NDArray[np.int64], p_fire: Sequence[float]) -> Answers:
-    return Answers(truth, (np.array(p_fire) < 0.5).astype(np.int64), np.array(p_fire))
+def predictions_of(truth: NDArray[np.int64], p_fire: Sequence[float]) -> Predictions:
+    """Predict fire (class 0) from a probability of 0.5, and otherwise no fire (class 1)."""
+    probabilities = np.array(p_fire)
+    return Predictions(truth, (probabilities < 0.5).astype(np.int64), probabilities)
 
 
-def by_colour(
-    histograms: NDArray[np.float64], classes: NDArray[np.int64], known: NDArray[np.bool_]
+def colour_baseline(
+    histograms: NDArray[np.float64], classes: NDArray[np.int64], is_training: NDArray[np.bool_]
 ) -> list[float]:
-    """The baseline's probabilities of fire for the photos that are not `known`."""
-    line = LogisticRegression(C=10, max_iter=1000).fit(histograms[known], classes[known])
-    return list(line.predict_proba(histograms[~known])[:, 0])
+    """Fit a logistic regression on the training photos' colours. Return the others' `p_fire`."""
+    regression = LogisticRegression(C=10, max_iter=1000)
+    regression.fit(histograms[is_training], classes[is_training])
+    return list(regression.predict_proba(histograms[~is_training])[:, 0])
 
 
-def measures(answers: Answers) -> dict[str, str | int | float | None]:
-    """Of two classes, the quadratic weighted kappa is the plain one."""
-    fire, other = parts.class_figures(answers, PHOTO_CLASSES)
-    found = {
-        "accuracy": metrics.accuracy_score(answers.truth, answers.said),
-        **{name: fire[name] for name in ("precision", "recall")},
+def measures(predictions: Predictions) -> dict[str, str | int | float | None]:
+    """The measures that the papers report, with None for one that is undefined."""
+    fire, other = parts.class_figures(predictions, PHOTO_CLASSES)
+    values = {
+        "accuracy": metrics.accuracy_score(predictions.truth, predictions.predicted),
+        "precision": fire["precision"],
+        "recall": fire["recall"],
         "specificity": other["recall"],
         "f1": fire["f1"],
-        "kappa": metrics.cohen_kappa_score(answers.truth, answers.said),
+        # With two classes, the papers' quadratic weighted kappa equals the plain one.
+        "kappa": metrics.cohen_kappa_score(predictions.truth, predictions.predicted),
     }
-    return {name: None if np.isnan(value) else float(value) for name, value in found.items()}
+    return {name: None if np.isnan(value) else float(value) for name, value in values.items()}
 
 
 def photo_report(
-    card: PhotoCard, answers: Mapping[str, Answers], curves: Mapping[str, Sequence[Epoch]]
+    card: PhotoCard, predictions: Mapping[str, Predictions], curves: Mapping[str, Sequence[Epoch]]
 ) -> Page:
     counted = ", ".join(
         f"{count:,} {name.replace('_', ' ')}" for name, count in card.photos.items()
@@ -51,7 +56,7 @@ def photo_report(
         "On the test photos. Their near twins, as far as a hash finds them, were not learnt from."
     )
     page.table("figures", "Figures", note, card.figures)
-    parts.confusions(page, answers, PHOTO_CLASSES)
-    parts.probabilities(page, answers)
-    parts.learning_curves(page, curves)
+    parts.add_confusion_matrices(page, predictions, PHOTO_CLASSES)
+    parts.add_roc_and_calibration(page, predictions)
+    parts.add_learning_curves(page, curves)
     return page

@@ -1,6 +1,6 @@
 """The report on a model of detections."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.models.examples import Examples
-from firesift.models.figures import baselines, classes_said, figures, intervals, sites
+from firesift.models.figures import baselines, figures, intervals, places, predicted_classes
 from firesift.models.report import parts
 from firesift.models.report.page import Page
 from firesift.models.serving import Model
@@ -30,7 +30,7 @@ _SPLITS = (
 
 @dataclass(frozen=True)
 class Trial:
-    """A model and the trees, both fitted without `test`."""
+    """One split's test rows, with a model and a baseline of trees that never saw them."""
 
     model: Model
     trees: Model | None
@@ -44,106 +44,132 @@ class Trial:
     def truth(self) -> NDArray[np.int64]:
         return self.model.card.recipe.outputs_of(self.test.classes)
 
-    def answers(self, disputed_too: bool = False) -> parts.Answers:
-        chosen = ~self.test.disputed | disputed_too
-        said, p_fire = self.answer["class"].cat.codes.to_numpy(), self.answer["p_fire"].to_numpy()
-        return parts.Answers(self.truth[chosen], said[chosen], p_fire[chosen])
+    @cached_property
+    def predicted(self) -> NDArray[np.integer]:
+        return self.answer["class"].cat.codes.to_numpy()
+
+    @property
+    def rows_by_labels(self) -> dict[str, NDArray[np.bool_]]:
+        """Masks of the test rows, for the two sets of labels that figures are given on."""
+        return {"undisputed": ~self.test.disputed, "all labels": np.ones(len(self.test), bool)}
+
+    def predictions(self, labels: str = "undisputed") -> parts.Predictions:
+        chosen = self.rows_by_labels[labels]
+        p_fire = self.answer["p_fire"].to_numpy()
+        return parts.Predictions(self.truth[chosen], self.predicted[chosen], p_fire[chosen])
 
 
 def detection_report(model: Model, trials: Mapping[str, Trial], no_history: pd.DataFrame) -> Page:
-    """`no_history` has the forward test rows' inputs, as they would be on a first night."""
+    """Report on a model, given a trial for each split.
+
+    `no_history` has the forward test rows' inputs, as they would be on a first night.
+    """
     card, forward = model.card, trials["forward"]
     page = Page(card.id, data={"model": card.model_dump(mode="json")})
     page.notes.append("Figures are against NASA's labels, which are often wrong at plants.")
-    page.notes += ["The data is simulated: no figure here is an accuracy."] * card.simulated
-    page.notes += [f"It was trained without {', '.join(card.absent)}."] * bool(card.absent)
-    page.table(
-        "figures", "Figures", _SPLITS, [r for name, t in trials.items() for r in _rows(name, t)]
-    )
-    answers = {name: trial.answers() for name, trial in trials.items()}
-    by_class = [
-        {"split": name, "labels": labels} | row
-        for name, t in trials.items()
-        for labels, each in (("undisputed", t.answers()), ("all labels", t.answers(True)))
-        for row in parts.class_figures(each, card.recipe.outputs)
-        if row["rows"]
-    ]
+    if card.simulated:
+        page.notes.append("The data is simulated: no figure here is an accuracy.")
+    if card.absent:
+        page.notes.append(f"It was trained without {', '.join(card.absent)}.")
+
+    overall: list[dict[str, object]] = []
+    by_class: list[dict[str, object]] = []
+    for split, trial in trials.items():
+        overall.extend(_figure_rows(split, trial))
+        by_class.extend(_class_rows(split, trial, card.recipe.outputs))
+    page.table("figures", "Figures", _SPLITS, overall)
     page.table("classes", "By class", "The parts below this one use undisputed rows.", by_class)
-    parts.confusions(page, answers, card.recipe.outputs)
-    parts.probabilities(page, answers)
-    parts.learning_curves(page, card.curves)
+
+    predictions = {split: trial.predictions() for split, trial in trials.items()}
+    parts.add_confusion_matrices(page, predictions, card.recipe.outputs)
+    parts.add_roc_and_calibration(page, predictions)
+    parts.add_learning_curves(page, card.curves)
     note = "The forward figures with one source withheld from the model, as when it is down."
     page.table("ablation", "What each source adds", note, _ablation(forward, no_history))
-    _shap(page, forward)
-    note = "The surest wrong answers of the forward test, one for each site."
+    _add_shap_values(page, forward)
+    note = "The most confident wrong predictions of the forward test, one for each site."
     page.table("mistakes", "Worst mistakes", note, _mistakes(forward))
     return page
 
 
-def _rows(split: str, trial: Trial) -> Iterator[dict[str, object]]:
-    test, outputs_of = trial.test, trial.model.card.recipe.outputs_of
-    others = baselines(test.inputs)
+def _figure_rows(split: str, trial: Trial) -> Iterator[dict[str, object]]:
+    """A row of figures for the model and for each baseline, on each set of labels."""
+    test = trial.test
+    baseline_classes = baselines(test.inputs)
     if trial.trees:
-        others["the trees"] = classes_said(trial.trees, test.inputs)
-    answers = {"model": trial.answer["class"].cat.codes.to_numpy()}
-    answers |= {name: outputs_of(said) for name, said in others.items()}
-    for labels, chosen in (("undisputed", ~test.disputed), ("all labels", slice(None))):
-        for name, said in answers.items():
+        baseline_classes["the trees"] = predicted_classes(trial.trees, test.inputs)
+    predicted_by = {"model": trial.predicted}
+    for name, classes in baseline_classes.items():
+        predicted_by[name] = trial.model.card.recipe.outputs_of(classes)
+
+    for labels, chosen in trial.rows_by_labels.items():
+        truth, site = trial.truth[chosen], places(test.rows)[chosen]
+        for name, predicted in predicted_by.items():
             row: dict[str, object] = {"split": split, "labels": labels, "answers": name}
-            ranges = intervals(trial.truth[chosen], said[chosen], sites(test.rows)[chosen])
-            for figure, value in figures(trial.truth[chosen], said[chosen]):
-                row |= {figure: value} | (
-                    {f"{figure}_range": ranges[figure]} if figure in ranges else {}
-                )
+            ranges = intervals(truth, predicted[chosen], site)
+            for figure, value in figures(truth, predicted[chosen]):
+                row[figure] = value
+                if figure in ranges:
+                    row[f"{figure}_range"] = ranges[figure]
             yield row
 
 
+def _class_rows(split: str, trial: Trial, classes: Sequence[str]) -> Iterator[dict[str, object]]:
+    for labels in trial.rows_by_labels:
+        for row in parts.class_figures(trial.predictions(labels), classes):
+            if row["rows"]:
+                yield {"split": split, "labels": labels} | row
+
+
 def _ablation(trial: Trial, no_history: pd.DataFrame) -> Iterator[dict[str, object]]:
-    trusted, inputs = ~trial.test.disputed, trial.test.inputs
+    """The figures with each source of inputs withheld in turn."""
+    undisputed, inputs = ~trial.test.disputed, trial.test.inputs
     views = {"nothing": inputs, "history": no_history}
     for source, names in trial.test.context_inputs.items():
         tile = {"ndvi_tile": None} if source == "ndvi" else {}
         views[source] = inputs.assign(**dict.fromkeys(names, np.nan), **tile)
     for source, view in views.items():
         if source not in trial.model.card.absent:
-            said = classes_said(trial.model, view[trusted])
-            yield {"withheld": source} | dict(figures(trial.truth[trusted], said))
+            predicted = predicted_classes(trial.model, view[undisputed])
+            yield {"withheld": source} | dict(figures(trial.truth[undisputed], predicted))
 
 
-def _shap(page: Page, trial: Trial) -> None:
-    names, random = trial.model.card.inputs, np.random.default_rng(0)
+def _add_shap_values(page: Page, trial: Trial) -> None:
+    names = trial.model.card.inputs
+    random = np.random.default_rng(0)
     table = trial.test.inputs[names].to_numpy(np.float64)
-    rows, background = (random.permutation(table)[:n] for n in (_SHAP_ROWS, _SHAP_BACKGROUND_ROWS))
+    rows = random.permutation(table)[:_SHAP_ROWS]
+    background = random.permutation(table)[:_SHAP_BACKGROUND_ROWS]
 
     def p_fire(values: NDArray[np.float64]) -> NDArray[np.float64]:
         return trial.model.p_fire(pd.DataFrame(values, columns=names).assign(ndvi_tile=None))
 
-    explainer = shap.PermutationExplainer(p_fire, background, seed=0)
-    effects = explainer(rows, max_evals=2 * len(names) + 1, silent=True).values
-    sizes = np.abs(effects).mean(0)
-    page.data["shap"] = dict(zip(names, sizes.tolist(), strict=True))
-    shown = np.argsort(sizes)[-_SHAP_INPUTS_SHOWN:]
-    note = (
-        f"Of {len(rows)} forward test rows, without tiles. Red is a high value, and blue a low one."
-    )
-    with page.plot("SHAP values", note, height=4.8) as (panel,):
-        for line, column in enumerate(shown):
-            level = pd.Series(rows[:, column]).rank(pct=True).fillna(0.5)
-            jitter = random.uniform(-0.25, 0.25, len(rows))
-            panel.scatter(
-                effects[:, column], line + jitter, 9, level, cmap="coolwarm", vmin=0, vmax=1
-            )
-        panel.set_yticks(range(len(shown)), [names[column] for column in shown])
-        panel.set(xlabel="effect on the probability of fire")
+    explainer = shap.PermutationExplainer(p_fire, background, feature_names=names, seed=0)
+    explanation = explainer(rows, max_evals=2 * len(names) + 1, silent=True)
+    mean_effects = np.abs(explanation.values).mean(axis=0)
+    page.data["shap"] = dict(zip(names, mean_effects.tolist(), strict=True))
+    note = f"For {len(rows)} forward test rows, without tiles. Grey is a missing value."
+    with page.plot("SHAP values", note, height=5.6) as (panel,):
+        shap.plots.beeswarm(
+            explanation,
+            max_display=_SHAP_INPUTS_SHOWN,
+            group_remaining_features=False,
+            ax=panel,
+            plot_size=None,
+            show=False,
+        )
+        panel.set_xlabel("SHAP value (effect on the probability of fire)")
 
 
 def _mistakes(trial: Trial) -> pd.DataFrame:
+    """The undisputed rows on which the model is most wrong about fire, one for each site."""
     test = trial.test
     rows = test.rows[["id"]].assign(
-        label=np.array(schema.CLASSES)[test.classes], site=sites(test.rows)
+        label=np.array(schema.CLASSES)[test.classes], site=places(test.rows)
     )
     rows = rows.join(trial.answer[["class", "p_fire", "reason"]])
     rows = rows.assign(error=(rows["p_fire"] - test.is_fire).abs())
-    wrong = rows[((rows["class"] == schema.CLASSES[schema.FIRE]) != test.is_fire) & ~test.disputed]
+    predicted_fire = rows["class"] == schema.CLASSES[schema.FIRE]
+    wrong = rows[(predicted_fire != test.is_fire) & ~test.disputed]
     worst = wrong.sort_values("error", ascending=False).drop_duplicates("site")
     return worst.drop(columns=["site", "error"])[:_MISTAKES_SHOWN]

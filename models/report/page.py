@@ -47,11 +47,17 @@ class _Part:
 def _cell(value: Any) -> str:
     if isinstance(value, list):
         return "-".join(map(_cell, value))
-    return "" if pd.isna(value) else f"{value:.4f}" if isinstance(value, float) else str(value)
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return str(value)
 
 
 @dataclass
 class Page:
+    """A report under construction. `data` holds its figures, for the JSON file."""
+
     title: str
     notes: list[str] = field(default_factory=list)
     data: dict[str, Any] = field(default_factory=dict)
@@ -65,10 +71,12 @@ class Page:
 
     @contextmanager
     def plot(self, heading: str, note: str, panels: int = 1, height: float = 3.4) -> Iterator[Any]:
-        """Yield a row of axes to draw on."""
-        figure = Figure((7.5 if panels == 1 else 3.6 * panels, height), layout="constrained")
+        """Yield a row of axes to draw on, then add the plot to the page. `height` is in inches."""
+        width = 7.5 if panels == 1 else 3.9 * panels
+        figure = Figure((width, height), layout="constrained")
         yield figure.subplots(1, panels, squeeze=False)[0]
-        figure.savefig(png := io.BytesIO(), format="png", dpi=100)
+        png = io.BytesIO()
+        figure.savefig(png, format="png", dpi=100)
         self._parts.append(_Part(heading, note, png=base64.b64encode(png.getvalue()).decode()))
 
     def html(self) -> bytes:

@@ -7,84 +7,101 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics
-from sklearn.calibration import calibration_curve
+from sklearn.calibration import CalibrationDisplay
 
 from firesift.models.card import Epoch
 from firesift.models.report.page import Page
 
 
 @dataclass(frozen=True)
-class Answers:
-    """Classes by position, where 0 is fire, and the probability of that class."""
+class Predictions:
+    """A classifier's output on test rows. Classes are numbered, and class 0 is fire."""
 
     truth: NDArray[np.integer]
-    said: NDArray[np.integer]
+    predicted: NDArray[np.integer]
     p_fire: NDArray[np.floating]
 
 
-def class_figures(answers: Answers, classes: Sequence[str]) -> list[dict[str, Any]]:
-    scores = metrics.precision_recall_fscore_support(
-        answers.truth, answers.said, labels=range(len(classes)), zero_division=np.nan
+def class_figures(predictions: Predictions, classes: Sequence[str]) -> list[dict[str, Any]]:
+    """Precision, recall, F1 and the number of true rows, for each class."""
+    precision, recall, f1, support = metrics.precision_recall_fscore_support(
+        predictions.truth, predictions.predicted, labels=range(len(classes)), zero_division=np.nan
     )
-    names = ("class", "precision", "recall", "f1", "rows")
-    return [dict(zip(names, row, strict=True)) for row in zip(classes, *scores, strict=True)]
+    return [
+        {
+            "class": name,
+            "precision": precision[code],
+            "recall": recall[code],
+            "f1": f1[code],
+            "rows": support[code],
+        }
+        for code, name in enumerate(classes)
+    ]
 
 
-def confusions(page: Page, panels: Mapping[str, Answers], classes: Sequence[str]) -> None:
+def add_confusion_matrices(
+    page: Page, panels: Mapping[str, Predictions], classes: Sequence[str]
+) -> None:
     page.data["confusion"] = {}
-    with page.plot(
-        "Confusion", "Each row is a true class, shaded by its shares.", len(panels)
-    ) as axes:
-        for panel, (name, answers) in zip(axes, panels.items(), strict=True):
+    note = "Counts of rows. The shade is a cell's share of its true class."
+    with page.plot("Confusion", note, len(panels)) as axes:
+        for panel, (name, predictions) in zip(axes, panels.items(), strict=True):
             counts = metrics.confusion_matrix(
-                answers.truth, answers.said, labels=range(len(classes))
+                predictions.truth, predictions.predicted, labels=range(len(classes))
             )
             page.data["confusion"][name] = counts.tolist()
-            shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-            panel.imshow(shares, cmap="Blues", vmin=0, vmax=1.6)
-            for (row, column), count in np.ndenumerate(counts):
-                panel.text(column, row, count, ha="center", va="center")
-            panel.set_xticks(range(len(classes)), classes, rotation=25, ha="right")
-            panel.set_yticks(range(len(classes)), classes)
-            panel.set(title=name, xlabel="said")
+            display = metrics.ConfusionMatrixDisplay(counts, display_labels=classes).plot(
+                ax=panel,
+                cmap="Blues",
+                colorbar=False,
+                values_format="d",
+                im_kw={"vmin": 0, "vmax": 1.6},  # pale enough for black text
+                text_kw={"color": "black"},
+            )
+            # Shaded by counts, a rare class would be blank beside the fires.
+            display.im_.set_data(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+            panel.set_xticklabels(classes, rotation=30, ha="right")
+            panel.set_title(name)
 
 
-def probabilities(page: Page, lines: Mapping[str, Answers]) -> None:
+def add_roc_and_calibration(page: Page, lines: Mapping[str, Predictions]) -> None:
     page.data["probabilities"] = {}
-    with page.plot("ROC and calibration", "For fire against everything else.", 2) as (
-        roc,
-        reliability,
-    ):
-        for name, answers in lines.items():
-            if len(set(is_fire := answers.truth == 0)) == 2:
-                area = metrics.roc_auc_score(is_fire, answers.p_fire)
-                brier = metrics.brier_score_loss(is_fire, answers.p_fire)
-                page.data["probabilities"][name] = {"roc_auc": area, "brier": brier}
-                roc.plot(
-                    *metrics.roc_curve(is_fire, answers.p_fire)[:2], label=f"{name}: {area:.3f}"
-                )
-                found, said = calibration_curve(is_fire, answers.p_fire, n_bins=10)
-                reliability.plot(said, found, "o-")
-        for panel in (roc, reliability):
-            panel.plot((0, 1), (0, 1), ":", color="grey", label="chance")
-        roc.set(xlabel="others called fire", ylabel="fires found")
-        roc.legend(title="area under curve", fontsize=8)
-        reliability.set(xlabel="probability given", ylabel="share that was fire")
+    note = "For fire against everything else."
+    with page.plot("ROC and calibration", note, panels=2, height=3.9) as (roc, calibration):
+        for name, predictions in lines.items():
+            is_fire, p_fire = predictions.truth == 0, predictions.p_fire
+            if is_fire.all() or not is_fire.any():  # neither curve exists for one class
+                continue
+            page.data["probabilities"][name] = {
+                "roc_auc": metrics.roc_auc_score(is_fire, p_fire),
+                "brier": metrics.brier_score_loss(is_fire, p_fire),
+            }
+            display = metrics.RocCurveDisplay.from_predictions(is_fire, p_fire, name=name, ax=roc)
+            display.line_.set_label(f"{name} (AUC = {display.roc_auc:.3f})")  # 2 digits give 1.00
+            CalibrationDisplay.from_predictions(
+                is_fire, p_fire, n_bins=10, name=name, ax=calibration, ref_line=False
+            )
+        roc.plot((0, 1), (0, 1), ":", color="grey", label="chance")
+        roc.set(xlabel="False positive rate", ylabel="True positive rate (fire recall)")
+        roc.legend(loc="lower right", fontsize=8)
+        calibration.plot((0, 1), (0, 1), ":", color="grey", label="perfectly calibrated")
+        calibration.set(xlabel="Mean predicted probability of fire", ylabel="Share that was fire")
+        calibration.legend(loc="best", fontsize=8)
 
 
-def learning_curves(page: Page, curves: Mapping[str, Sequence[Epoch]]) -> None:
+def add_learning_curves(page: Page, curves: Mapping[str, Sequence[Epoch]]) -> None:
+    """Plot each network's loss and accuracy by epoch. Without networks, add nothing."""
     if not curves:
         return
-    with page.plot("Learning curves", "Dashed: training. Solid: validation.", 2) as axes:
+    note = "Dashed: training. Solid: validation."
+    with page.plot("Learning curves", note, panels=2) as axes:
         for panel, measure in zip(axes, ("loss", "accuracy"), strict=True):
-            for colour, (name, curve) in enumerate(curves.items()):
+            for number, (name, curve) in enumerate(curves.items()):
                 epochs = range(1, len(curve) + 1)
-                panel.plot(epochs, [getattr(e, measure) for e in curve], f"C{colour}--")
-                panel.plot(
-                    epochs,
-                    [getattr(e, f"validation_{measure}") for e in curve],
-                    f"C{colour}.-",
-                    label=name,
-                )
-            panel.set(xlabel="epoch", ylabel=measure)
-        axes[0].legend(fontsize=8)
+                training = [getattr(epoch, measure) for epoch in curve]
+                validation = [getattr(epoch, f"validation_{measure}") for epoch in curve]
+                panel.plot(epochs, training, "--", color=f"C{number}")
+                panel.plot(epochs, validation, ".-", color=f"C{number}", label=name)
+            panel.set(xlabel="Epoch", ylabel=measure.capitalize())
+            panel.locator_params(axis="x", integer=True)
+            panel.legend(fontsize=8)

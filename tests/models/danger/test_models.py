@@ -48,13 +48,13 @@ def test_every_method_learns_and_is_served_as_it_was_fitted(data):
     fitter = Fitter(table[:122], targets[:122], names, 0, paper_columns=True)
     for method in METHODS:
         fitted = fitter.fit(method)
-        said = fitted.probabilities(table[122:])
-        assert (said.argmax(1) == targets[122:]).mean() > 0.8, method
+        predicted = fitted.probabilities(table[122:])
+        assert (predicted.argmax(1) == targets[122:]).mean() > 0.8, method
         card = DangerCard.model_construct(inputs=[names[n] for n in fitted.columns])
         served = DangerModel(card, fitted.graphs(table)).probabilities(values[122:])
         # A tree's threshold can fall on the other side of a value in single precision.
-        assert np.isclose(served, said, atol=1e-3).mean() > 0.9, method
-        assert (served.argmax(1) == said.argmax(1)).mean() > 0.98, method
+        assert np.isclose(served, predicted, atol=1e-3).mean() > 0.9, method
+        assert (served.argmax(1) == predicted.argmax(1)).mean() > 0.98, method
 
 
 @pytest.mark.parametrize("target", ["fire", "humidity"])

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageOps
 
-from firesift.flows.photos.examples import list_labelled, read_labelled, split_photos
+from firesift.flows.photos.examples import Shares, list_labelled, read_labelled, split_photos
 from firesift.models.photos.papers import with_mirror_images
 from firesift.models.splits import TEST, UNUSED
 from tests.photo_builders import labelled_folder, scene
@@ -49,7 +49,7 @@ def test_twins_stay_on_one_side(tmp_path, seed):
         twin = ImageOps.mirror(Image.open(path)).resize((200, 130))
         twin.save(path.with_suffix(".copy.jpg"), quality=60)
     photos = read_labelled(list_labelled(folder, None), 32)
-    parts = pd.Series(split_photos(photos, 0.2, 0.1, seed))
+    parts = pd.Series(split_photos(photos, Shares(test=0.2, validate=0.1), seed))
     originals = [(path.parent.name, path.name.split(".")[0]) for path in photos.paths]
     assert parts.groupby(pd.Index(originals, tupleize_cols=False)).nunique().max() == 1
     assert parts.nunique() == 3
@@ -59,7 +59,7 @@ def test_a_twin_of_a_test_photo_is_not_learnt_from(tmp_path):
     learn, test = labelled_folder(tmp_path / "a"), labelled_folder(tmp_path / "b", 2, 500)
     Image.open(test / "fire/0.jpg").save(learn / "fire/twin.png")
     photos = read_labelled(list_labelled(learn, test), 32)
-    parts = split_photos(photos, 0.2, 0, 0)
+    parts = split_photos(photos, Shares(test=0.2, validate=0), 0)
     assert [photos.paths[at].name for at in np.flatnonzero(parts == UNUSED)] == ["twin.png"]
     assert (parts == TEST).sum() == 4
 
