@@ -15,7 +15,7 @@ from firesift.core.context import TILE_PIXELS
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.selection import Selection, day_range
 from firesift.flows.export import dataset_chunks
-from firesift.storage.context import ContextStore
+from firesift.storage.tile_store import TileStore
 from firesift.storage.tiles import decode_tile
 from firesift.storage.workspace import Workspace
 
@@ -40,7 +40,7 @@ def load_dataset(
 def load_tile(reference: str, workspace: Location = None) -> xr.DataArray:
     """The tile that a row's `ndvi_tile` names, with its coordinates and projection."""
     with (
-        MemoryFile(ContextStore(Workspace(workspace)).geotiff(reference)) as file,
+        MemoryFile(TileStore(Workspace(workspace)).geotiff(reference)) as file,
         file.open() as tile,
     ):
         bands = rioxarray.open_rasterio(tile)
@@ -50,7 +50,7 @@ def load_tile(reference: str, workspace: Location = None) -> xr.DataArray:
 
 def load_tiles(rows: pd.DataFrame, workspace: Location = None) -> xr.DataArray:
     """The rows' tiles, stacked by `id`. All of a tile is NaN where a row has none."""
-    store = ContextStore(Workspace(workspace))
+    store = TileStore(Workspace(workspace))
     pixels = np.full((len(rows), TILE_PIXELS, TILE_PIXELS), np.nan, np.float32)
     for reference, positions in rows.groupby("ndvi_tile").indices.items():
         pixels[positions] = decode_tile(store.geotiff(str(reference)))[0]

@@ -1,33 +1,44 @@
 """Fill a region's detections and their context over any range of days. A night is a short one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
-from firesift.core import context
 from firesift.core.errors import InputError, ServiceError
-from firesift.flows.context.ndvi import ndvi_source
-from firesift.flows.context.partitions import Source, fill
-from firesift.flows.context.terrain import terrain_source
-from firesift.flows.context.weather import fill_weather
+from firesift.core.region import Region
+from firesift.flows.context.source import ContextSource
+from firesift.flows.context.sources import SOURCES, source_names, sources_named
 from firesift.flows.detections.pull import FirmsPull, unwatched_days
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.selection import Selection, day_range, require_detections
-from firesift.flows.orchestration.tasks import Outcome, Tasks
+from firesift.flows.orchestration.tasks import Progress, Tasks
 from firesift.storage.workspace import Workspace
 
-PARTS = ("firms", *context.SOURCES)
+FIRMS = "firms"
 _FAILURES_IN_A_ROW = 6
 
 
 @dataclass(frozen=True)
 class Backfilled:
-    """`new` counts detections, but days of a cell for weather."""
-
+    # What each part added, in its `unit_of`.
     new: dict[str, int]
     failures: list[str]
     notes: list[str]
     resume_at: datetime | None
+
+
+def chosen_parts(names: Sequence[str] | None = None) -> tuple[str, ...]:
+    """The parts that `--only` names, or else all of them."""
+    known = (FIRMS, *source_names())
+    for name in names or ():
+        if name.lower() not in known:
+            raise InputError(f"--only {name}: give one of {', '.join(known)}.")
+    return tuple(name.lower() for name in names or known)
+
+
+def unit_of(part: str) -> str:
+    return next((source.unit for source in sources_named([part])), "detections")
 
 
 def choose(
@@ -37,56 +48,75 @@ def choose(
     last: date | None,
     parts: Sequence[str],
 ) -> Selection:
-    """With no region, the detections that are stored."""
+    """What to backfill. With no region, that is the detections that are stored."""
     days = day_range(first, last)
-    if region and "firms" in parts and not first:
+    pulls_detections = bool(region) and FIRMS in parts
+    if pulls_detections and not first:
         raise InputError("Give --from, the first day to pull.")
-    if not region and list(parts) == ["firms"]:
+    if not region and list(parts) == [FIRMS]:
         raise InputError("Give --region, to pull its detections.")
-    if not (region and "firms" in parts):
+    if not pulls_detections:
         require_detections(workspace, days)
     found = find_region(workspace, region) if region else None
     return Selection(workspace, found, days, datetime.now(UTC))
 
 
-def raster_source(selection: Selection, name: str) -> Source:
-    if name == "terrain":
-        return terrain_source(selection.workspace)
-    return ndvi_source(selection.workspace, selection.now.date())
+def plan_backfill(selection: Selection, parts: Sequence[str]) -> dict[str, int]:
+    """What it would cost. Context is counted for stored detections, and rasters roughly."""
+    plan = {
+        "detections": sum(len(rows) for _, rows in selection.months("Counting")),
+        "firms_requests": 0,
+        **{cost: 0 for source in SOURCES for cost in source.costs},
+    }
+    if selection.region and FIRMS in parts:
+        pull = FirmsPull(
+            selection.workspace, selection.region, selection.days, selection.now, Progress(1)
+        )
+        plan["firms_requests"] = pull.estimate_requests()
+    disk_bytes = 0
+    for source in sources_named(parts):
+        costs = source.estimate(selection)
+        plan |= {cost: costs[cost] for cost in source.costs}
+        disk_bytes += costs["disk_bytes"]
+    return plan | {"disk_megabytes": math.ceil(disk_bytes / 1e6)}
 
 
 def fill_context(
-    selection: Selection, name: str, outcome: Outcome, tasks: Tasks, wait: bool = False
-) -> Outcome:
+    source: ContextSource, selection: Selection, progress: Progress, tasks: Tasks
+) -> Progress:
     try:
-        if name == "weather":
-            fill_weather(selection, outcome, tasks, wait)
-        else:
-            fill(selection, raster_source(selection, name), outcome, tasks)
+        source.fill(selection, progress, tasks)
     except InputError as error:  # one source's setting is wrong, and the others can go on
-        outcome.record(0, [ServiceError(error)])
-    return outcome
+        progress.record(0, [ServiceError(error)])
+    return progress
 
 
 def run_backfill(
-    selection: Selection, parts: Sequence[str], wait: bool, tasks: Tasks
+    selection: Selection, parts: Sequence[str], wait_for_quota: bool, tasks: Tasks
 ) -> Backfilled:
-    workspace, region = selection.workspace, selection.region
-    workspace.refuse_mixing()
-    outcomes = {}
-    if region and "firms" in parts:
-        outcomes["firms"] = outcome = Outcome(_FAILURES_IN_A_ROW)
-        FirmsPull(workspace, region, selection.days, selection.now, outcome).run(tasks)
-        hint = (
-            "" if workspace.settings.firms_key else " Days outside the yearly archives need a key."
-        )
-        gaps = unwatched_days(workspace, region, selection.days, selection.now)
-        outcome.notes += [f"No data for {', '.join(map(str, gaps))}.{hint}"] * bool(gaps)
-    for name in (name for name in context.SOURCES if name in parts):
-        outcomes[name] = fill_context(selection, name, Outcome(_FAILURES_IN_A_ROW), tasks, wait)
+    selection.workspace.refuse_mixing()
+    done = {}
+    if selection.region and FIRMS in parts:
+        done[FIRMS] = _pull(selection, selection.region, tasks)
+    for source in sources_named(parts):
+        progress = Progress(_FAILURES_IN_A_ROW, wait_for_quota=wait_for_quota)
+        done[source.name] = fill_context(source, selection, progress, tasks)
     return Backfilled(
-        {name: outcome.new for name, outcome in outcomes.items()},
-        [f"{name}, {text}" for name, outcome in outcomes.items() for text in outcome.failures],
-        [f"{name}: {text}" for name, outcome in outcomes.items() for text in outcome.notes],
-        max(filter(None, (outcome.resume_at for outcome in outcomes.values())), default=None),
+        new={name: progress.new for name, progress in done.items()},
+        failures=[f"{name}, {text}" for name in done for text in done[name].failures],
+        notes=[f"{name}: {text}" for name in done for text in done[name].notes],
+        resume_at=max((each.resume_at for each in done.values() if each.resume_at), default=None),
     )
+
+
+def _pull(selection: Selection, region: Region, tasks: Tasks) -> Progress:
+    workspace = selection.workspace
+    progress = Progress(_FAILURES_IN_A_ROW)
+    FirmsPull(workspace, region, selection.days, selection.now, progress).run(tasks)
+    gaps = unwatched_days(workspace, region, selection.days, selection.now)
+    if gaps:
+        note = f"No data for {', '.join(map(str, gaps))}."
+        if not workspace.settings.firms_key:
+            note += " Days outside the yearly archives need a key."
+        progress.note(note)
+    return progress

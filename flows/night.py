@@ -1,35 +1,46 @@
-"""One night's work: pull what is missing, add context, score the recent days, publish, alert."""
+"""One night's work. Its first part alerts and publishes, and its follow-up adds context."""
 
+import logging
 import time
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
+import pandas as pd
+
 from firesift.connectors.services.notify import call_heartbeat
-from firesift.core import context
+from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError, ServiceError, WorkspaceError
 from firesift.core.region import Region
-from firesift.flows.alerting import messages as alerts
+from firesift.flows.alerting import delivery
 from firesift.flows.alerting.failures import cause_of, failure_reported
+from firesift.flows.alerting.fires import event_messages, is_large
 from firesift.flows.backfill import fill_context
-from firesift.flows.danger.layer import publish_danger
+from firesift.flows.context.source import ContextSource
+from firesift.flows.context.sources import nightly_sources
+from firesift.flows.danger.layer import publish_danger, with_danger
 from firesift.flows.detections.pull import FirmsPull, unwatched_days, watched_days
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.selection import Selection
+from firesift.flows.detections.tracking import track
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.orchestration.tasks import Outcome, Tasks
+from firesift.flows.orchestration.tasks import Progress, Tasks
 from firesift.flows.publish.region import publish
+from firesift.flows.publish.snapshot import Snapshot, week_of_photos
 from firesift.flows.score import class_counts, score
+from firesift.storage.answers import answers_table
 from firesift.storage.publication import Publication
 from firesift.storage.workspace import Workspace
 
+_log = logging.getLogger(__name__)
 # Rows can still arrive for as long as the longest feed reaches back.
 _REPUBLISHED = timedelta(days=7)
 _FAILURES_IN_A_ROW = 2
 # FIRMS runs about three hours behind. Much more than that is a stall, and not a quiet night.
 _LONGEST_DELAY = timedelta(hours=6)
+# After a long stop, fires that ended before this go in the layers and raise nothing.
+_OLD_NEWS = timedelta(days=3)
 
 
 @dataclass(frozen=True)
@@ -46,10 +57,16 @@ class Night:
     map: str
     gaps: list[str]
     warnings: list[str]
+    # Those of the warnings that are about a failed partition.
+    failures: list[str] = field(default_factory=list)
 
 
-def run_night(
-    workspace: Workspace, region_text: str | None, as_of: datetime | None, tasks: Tasks
+def run_night(workspace: Workspace, region: str, as_of: datetime | None, tasks: Tasks) -> Night:
+    return follow_up(workspace, region, alert_and_publish(workspace, region, as_of, tasks), tasks)
+
+
+def alert_and_publish(
+    workspace: Workspace, region_text: str, as_of: datetime | None, tasks: Tasks
 ) -> Night:
     workspace.refuse_mixing()
     with failure_reported(workspace, f"nightly run of {region_text}", as_of or datetime.now(UTC)):
@@ -65,7 +82,7 @@ def run_night(
                 raise
             publication.record_run(region_text, None)
     if not publication.is_replay:
-        night.warnings.extend(tasks.run("alert", alerts.deliver, workspace))
+        night.warnings.extend(tasks.run("alert", delivery.deliver, workspace))
         try:
             call_heartbeat(workspace.settings)
         except ServiceError as error:
@@ -73,13 +90,27 @@ def run_night(
     return night
 
 
+def follow_up(workspace: Workspace, region_text: str, night: Night, tasks: Tasks) -> Night:
+    """Add the context that the model doesn't read, which later trainings may."""
+    days = DayRange((night.as_of - _REPUBLISHED).date(), night.as_of.date())
+    selection = Selection(workspace, find_region(workspace, region_text), days, night.as_of)
+    inputs = set(load_model(workspace).card.inputs)
+    sources = [s for s in nightly_sources(workspace.settings) if inputs.isdisjoint(s.inputs)]
+    failures, notes = _add_context(sources, selection, tasks)
+    return replace(
+        night, warnings=night.warnings + failures + notes, failures=night.failures + failures
+    )
+
+
 def _work(
     workspace: Workspace, region: Region, now: datetime, publication: Publication, tasks: Tasks
 ) -> Night:
+    settings = workspace.settings
     recent = DayRange(((publication.previous or now) - _REPUBLISHED).date(), now.date())
-    history_start = now.date() - timedelta(days=workspace.settings.history_days)
+    history_start = now.date() - timedelta(days=settings.history_days)
     days = DayRange(min(history_start, recent.first), now.date())
-    pull = FirmsPull(workspace, region, days, now, pulled := Outcome(_FAILURES_IN_A_ROW))
+    pulled = Progress(_FAILURES_IN_A_ROW)
+    pull = FirmsPull(workspace, region, days, now, pulled)
     pull.run(tasks)
 
     watched = watched_days(workspace, region, days)
@@ -95,21 +126,26 @@ def _work(
     recent = DayRange(min([recent.first, *(publication.gaps & watched)]), recent.last)
     since_last_run = DayRange((publication.previous or now).date(), now.date())
     publication.gaps = publication.gaps.union(since_last_run) - watched
-    model, selection = load_model(workspace), Selection(workspace, region, recent, now)
-    warnings = [*pulled.failures, *pulled.notes, *_add_context(selection, tasks)]
+    model = load_model(workspace)
+    selection = Selection(workspace, region, recent, now)
+    sources = [s for s in nightly_sources(settings) if set(s.inputs) & set(model.card.inputs)]
+    failures, notes = _add_context(sources, selection, tasks)
     danger = None
-    if workspace.settings.danger:
+    if settings.danger:
         try:
             danger, _ = tasks.run(
                 "danger", publish_danger, workspace, region, now.date(), publication.folder
             )
         except (ServiceError, InputError) as error:
-            warnings.append(f"danger, {error}")
+            failures.append(f"danger, {error}")
     scored = tasks.run("score", lambda: score(workspace, selection.read(), model))
-    new_events = tasks.run(
-        "publish", publish, publication, selection, scored, watched.intersection(recent), danger
-    )
-    latest = scored[scored["acquired_at"] > now - timedelta(hours=workspace.settings.latest_hours)]
+    events, new_events = tasks.run("track", _track, publication, selection, scored, danger)
+    photos = week_of_photos(now, is_live=not publication.is_replay)
+    dated = frozenset(watched.intersection(recent))
+    snapshot = Snapshot(workspace, region, now, scored, events, danger, photos, dated)
+    tasks.run("publish", publish, publication, snapshot)
+    publication.finish()
+    latest = scored[scored["acquired_at"] > now - timedelta(hours=settings.latest_hours)]
     return Night(
         region=region.name,
         as_of=now,
@@ -121,14 +157,43 @@ def _work(
         layer=str(publication.layer("latest")),
         map=str(publication.page),
         gaps=[str(run) for run in unwatched_days(workspace, region, days, now)],
-        warnings=warnings,
+        warnings=[*pulled.failures, *pulled.notes, *failures, *notes],
+        failures=pulled.failures + failures,
     )
 
 
-def _add_context(selection: Selection, tasks: Tasks) -> Iterator[str]:
-    """A source that fails or is slow gives a warning, and the next run fills what it left."""
-    settings = selection.workspace.settings
-    for name in (name for name in context.SOURCES if name in settings.context):
-        outcome = Outcome(_FAILURES_IN_A_ROW, time.time() + 60 * settings.context_minutes)
-        fill_context(selection, name, outcome, tasks)
-        yield from (f"{name}, {text}" for text in (*outcome.failures[:1], *outcome.notes))
+def _track(
+    publication: Publication, night: Selection, scored: pd.DataFrame, danger: pd.DataFrame | None
+) -> tuple[pd.DataFrame, int]:
+    """Queue the messages, and give the events and the number of new ones."""
+    workspace, now = night.workspace, night.now
+    start = datetime.combine(night.days.first, datetime.min.time(), UTC)
+    earlier = None if publication.is_replay else publication.state.table("events")
+    tracked = track(earlier, scored, start, now)
+    tracked = replace(tracked, events=with_danger(tracked.events, danger, workspace.settings))
+    latest = timedelta(hours=workspace.settings.latest_hours)
+    since = max((publication.previous or now) - latest, now - _OLD_NEWS)
+    new = tracked.untold("listed", since)
+    _log.info("Tracked %d events, of which %d are new", len(tracked.events), len(new))
+    if not publication.is_replay:
+        provisional = scored[scored["processing"] != "standard"]
+        answers_table(workspace).add(provisional, schema.days(provisional))
+        large = tracked.untold("alerted", since)
+        large = large[is_large(large, workspace.settings)]
+        # Queued first: a run that is stopped between the two may repeat an alert, but loses none.
+        delivery.queue(workspace, event_messages(publication.state.name, new, large, now))
+        publication.state.keep_table("events", tracked.told(listed=new, alerted=large))
+    return tracked.events, len(new)
+
+
+def _add_context(
+    sources: list[ContextSource], selection: Selection, tasks: Tasks
+) -> tuple[list[str], list[str]]:
+    """Failures and notes. The next run fills what a source that fails or is slow has left."""
+    failures, notes = [], []
+    for source in sources:
+        deadline = time.time() + 60 * selection.workspace.settings.context_minutes
+        progress = fill_context(source, selection, Progress(_FAILURES_IN_A_ROW, deadline), tasks)
+        failures += [f"{source.name}, {text}" for text in progress.failures[:1]]
+        notes += [f"{source.name}, {text}" for text in progress.notes]
+    return failures, notes

@@ -2,120 +2,159 @@
 
 A run finds its work in the workspace, so one run makes up for any number of missed ones. Overlap is
 ruled out by the workspace's lock, which a killed run lets go of; a Prefect limit it would hold.
+Registered deployments name these flows by this module's path.
 """
 
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
-from prefect import flow, get_client, get_run_logger, runtime, serve
-from prefect.client.schemas import filters
-from prefect.client.schemas.objects import StateType
-from prefect.states import Cancelled, Crashed
+from prefect import State, flow, get_client, serve
+from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
 from firesift.core.errors import BusyError, InputError
-from firesift.flows.alerting.failures import cause_of, failure_reported
-from firesift.flows.night import run_night
-from firesift.flows.orchestration.prefect_flows import PrefectTasks
+from firesift.flows.alerting.failures import failure_reported
+from firesift.flows.detections.regions import require_regions
+from firesift.flows.night import alert_and_publish, follow_up
+from firesift.flows.orchestration import display, prefect_flows
+from firesift.flows.orchestration.housekeeping import tidy_other_runs
+from firesift.flows.orchestration.prefect_tasks import PrefectTasks
 from firesift.storage.outbox import digest
 from firesift.storage.workspace import Workspace
 
+_log = logging.getLogger(__name__)
 _CRONS = {"nightly": "0 4 * * *", "hourly": "20 * * * *"}
 _WEEKLY = "0 10 * * 1"
-# Runs that start this close together are not told apart: the others are about to skip.
-_START_UP = timedelta(seconds=10)
 
 
-def _tidy_other_runs() -> None:
-    """Cancel this deployment's overdue runs, and mark those that a killed worker left running."""
-    if not (deployment := runtime.deployment.id):
-        return
-    states = filters.FlowRunFilterStateType(any_=[StateType.SCHEDULED, StateType.RUNNING])
-    due = filters.FlowRunFilter(
-        deployment_id=filters.FlowRunFilterDeploymentId(any_=[deployment]),
-        state=filters.FlowRunFilterState(type=states),
-        expected_start_time=filters.FlowRunFilterExpectedStartTime.model_validate(
-            {"before_": datetime.now(UTC)}
-        ),
-    )
-    with get_client(sync_client=True) as client:
-        this = client.read_flow_run(runtime.flow_run.id)
-        for run in client.read_flow_runs(flow_run_filter=due):
-            if run.parameters.get("region") != this.parameters.get("region"):
-                continue  # one started by hand for another region has a lock of its own
-            if run.state_type == StateType.SCHEDULED:
-                client.set_flow_run_state(run.id, Cancelled(message="Another run did its work."))
-            elif (
-                run.start_time and this.start_time and run.start_time < this.start_time - _START_UP
-            ):
-                client.set_flow_run_state(
-                    run.id, Crashed(message="Its process is gone."), force=True
-                )
+@contextmanager
+def _alone(workspace: Workspace, job: str, given: Sequence[str]) -> Iterator[bool]:
+    """Whether this is the only run of its deployment, which it then stays until the block ends."""
+    with ExitStack() as stack:
+        try:
+            name = f"scheduled-{job}-{digest(';'.join(given))}"
+            stack.enter_context(workspace.lock(name, wait=False))
+        except BusyError:
+            yield False
+        else:
+            yield True
 
 
-def _alone(
-    kind: str, location: str | None, region: str | None, job: Callable[[Workspace, str], Any]
-) -> None:
-    """Do the job for the region, or for each configured one, unless it is being done already."""
-    workspace, log = Workspace(location), get_run_logger()
-    if not (regions := [region] if region else workspace.settings.region):
-        raise InputError("No region is configured. Set FIRESIFT_REGION.")
+def _skipped() -> State[Any]:
+    return Completed(name="Skipped", message="The last run is still going.")
+
+
+@flow(name="firesift-scheduled-night", flow_run_name="night", persist_result=False)
+def scheduled_night(workspace: str | None = None, region: str | None = None) -> State[Any]:
+    """Pull what is new, score it, alert and publish: for one region, or each configured one."""
+    opened = Workspace(workspace)
+    given = [region] if region else []
+    regions = require_regions(opened, given)
+    tasks = PrefectTasks(opened.settings)
+    nights = {}
     errors = []
-    try:
-        with workspace.lock(f"scheduled-{kind}-{digest(region or '')}", wait=False):
+    failures = []
+    with display.logs_shown(), _alone(opened, "night", given) as is_alone:
+        for each in regions if is_alone else ():
             try:
-                _tidy_other_runs()
-            except Exception as error:  # the night matters more than Prefect's records
-                log.warning("Other runs could not be tidied: %s", cause_of(error))
-            for each in regions:
-                try:
-                    log.info("%s", done := job(workspace, each))
-                    for warning in done.warnings:
-                        log.warning("%s", warning)
-                except Exception as error:  # one region's failure must not cost the others
-                    errors.append(error)
-    except BusyError:
-        log.info("The last run is still going, so this one is skipped.")
+                nights[each] = alert_and_publish(opened, each, None, tasks)
+            except Exception as error:  # one region's failure must not cost the others
+                errors.append(error)
+        display.name_run("night", [display.region_label(each) for each in regions])
+        if not is_alone:
+            return _skipped()
+        tidy_other_runs()
+        for each, night in nights.items():
+            night = follow_up(opened, each, night, tasks)
+            display.show_night(night)
+            failures += night.failures
     if errors:
         raise errors[0]
+    return display.final_state(failures)
 
 
-@flow(name="firesift-scheduled-night", persist_result=False)
-def scheduled_night(workspace: str | None = None, region: str | None = None) -> None:
-    _alone("night", workspace, region, lambda w, r: run_night(w, r, None, PrefectTasks(w.settings)))
-
-
-@flow(name="firesift-scheduled-week", persist_result=False)
-def scheduled_week(workspace: str | None = None, region: str | None = None) -> None:
+@flow(name="firesift-scheduled-week", flow_run_name="week", persist_result=False)
+def scheduled_week(
+    workspace: str | None = None, region: str | list[str] | None = None
+) -> State[Any]:
+    """Pull new labels and grade past answers for each region, then train once for them all."""
     from firesift.flows.weekly import run_week  # a night shouldn't load the training libraries
 
-    def week(opened: Workspace, text: str) -> object:
-        with failure_reported(opened, f"weekly run of {text}", datetime.now(UTC)):
-            return run_week(opened, text, None, PrefectTasks(opened.settings))
+    opened = Workspace(workspace)
+    given = [region] if isinstance(region, str) else region or []
+    regions = require_regions(opened, given)
+    display.name_run("week", [display.region_label(each) for each in regions])
+    with display.logs_shown(), _alone(opened, "week", given) as is_alone:
+        if not is_alone:
+            return _skipped()
+        tidy_other_runs()
+        with failure_reported(opened, "weekly run", datetime.now(UTC)):
+            week = run_week(opened, regions, None, PrefectTasks(opened.settings))
+    counts: dict[str, object] = {
+        f"{name}, rows graded": grades["undisputed"]["rows"] for name, grades in week.grades.items()
+    }
+    display.show_counts("Week", counts | {"training": week.training}, week.warnings)
+    if week.trained:
+        prefect_flows.show_training(week.trained)
+    return display.final_state(week.failures)
 
-    _alone("week", workspace, region, week)
+
+def _deployments(workspace: Workspace, regions: dict[str, str]) -> list[Any]:
+    def deployment(job: Any, name: str, tags: list[str], region: object, **timing: object) -> Any:
+        parameters: dict[str, object] = {"workspace": workspace.address}
+        if region:
+            parameters["region"] = region
+        return job.to_deployment(
+            name,
+            parameters=parameters,
+            tags=["firesift", *tags],
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            **timing,
+        )
+
+    schedule = workspace.settings.schedule
+    timing: dict[str, Any] = {"cron": _CRONS.get(schedule, schedule)}
+    if schedule.isdigit():
+        timing = {"interval": int(schedule)}
+    try:
+        nights = [
+            deployment(scheduled_night, f"night-{name}", ["night", name], text, **timing)
+            for name, text in regions.items()
+        ]
+    except ValueError:
+        raise InputError(f"The setting schedule is {schedule!r}, which is no cron line.") from None
+    # Named for the regions, so that several workspaces can share a server.
+    names, texts = "-".join(regions), list(regions.values())
+    return [
+        *nights,
+        deployment(scheduled_week, f"week-{names}", ["week"], texts, cron=_WEEKLY),
+        deployment(prefect_flows.backfill, f"backfill-{names}", ["backfill"], texts[0]),
+        deployment(prefect_flows.training, f"train-{names}", ["train"], None),
+    ]
+
+
+def _remove_replaced(workspace: Workspace, regions: dict[str, str], current: set[str]) -> None:
+    """Delete these regions' earlier deployments, whose runs would pile up unserved."""
+    flows = {scheduled_night.name, scheduled_week.name}
+    with get_client(sync_client=True) as client:
+        for each in client.read_deployments():
+            region = each.parameters.get("region")
+            served = set(region) if isinstance(region, list) else {region}
+            if (
+                each.name not in current
+                and each.work_pool_name is None
+                and each.parameters.get("workspace") == workspace.address
+                and served <= set(regions.values())
+                and client.read_flow(each.flow_id).name in flows
+            ):
+                client.delete_deployment(each.id)
 
 
 def serve_regions(workspace: Workspace, regions: dict[str, str]) -> None:
     """`regions` gives each region's text by its name. This runs until it is stopped."""
-    schedule = workspace.settings.schedule
-    timing: dict[str, Any] = (
-        {"interval": int(schedule)}
-        if schedule.isdigit()
-        else {"cron": _CRONS.get(schedule, schedule)}
-    )
-    try:
-        deployments: list[Any] = [
-            each.to_deployment(
-                name,
-                parameters={"workspace": workspace.address, "region": text},
-                entrypoint_type=EntrypointType.MODULE_PATH,
-                **when,
-            )
-            for name, text in regions.items()
-            for each, when in ((scheduled_night, timing), (scheduled_week, {"cron": _WEEKLY}))
-        ]
-    except ValueError:
-        raise InputError(f"The setting schedule is {schedule!r}, which is no cron line.") from None
+    deployments = _deployments(workspace, regions)
+    _remove_replaced(workspace, regions, {each.name for each in deployments})
     serve(*deployments, pause_on_shutdown=False, print_starting_message=False)

@@ -6,10 +6,10 @@ from typing import Any
 
 import shapely
 
-from firesift.core import context
 from firesift.core.coverage import DayRange
 from firesift.core.region import Region, folder_name
 from firesift.flows.context.join import with_context
+from firesift.flows.context.sources import SOURCES
 from firesift.flows.detections.pull import NEARLY_ALL, unwatched_days
 from firesift.flows.detections.selection import Selection
 from firesift.flows.modelling.registry import list_models
@@ -17,8 +17,6 @@ from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.outbox import Outbox
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
-
-_FILLED_COLUMN = {"weather": context.WEATHER[0], "terrain": "terrain_status", "ndvi": "ndvi_status"}
 
 
 @dataclass(frozen=True)
@@ -64,10 +62,8 @@ def _freshness(workspace: Workspace, region: Region | None, now: datetime) -> Fr
         week = with_context(
             workspace, selection.read(DayRange((newest - timedelta(days=6)).date(), newest.date()))
         )
-        filled = {
-            s: float(week[c].notna().mean()) if c in week else 0.0
-            for s, c in _FILLED_COLUMN.items()
-        }
+        statuses = week.reindex(columns=[source.status_column for source in SOURCES])
+        filled = {s.name: float(statuses[s.status_column].notna().mean()) for s in SOURCES}
         return Freshness(newest.to_pydatetime(), stale, fetched, filled)
     return Freshness(None, stale, fetched, {})
 
@@ -100,16 +96,20 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
     problems = [
         f"{name}: no run has succeeded yet" for name in sorted(wanted.difference(*names.values()))
     ]
-    problems += ["no run has succeeded yet"] * (not regions and not wanted)
+    if not regions and not wanted:
+        problems.append("no run has succeeded yet")
     pending = Outbox(workspace).pending()
     if pending and now - datetime.fromisoformat(pending[0].created) > timedelta(
         hours=workspace.settings.stale_hours
     ):
         problems.append("alerts are not getting through")
     for name, region in regions.items():
-        problems += [f"{name}: the detections are stale"] * region.detections_stale
-        late = "the layers are stale" if region.layer_as_of else "no run has succeeded yet"
-        problems += [f"{name}: {late}"] * region.layers_stale
+        if region.detections_stale:
+            problems.append(f"{name}: the detections are stale")
+        if region.layer_as_of is None:
+            problems.append(f"{name}: no run has succeeded yet")
+        elif region.layers_stale:
+            problems.append(f"{name}: the layers are stale")
     stale = whole.detections_stale or any(region.detections_stale for region in regions.values())
     return Status(
         **vars(replace(whole, detections_stale=stale)),

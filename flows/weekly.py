@@ -1,5 +1,6 @@
 """Once a week: pull newly released labels, grade past answers against them, and retrain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -8,15 +9,15 @@ import numpy as np
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange
-from firesift.core.errors import TooFewLabelsError
+from firesift.core.errors import InputError, ServiceError, TooFewLabelsError
 from firesift.features import labels
 from firesift.features.linking import reprocessed_as
 from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.selection import Selection
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.orchestration.tasks import Outcome, Tasks
-from firesift.flows.train import train
+from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.train import Trained, train
 from firesift.models.card import Recipe
 from firesift.models.figures import figures
 from firesift.storage.answers import answers_table
@@ -28,8 +29,11 @@ _FAILURES_IN_A_ROW = 2
 
 @dataclass(frozen=True)
 class Week:
-    grades: dict[str, Any]
+    # By region.
+    grades: dict[str, dict[str, Any]]
     training: str
+    trained: Trained | None
+    failures: list[str]
     warnings: list[str]
 
 
@@ -41,7 +45,7 @@ def grade(selection: Selection) -> dict[str, Any]:
     answers = answers_table(selection.workspace).read(schema.days(rows))
     at = reprocessed_as(rows, answers)
     codes = {name: code for code, name in enumerate(schema.CLASSES)} | {"other": schema.STATIC_LAND}
-    said = answers["class"].map(codes).to_numpy(int)[at[at >= 0]]
+    predicted = answers["class"].map(codes).to_numpy(int)[at[at >= 0]]
     truth, trusted = labels.classes(rows[at >= 0]), ~disputed[at >= 0]
     return {
         # Each satellite's labels are released at their own pace.
@@ -49,30 +53,51 @@ def grade(selection: Selection) -> dict[str, Any]:
             str(satellite): str(times.max())
             for satellite, times in rows.groupby("satellite", observed=True)["acquired_at"]
         },
-        "undisputed": figures(truth[trusted], said[trusted]).model_dump(),
-        "all_labels": figures(truth, said).model_dump(),
+        "undisputed": figures(truth[trusted], predicted[trusted]).model_dump(),
+        "all_labels": figures(truth, predicted).model_dump(),
         "everything_is_a_fire": figures(truth[trusted], np.zeros(trusted.sum(), int)).model_dump(),
     }
 
 
 def run_week(
-    workspace: Workspace, region_text: str | None, now: datetime | None, tasks: Tasks
+    workspace: Workspace, regions: Sequence[str], now: datetime | None, tasks: Tasks
 ) -> Week:
-    region, now = find_region(workspace, region_text), now or datetime.now(UTC)
+    now = now or datetime.now(UTC)
     days = DayRange(now.date() - timedelta(days=workspace.settings.history_days), now.date())
-    FirmsPull(workspace, region, days, now, pulled := Outcome(_FAILURES_IN_A_ROW)).run(tasks)
-    state, selection = RegionState(workspace, region.name), Selection(workspace, region, days, now)
-    grades = tasks.run("grade", grade, selection)
-    state.write("grades", grades)
-
-    outcome, newest = "There are no new labels.", grades["newest_labels"]
-    if newest and newest != state.read("training").get("newest_labels"):
-        serving = load_model(workspace).card.recipe
+    pulled = Progress(_FAILURES_IN_A_ROW, wait_for_quota=True)
+    grades = {}
+    for text in regions:
         try:
-            trained = train(workspace, Recipe() if serving.preset == "paper" else serving, tasks)
-            verb = "now serves" if trained.took_over else "does not take over"
-            outcome = f"{trained.card.id} {verb}: {trained.why}."
-        except TooFewLabelsError as error:
-            outcome = str(error)
-        state.write("training", {"newest_labels": newest, "outcome": outcome})
-    return Week(grades, outcome, [*pulled.failures, *pulled.notes])
+            region = find_region(workspace, text)
+        except (InputError, ServiceError) as error:  # it must not cost the other regions
+            pulled.failures.append(str(error))
+            continue
+        FirmsPull(workspace, region, days, now, pulled).run(tasks)
+        selection = Selection(workspace, region, days, now)
+        grades[region.name] = tasks.run(f"grade {region.name}", grade, selection)
+        RegionState(workspace, region.name).write("grades", grades[region.name])
+
+    newly_labelled = {}
+    for name, graded in grades.items():
+        learnt = RegionState(workspace, name).read("training").get("newest_labels")
+        if graded["newest_labels"] and graded["newest_labels"] != learnt:
+            newly_labelled[name] = graded["newest_labels"]
+    outcome, trained = "There are no new labels.", None
+    if newly_labelled:
+        outcome, trained = _retrain(workspace, tasks)
+    for name, newest in newly_labelled.items():
+        RegionState(workspace, name).write(
+            "training", {"newest_labels": newest, "outcome": outcome}
+        )
+    return Week(grades, outcome, trained, pulled.failures, [*pulled.failures, *pulled.notes])
+
+
+def _retrain(workspace: Workspace, tasks: Tasks) -> tuple[str, Trained | None]:
+    """Train the serving model's recipe on the whole workspace, and say what came of it."""
+    serving = load_model(workspace).card.recipe
+    try:
+        trained = train(workspace, Recipe() if serving.preset == "paper" else serving, tasks)
+    except TooFewLabelsError as error:
+        return str(error), None
+    verb = "now serves" if trained.took_over else "does not take over"
+    return f"{trained.card.id} {verb}: {trained.why}.", trained

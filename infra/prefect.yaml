@@ -8,11 +8,21 @@ pull:
 deployments:
   - name: night
     entrypoint: firesift.flows.schedules.scheduled_night
+    tags: [firesift, night]
     work_pool: { name: firesift }
     schedules:
       - { cron: "0 4 * * *", timezone: UTC }
   - name: week
     entrypoint: firesift.flows.schedules.scheduled_week
+    tags: [firesift, week]
     work_pool: { name: firesift }
     schedules:
       - { cron: "0 10 * * 1", timezone: UTC }
+  - name: backfill
+    entrypoint: firesift.flows.orchestration.prefect_flows.backfill
+    tags: [firesift, backfill]
+    work_pool: { name: firesift }
+  - name: train
+    entrypoint: firesift.flows.orchestration.prefect_flows.training
+    tags: [firesift, train]
+    work_pool: { name: firesift }

@@ -1,7 +1,7 @@
-"""What the nightly runs said, kept to be graded when NASA's labels arrive."""
+"""The nightly runs' predictions, stored so that they can be graded when NASA's labels arrive."""
 
 from firesift.core import schema
-from firesift.storage.context import MonthlyTable
+from firesift.storage.monthly import MonthlyTable
 from firesift.storage.workspace import Workspace
 
 _TYPES = {

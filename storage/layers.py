@@ -2,9 +2,10 @@
 
 import tempfile
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,6 @@ import shapely
 from firesift.core import schema
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.storage.files import damaged, replacing, write_bytes
-from firesift.storage.styles import STYLES
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -34,38 +34,49 @@ _ROWS_PER_WRITE = 50_000
 _SUFFIXES = (".geojson", ".json", ".gpkg", ".parquet", ".geoparquet")
 
 
+@dataclass(frozen=True)
+class LayerFormat:
+    name: str
+    # In QGIS's QML.
+    style: str
+    # The columns to write, with their types. By default, all but `geometry`.
+    properties: Mapping[str, Any] | None = None
+
+
 def check_layer_path(path: Path, *others: str) -> None:
     if path.suffix.lower() not in (*others, *_SUFFIXES) or path.is_dir():
         endings = ", ".join([*others, ".geojson", ".gpkg"])
         raise InputError(f"--out {path}: give a file name that ends in {endings} or .parquet")
 
 
-def write_layer(path: Path, rows: pd.DataFrame, kind: str = "detections") -> None:
+def write_layer(path: Path, rows: pd.DataFrame, layer: LayerFormat) -> None:
     """In the format of the extension, and with a QGIS style where the format can have one."""
     if path.suffix.lower() == ".gpkg":
-        return write_geopackage(path, {kind: rows})
+        write_geopackage(path, [(layer, rows)])
+        return
     if path.suffix.lower().endswith("parquet"):
         with replacing(path) as file:
-            return _with_geometry(rows, kind).to_parquet(file, index=False, compression="zstd")
+            _with_geometry(rows, layer).to_parquet(file, index=False, compression="zstd")
+        return
     with replacing(path) as file:
         file.write(b'{"type":"FeatureCollection","features":[')
         for start in range(0, len(rows), _ROWS_PER_WRITE):
             file.write(b",\n" if start else b"\n")
-            file.write(_features(rows.iloc[start : start + _ROWS_PER_WRITE], kind))
+            file.write(_features(rows.iloc[start : start + _ROWS_PER_WRITE], layer))
         file.write(b"\n]}\n")
     if not (style := path.with_suffix(".qml")).exists():  # a user may have saved their own
-        write_bytes(style, STYLES[kind].encode())
+        write_bytes(style, layer.style.encode())
 
 
-def _properties(rows: pd.DataFrame, kind: str) -> pd.DataFrame:
-    if kind == "detections":
-        return rows[list(PROPERTIES)]
+def _properties(rows: pd.DataFrame, layer: LayerFormat) -> pd.DataFrame:
+    if layer.properties:
+        return rows[list(layer.properties)]
     return rows.drop(columns="geometry", errors="ignore")
 
 
-def _features(rows: pd.DataFrame, kind: str) -> memoryview:
+def _features(rows: pd.DataFrame, layer: LayerFormat) -> memoryview:
     """One feature a line, built a column at a time, which spares loading GDAL."""
-    properties = _properties(rows, kind)
+    properties = _properties(rows, layer)
     for name in properties.select_dtypes("datetimetz"):
         codes, times = pd.factorize(properties[name])
         texts = pd.DatetimeIndex(times).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -78,7 +89,7 @@ def _features(rows: pd.DataFrame, kind: str) -> memoryview:
             '{"type":"Point","coordinates":[', east, ",", north, "]}", ""
         )
         geometry = [pc.if_else(pa.array(rows["longitude"].isna()), "null", point)]
-    # Records are parted by line breaks alone, since JSON escapes those within text.
+    # Records are separated by line breaks alone, since JSON escapes those within text.
     lines = properties.to_json(orient="records", lines=True).rstrip()
     records = (
         pc.split_pattern(pa.array([lines], pa.large_string()), "\n").flatten().cast(pa.string())
@@ -92,37 +103,39 @@ def _features(rows: pd.DataFrame, kind: str) -> memoryview:
     return memoryview(pc.binary_join(whole, ",\n")[0].as_buffer())
 
 
-def _with_geometry(rows: pd.DataFrame, kind: str) -> "gpd.GeoDataFrame":
+def _with_geometry(rows: pd.DataFrame, layer: LayerFormat) -> "gpd.GeoDataFrame":
     import geopandas as gpd  # GeoJSON, the usual format, doesn't need it
 
     shapes = rows["geometry"] if "geometry" in rows else shapely.points(*schema.coordinates(rows))
     shapes = np.where(rows["longitude"].isna(), np.array(None), np.asarray(shapes))
-    properties = _properties(rows, kind).astype(PROPERTIES if kind == "detections" else {})
+    properties = _properties(rows, layer).astype(layer.properties or {})
     return gpd.GeoDataFrame(properties, geometry=shapes, crs=4326)
 
 
-def read_geopackage(path: Path, kind: str) -> pd.DataFrame:
-    """A layer as `write_geopackage` took it."""
+def read_geopackage(path: Path, name: str, is_shaped: bool = False) -> pd.DataFrame:
+    """A layer as `write_geopackage` took it: with a `geometry`, or else as points."""
     import pyogrio
 
     try:
         with warnings.catch_warnings(action="ignore"):  # that bytes have no extension
-            rows = pd.DataFrame(pyogrio.read_dataframe(path.read_bytes(), layer=kind))
+            rows = pd.DataFrame(pyogrio.read_dataframe(path.read_bytes(), layer=name))
     except (OSError, RuntimeError) as error:
         raise damaged(path, error) from None
     shapes = rows.pop("geometry").to_numpy()
-    if kind == "events":
+    if is_shaped:
         return rows.assign(geometry=shapes)
     return rows.assign(longitude=shapely.get_x(shapes), latitude=shapely.get_y(shapes))
 
 
-def write_geopackage(path: Path, layers: Mapping[str, pd.DataFrame]) -> None:
+def write_geopackage(path: Path, layers: Sequence[tuple[LayerFormat, pd.DataFrame]]) -> None:
     import pyogrio
 
     # A fixed date of last change, so that the same layers give the same bytes.
     pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": "2000-01-01T00:00:00.000Z"})
-    styles = pd.DataFrame({"f_table_name": list(layers), "styleName": "firesift"}).assign(
-        styleQML=[STYLES[kind] for kind in layers],
+    styles = pd.DataFrame(
+        {"f_table_name": [layer.name for layer, _ in layers], "styleName": "firesift"}
+    ).assign(
+        styleQML=[layer.style for layer, _ in layers],
         f_geometry_column="geom",
         useAsDefault=True,
         **dict.fromkeys(
@@ -132,13 +145,13 @@ def write_geopackage(path: Path, layers: Mapping[str, pd.DataFrame]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder) / "layers.gpkg"
         try:
-            for kind, rows in layers.items():
+            for layer, rows in layers:
                 shape = "MultiPolygon" if "geometry" in rows else "Point"
                 # Version 1.2, since the GDAL in many a GIS warns of later ones.
                 pyogrio.write_dataframe(
-                    _with_geometry(rows, kind),
+                    _with_geometry(rows, layer),
                     draft,
-                    kind,
+                    layer.name,
                     geometry_type=shape,
                     dataset_options={"VERSION": "1.2"},
                 )

@@ -8,13 +8,13 @@ import pandas as pd
 
 from firesift.core import schema
 from firesift.core.photos import STORED_PHOTO_TABLE
-from firesift.storage.context import MonthlyTable
 from firesift.storage.files import write_bytes
+from firesift.storage.monthly import MonthlyTable
 from firesift.storage.workspace import Workspace
 
 
 def photo_times(rows: pd.DataFrame) -> pd.Series:
-    """When each was taken or, where it doesn't say, scored."""
+    """The time at which each photo was taken or, if that is unknown, scored."""
     return rows["acquired_at"].fillna(rows["scored_at"])
 
 
@@ -34,7 +34,7 @@ class PhotoStore:
         return rows[photo_times(rows).between(start, end)].reset_index(drop=True)
 
     def with_what_is_known(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """A photo that is scored again keeps its first `scored_at`, and any place that it had."""
+        """Fill photos that are scored again with their first `scored_at`, time and place."""
         known = self._table.where("id", rows["id"]).groupby("id").first()
         known = known.reindex(rows["id"]).set_axis(rows.index)
         filled = {n: rows[n].fillna(known[n]) for n in ("longitude", "latitude", "acquired_at")}
@@ -42,7 +42,7 @@ class PhotoStore:
 
     @staticmethod
     def thumbnail_reference(photo_id: str) -> str:
-        """A path from the workspace's root."""
+        """The path of a photo's thumbnail, relative to the workspace's root."""
         return f"thumbnails/{photo_id}.jpg"
 
     def thumbnail(self, photo_id: str) -> bytes | None:

@@ -1,5 +1,7 @@
 """QGIS styles. Colour and shape both differ by class, for colour-blind readers."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from xml.sax.saxutils import quoteattr
 
 from firesift.core.danger import DANGER_CLASSES
@@ -23,86 +25,60 @@ DANGER_COLOURS = dict(
 )
 
 
-def _symbol(number: int, kind: str, **options: str) -> str:
+@dataclass(frozen=True)
+class Marker:
+    label: str
+    shape: str
+    colour: str
+    # In millimetres.
+    size: float
+    outline: str
+    outline_width: float | None = None
+
+    def symbol(self, number: int) -> str:
+        options = {"name": self.shape, "color": self.colour, "size": self.size}
+        return _symbol(number, "marker", options | _outline(self.outline, self.outline_width))
+
+
+@dataclass(frozen=True)
+class Fill:
+    label: str
+    colour: str
+    outline: str | None = None
+    outline_width: float | None = None
+
+    def symbol(self, number: int) -> str:
+        options = {"color": self.colour} | _outline(self.outline, self.outline_width)
+        return _symbol(number, "fill", options)
+
+
+def _outline(colour: str | None, width: float | None) -> dict[str, object]:
+    if colour is None:
+        return {"outline_style": "no"}
+    if width is None:
+        return {"outline_color": colour}
+    return {"outline_color": colour, "outline_width": width}
+
+
+def _symbol(number: int, kind: str, options: Mapping[str, object]) -> str:
     entries = "".join(
-        f'<Option type="QString" name="{k}" value="{v}"/>' for k, v in options.items()
+        f'<Option type="QString" name="{name}" value="{value}"/>' for name, value in options.items()
     )
     layer = f'<layer class="Simple{kind.title()}"><Option type="Map">{entries}</Option></layer>'
     return f'<symbol name="{number}" type="{kind}">{layer}</symbol>'
 
 
-def _style(field: str, categories: dict[str, tuple[str, str]]) -> str:
-    """`categories` gives each value's label and symbol."""
-    listed = "".join(
-        f'<category value="{value}" label={quoteattr(label)} symbol="{n}" render="true"/>\n'
-        for n, (value, (label, _)) in enumerate(categories.items())
+def categorized(expression: str, symbols: Mapping[str, Marker | Fill]) -> str:
+    """A QML style with a symbol for each value of a field or an expression."""
+    categories = "".join(
+        f'<category value="{value}" label={quoteattr(each.label)} symbol="{n}" render="true"/>\n'
+        for n, (value, each) in enumerate(symbols.items())
     )
-    symbols = "\n".join(symbol for _, symbol in categories.values())
+    drawn = "\n".join(each.symbol(n) for n, each in enumerate(symbols.values()))
     return (
-        f'<qgis version="3.22.0" styleCategories="Symbology">\n'
-        f'<renderer-v2 type="categorizedSymbol" attr={quoteattr(field)}>\n'
-        f"<categories>\n{listed}</categories>\n<symbols>\n{symbols}\n</symbols>\n</renderer-v2>\n</qgis>\n"
+        '<qgis version="3.22.0" styleCategories="Symbology">\n'
+        f'<renderer-v2 type="categorizedSymbol" attr={quoteattr(expression)}>\n'
+        f"<categories>\n{categories}</categories>\n"
+        f"<symbols>\n{drawn}\n</symbols>\n"
+        "</renderer-v2>\n</qgis>\n"
     )
-
-
-STYLES = {
-    "danger": _style(
-        "danger_class",
-        {
-            name: (name.replace("_", " "), _symbol(n, "fill", color=colour, outline_style="no"))
-            for n, (name, colour) in enumerate(DANGER_COLOURS.items())
-        },
-    ),
-    "detections": _style(
-        "class",
-        {
-            name: (
-                name.replace("_", " "),
-                _symbol(n, "marker", name=shape, color=colour, size="2.2", outline_color="#ffffff"),
-            )
-            for n, (name, (colour, shape)) in enumerate(LOOKS.items())
-        },
-    ),
-    "events": _style(
-        "if(active, 'active', 'out')",
-        {
-            "active": (
-                "active",
-                _symbol(
-                    0, "fill", color="230,159,0,110", outline_color="#d55e00", outline_width="0.6"
-                ),
-            ),
-            "out": (
-                "no longer seen",
-                _symbol(1, "fill", color="120,120,120,90", outline_color="#555555"),
-            ),
-        },
-    ),
-    "photos": _style(
-        "class",
-        {
-            name: (
-                f"photo: {name}",
-                _symbol(n, "marker", name=shape, color=colour, size="3", outline_color="#000000"),
-            )
-            for n, (name, (colour, shape)) in enumerate(PHOTO_LOOKS.items())
-        },
-    ),
-    "sites": _style(
-        "'site'",
-        {
-            "site": (
-                "persistent heat",
-                _symbol(
-                    0,
-                    "marker",
-                    name="square",
-                    color="0,0,0,0",
-                    size="4.5",
-                    outline_color="#0072b2",
-                    outline_width="0.5",
-                ),
-            )
-        },
-    ),
-}

@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -32,6 +33,7 @@ def pytest_configure():
             del os.environ[name]
     addresses = [name for name in Settings.model_fields if name.endswith("_url")]
     os.environ.update({f"FIRESIFT_{name.upper()}": CLOSED_PORT for name in addresses})
+    os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="firesift-tests-")
     os.environ.update(NO_TELEMETRY, FIRESIFT_RETRY_SECONDS="0", AWS_EC2_METADATA_DISABLED="true")
 
 

@@ -7,7 +7,8 @@ from affine import Affine
 
 from firesift.core import schema
 from firesift.features.ndvi import ndvi
-from firesift.storage.context import ContextStore
+from firesift.flows.context.ndvi import Ndvi
+from firesift.storage.tile_store import TileStore
 from firesift.storage.tiles import encode_tile
 from tests.support import detections, store
 
@@ -17,7 +18,7 @@ def plant(workspace, data, count, shuffled=False):
     with rasterio.open(next(data.glob("sentinel2/bolzano*/*.tif"))) as clip:
         red, nir, classes = clip.read((1, 4, 5))
     scene = ndvi(red.astype("f4"), nir.astype("f4"), classes.astype("u1"), 0)
-    random, context = np.random.default_rng(0), ContextStore(workspace)
+    random, context = np.random.default_rng(0), TileStore(workspace)
     has_sheds = random.random(count) < 0.5
     labels = random.permutation(has_sheds) if shuffled else has_sheds
     dates = pd.date_range("2023-01-01", "2024-12-31", count).strftime("%Y-%m-%d")
@@ -41,4 +42,4 @@ def plant(workspace, data, count, shuffled=False):
         context.write_tile(context.tile_reference("planted", str(n)), geotiff)
     store(workspace, rows)
     references = [context.tile_reference("planted", str(n)) for n in range(count)]
-    context.ndvi.add(rows.assign(ndvi_tile=references, fetched_day=0), schema.days(rows))
+    Ndvi().table(workspace).add(rows.assign(ndvi_tile=references, fetched_day=0), schema.days(rows))

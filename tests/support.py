@@ -24,7 +24,7 @@ from firesift.core.coverage import Coverage, DayRange, coverage_of_file
 from firesift.core.schema import DTYPES
 from firesift.demo.server import Response, StandIn
 from firesift.flows.backfill import run_backfill
-from firesift.flows.context.join import COLUMNS, with_context
+from firesift.flows.context.join import context_columns, with_context
 from firesift.flows.detections.selection import Selection
 from firesift.flows.orchestration.tasks import Tasks
 from firesift.storage.detections import ALL_DAYS, DetectionStore
@@ -143,7 +143,7 @@ def backfill(workspace, *parts, now=None):
     selection = Selection(workspace, None, ALL_DAYS, now or datetime.now(UTC))
     done = run_backfill(selection, parts, False, Tasks())
     rows = with_context(workspace, selection.read())
-    return done, as_table(rows, DTYPES | COLUMNS).set_index("id")
+    return done, as_table(rows, DTYPES | context_columns()).set_index("id")
 
 
 def program(name, *folders):
@@ -178,6 +178,32 @@ def background(*command, log, **options):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def shown_run(url, workspace, failed_tasks=0):
+    """The workspace's newest flow run, as Prefect's UI would show it."""
+
+    def call(path, **body):
+        return requests.post(f"{url}{path}", json=body, timeout=30).json()
+
+    def failed():
+        tasks = call("/task_runs/filter", task_runs=of_run)
+        return [task["name"] for task in tasks if task["state_type"] == "FAILED"]
+
+    runs = call("/flow_runs/filter", sort="START_TIME_DESC")
+    runs = [run for run in runs if run["parameters"].get("workspace") == workspace.address]
+    of_run = {"flow_run_id": {"any_": [runs[0]["id"]]}}
+    wait_for(lambda: len(failed()) >= failed_tasks, 30)  # the server records tasks in batches
+    rows = [
+        row for a in call("/artifacts/filter", artifacts=of_run) for row in json.loads(a["data"])
+    ]
+    return SimpleNamespace(
+        run=runs[0],
+        count=len(runs),
+        failed_tasks=failed(),
+        counts={row["what"]: row["value"] for row in rows},
+        log="\n".join(line["message"] for line in call("/logs/filter", logs=of_run)),
+    )
 
 
 @contextmanager

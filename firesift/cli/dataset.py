@@ -1,24 +1,18 @@
 """Commands that build and export the dataset."""
 
-from dataclasses import asdict
 from datetime import UTC, datetime
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from firesift.cli import output
 from firesift.cli.options import FromOption, JsonOption, RegionOption, ToOption, WorkspaceOption
 
+if TYPE_CHECKING:
+    from firesift.flows.backfill import Backfilled
+
 _TRY_AGAIN_LATER = 75  # EX_TEMPFAIL
-
-
-class Part(StrEnum):
-    FIRMS = "firms"
-    WEATHER = "weather"
-    TERRAIN = "terrain"
-    NDVI = "ndvi"
 
 
 def backfill(
@@ -26,10 +20,8 @@ def backfill(
     first: FromOption = None,
     last: ToOption = None,
     only: Annotated[
-        list[Part] | None,
-        typer.Option(
-            case_sensitive=False, help="firms, weather, terrain or ndvi. Repeat for more."
-        ),
+        list[str] | None,
+        typer.Option(help="firms, or a context source such as weather. Repeat for more."),
     ] = None,
     plan: Annotated[bool, typer.Option("--plan", help="Only count the cost.")] = False,
     wait: Annotated[
@@ -39,44 +31,56 @@ def backfill(
     as_json: JsonOption = False,
 ) -> None:
     """Pull past detections and their context. Without --region, context for those stored."""
-    from firesift.flows.backfill import choose
-    from firesift.flows.context.estimate import plan_backfill
+    from firesift.flows.backfill import choose, chosen_parts, plan_backfill
     from firesift.flows.orchestration.server import prefect_session
+    from firesift.flows.orchestration.tasks import IncompleteError
     from firesift.storage.workspace import Workspace
 
-    opened, parts = Workspace(workspace), tuple(part.value for part in only or Part)
+    opened = Workspace(workspace)
+    parts = chosen_parts(only)
     selection = choose(opened, region, first, last, parts)
     if plan:
-        cost = plan_backfill(selection, parts)
-        if as_json:
-            return output.say_json(cost)
-        rows = [(name.replace("_", " "), f"{count:,}") for name, count in asdict(cost).items()]
-        output.say_table(("To do", "Count"), rows)
-        if cost.firms_requests:
-            output.say(
-                "Context is counted for stored detections. Run --only firms, then plan again."
-            )
-        return None
+        _show_plan(plan_backfill(selection, parts), as_json)
+        return
     opened.refuse_mixing()
-    with output.progress(), prefect_session():
-        from firesift.flows.orchestration import prefect_flows as orchestration
+    with output.progress(), prefect_session(opened):
+        from firesift.flows.orchestration import prefect_flows
 
-        flow = orchestration.on_cluster(orchestration.backfill, opened.settings)
-        done = flow(str(opened.root), region, first, last, parts, wait)
+        try:
+            done = prefect_flows.backfill(opened.address, region, first, last, list(parts), wait)
+        except IncompleteError as error:
+            done = error.result
+    _show_backfill(done, as_json)
+    if done.failures:
+        raise typer.Exit(1)
+    if done.resume_at:
+        raise typer.Exit(_TRY_AGAIN_LATER)
+
+
+def _show_plan(costs: dict[str, int], as_json: bool) -> None:
+    if as_json:
+        output.say_json(costs)
+        return
+    rows = [(name.replace("_", " "), f"{count:,}") for name, count in costs.items()]
+    output.say_table(("To do", "Count"), rows)
+    if costs["firms_requests"]:
+        output.say("Context is counted for stored detections. Run --only firms, then plan again.")
+
+
+def _show_backfill(done: "Backfilled", as_json: bool) -> None:
+    from firesift.flows.backfill import unit_of
+
     for note in done.notes:
         output.warn(note)
     for failure in done.failures:
         output.warn(failure, "Failed")
     if as_json:
         output.say_json(done)
-    else:
-        for name, count in done.new.items():
-            output.say(
-                f"{name}: {count:,} {'days of a cell' if name == 'weather' else 'detections'} added"
-            )
-        if done.failures:
-            output.say(f"{len(done.failures)} failed. Run it again to fetch only what is missing.")
-    raise typer.Exit(1 if done.failures else _TRY_AGAIN_LATER if done.resume_at else 0)
+        return
+    for name, count in done.new.items():
+        output.say(f"{name}: {count:,} {unit_of(name)} added")
+    if done.failures:
+        output.say(f"{len(done.failures)} failed. Run it again to fetch only what is missing.")
 
 
 def export(

@@ -1,6 +1,5 @@
 """Commands that read detections and write layers."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,12 +8,6 @@ import typer
 from firesift.cli import output
 from firesift.cli.options import FromOption, JsonOption, ModelOption, ToOption, WorkspaceOption
 from firesift.core.errors import InputError, WorkspaceError
-
-
-class Layer(StrEnum):
-    DETECTIONS = "detections"
-    EVENTS = "events"
-    SITES = "sites"
 
 
 def ingest(
@@ -31,7 +24,8 @@ def ingest(
         result = ingest(opened, files)
     output.warn_of_bad_rows(result.bad_rows)
     if as_json:
-        return output.say_json(result)
+        output.say_json(result)
+        return
     output.say(f"Read {result.read:,} detections, and stored {result.new:,} new in {opened.root}")
     if result.bad_rows:
         output.say(f"Skipped {len(result.bad_rows):,}, copied to {result.bad_rows_copy}")
@@ -43,7 +37,7 @@ def score(
     first: FromOption = None,
     last: ToOption = None,
     model: ModelOption = None,
-    layer: Annotated[Layer, typer.Option(help="detections, events or sites.")] = Layer.DETECTIONS,
+    layer: Annotated[str, typer.Option(help="A layer, such as events or sites.")] = "detections",
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -52,6 +46,7 @@ def score(
     from firesift.flows.detections.selection import day_range
     from firesift.flows.ingest import read_files
     from firesift.flows.modelling.registry import load_model
+    from firesift.flows.publish.detections import DETECTIONS
     from firesift.flows.score import class_counts, score
     from firesift.storage.detections import DetectionStore
     from firesift.storage.layers import check_layer_path, write_layer
@@ -60,6 +55,11 @@ def score(
     if bool(files) == bool(first or last):
         raise InputError("Give either files to score, or stored days with --from and --to.")
     check_layer_path(out)
+    chosen_layer = DETECTIONS
+    if layer != DETECTIONS.name:
+        from firesift.flows.publish.layers import layer_named  # the others are slow to load
+
+        chosen_layer = layer_named(layer)
     opened = Workspace(workspace)
     chosen = load_model(opened, model)
     if files:
@@ -73,12 +73,13 @@ def score(
         scored = score(opened, store.read(days), chosen)
         if scored.empty and not any(len(c.days & days) for c in store.coverage.read(days)):
             raise WorkspaceError(f"{opened.root} has no data for {days}. Pull or ingest it first.")
-    if layer == Layer.DETECTIONS:
-        write_layer(out, scored)
+    if chosen_layer is DETECTIONS:
+        write_layer(out, scored, DETECTIONS.format)
     else:
-        from firesift.flows.publish.snapshot import snapshot_of
+        from firesift.flows.publish.views import snapshot_of
 
-        write_layer(out, snapshot_of(opened, scored).layers()[layer], layer.value)
+        write_layer(out, chosen_layer.table(snapshot_of(opened, scored)), chosen_layer.format)
     if as_json:
-        return output.say_json({"layer": out, "model": chosen.card.id} | class_counts(scored))
+        output.say_json({"layer": out, "model": chosen.card.id} | class_counts(scored))
+        return
     output.say(f"Scored {output.counted(class_counts(scored))} with {chosen.card.id} into {out}")

@@ -62,19 +62,12 @@ def train(
     from firesift.models.card import Calibration, Recipe
     from firesift.storage.workspace import Workspace
 
-    for misplaced, message in (
-        (
-            model == Kind.TREES and (preset == Preset.PAPER or epochs),
-            "--preset and --epochs are for networks",
-        ),
-        (voting and model != Kind.ENSEMBLE, "--voting is for --model ensemble"),
-        (
-            configuration and (model, preset) != (Kind.FUSION, Preset.PAPER),
-            "--configuration is for --model fusion --preset paper",
-        ),
-    ):
-        if misplaced:
-            raise InputError(message)
+    if model == Kind.TREES and (preset == Preset.PAPER or epochs):
+        raise InputError("--preset and --epochs are for networks")
+    if voting and model != Kind.ENSEMBLE:
+        raise InputError("--voting is for --model ensemble")
+    if configuration and (model, preset) != (Kind.FUSION, Preset.PAPER):
+        raise InputError("--configuration is for --model fusion --preset paper")
     chosen = {
         "voting": voting and voting.value,
         "configuration": configuration,
@@ -85,17 +78,19 @@ def train(
         {"kind": model.value, "preset": preset.value, "seed": seed}
         | {k: v for k, v in chosen.items() if v}
     )
-    require_detections(opened := Workspace(workspace))
-    with output.progress(), prefect_session():
+    opened = Workspace(workspace)
+    require_detections(opened)
+    with output.progress(), prefect_session(opened):
         from firesift.flows.orchestration.prefect_flows import training
 
-        trained = training(str(opened.root), recipe)
+        trained = training(opened.address, recipe)
     if as_json:
-        return output.say_json(trained)
+        output.say_json(trained)
+        return
     card = trained.card
     if card.calibration == Calibration():
         output.warn("The validation rows were too few or too one-sided to calibrate it on.")
-    without = f", without {', '.join(card.absent)}" * bool(card.absent)
+    without = f", without {', '.join(card.absent)}" if card.absent else ""
     output.say(f"Trained {card.id}{without}. On the test rows of the {recipe.own_split} split:\n")
     output.say_table(
         ("", "labels", "rows", "accuracy", "fire recall", "other recall"),
@@ -131,7 +126,8 @@ def evaluate(
         page = evaluate(opened, chosen)
     path = write_report(opened, chosen.card.id, page.html(), page.data, out)
     if as_json:
-        return output.say_json(page.data)
+        output.say_json(page.data)
+        return
     columns = ("split", "answers", "rows", "accuracy", "fire_recall", "other_recall")
     undisputed = (row for row in page.data["figures"] if row["labels"] == "undisputed")
     output.say_table(columns, [[row[name] for name in columns] for row in undisputed])
@@ -145,26 +141,26 @@ def list_models(
     """List the models, or choose the one that serves."""
     context.obj = workspace
     if context.invoked_subcommand:
-        return None
+        return
     from firesift.flows.modelling.registry import list_models
     from firesift.storage.workspace import Workspace
 
     cards = list_models(Workspace(workspace))
     if as_json:
-        return output.say_json([card.model_dump() | {"serving": serves} for card, serves in cards])
+        output.say_json([card.model_dump() | {"serving": serves} for card, serves in cards])
+        return
     output.say_table(
         ("model", "serving", "split", "test rows", "accuracy", "fire recall", "other recall"),
         [
             (
                 card.id,
-                "yes" * serves,
+                "yes" if serves else "",
                 card.recipe.own_split,
                 *card.figures["model"]["undisputed"].model_dump().values(),
             )
             for card, serves in cards
         ],
     )
-    return None
 
 
 @models.command()

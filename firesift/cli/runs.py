@@ -1,7 +1,5 @@
 """Commands that run the Prefect flows."""
 
-from contextlib import nullcontext
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,43 +20,38 @@ def nightly(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Pull what is new from FIRMS, score it, and publish the layers."""
-    from firesift.flows.alerting.failures import failure_reported
-    from firesift.flows.detections.regions import find_region
-    from firesift.flows.orchestration.server import prefect_session
+    """Pull what is new from FIRMS, score it, alert, and publish the layers."""
+    from firesift.flows.detections.regions import require_regions
+    from firesift.flows.orchestration.nights import run_nights
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace)
     opened.refuse_mixing()
-    regions = [region] if region else opened.settings.region
-    if region or not regions:  # a typing mistake shouldn't wait for Prefect to start
-        with (
-            failure_reported(opened, f"nightly run of {region}", datetime.now(UTC))
-            if opened.exists()
-            else nullcontext()
-        ):
-            find_region(opened, region)
-    with output.progress(), prefect_session():
-        from firesift.flows.orchestration.prefect_flows import nightly, on_cluster
+    with output.progress():
+        results = run_nights(opened, require_regions(opened, [region] if region else []), as_of)
+    errors = [result for result in results if isinstance(result, Exception)]
+    for result in results:
+        if isinstance(result, FiresiftError):
+            output.warn(result, "Error")
+        elif not isinstance(result, Exception):
+            _report(result, as_json, has_key=bool(opened.settings.firms_key))
+    for error in errors:
+        if not isinstance(error, FiresiftError):  # a fault of ours, which needs its traceback
+            raise error
+    raise typer.Exit(1 if errors else 0)
 
-        flow, nights = on_cluster(nightly, opened.settings), []
-        for text in regions:
-            try:
-                nights.append(flow(str(opened.root), text, as_of))
-            except FiresiftError as error:  # one region's failure must not cost the others
-                output.warn(error, "Error")
-    for night in nights:
-        for warning in night.warnings:
-            output.warn(warning)
-        if as_json:
-            output.say_json(night)
-            continue
-        _summarise(night)
-        if night.gaps:
-            more = " and more" * (len(night.gaps) > _GAPS_SHOWN)
-            hint = "" if opened.settings.firms_key else " A FIRMS key fills this (firms_key)."
-            output.say(f"No data for {', '.join(night.gaps[-_GAPS_SHOWN:])}{more}.{hint}")
-    raise typer.Exit(int(len(nights) < len(regions)))
+
+def _report(night: "Night", as_json: bool, has_key: bool) -> None:
+    for warning in night.warnings:
+        output.warn(warning)
+    if as_json:
+        output.say_json(night)
+        return
+    _summarise(night)
+    if night.gaps:
+        more = " and more" if len(night.gaps) > _GAPS_SHOWN else ""
+        hint = "" if has_key else " A FIRMS key fills this (firms_key)."
+        output.say(f"No data for {', '.join(night.gaps[-_GAPS_SHOWN:])}{more}.{hint}")
 
 
 def demo(
@@ -92,15 +85,16 @@ def serve(
     ] = 4200,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Run each region's nightly and weekly flows on their schedules, until stopped."""
+    """Run the nightly and weekly flows on their schedules, until stopped."""
     from firesift.flows.detections.regions import chosen_regions
     from firesift.flows.orchestration.server import lasting_server
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace)
     regions = chosen_regions(opened, region or [])
-    with lasting_server(opened.local_folder("prefect"), port):
+    with lasting_server(opened, port) as address:
         from firesift.flows.schedules import serve_regions
 
         output.say(f"Serving {', '.join(regions)}, on the schedule {opened.settings.schedule}")
+        output.say(f"Prefect: {address.removesuffix('/api')}")
         serve_regions(opened, regions)

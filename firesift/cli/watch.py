@@ -91,7 +91,7 @@ def map_(
 ) -> None:
     """Write a map of stored detections and photos as one HTML file. Default: the newest week."""
     from firesift.flows.map.page import map_page
-    from firesift.flows.publish.snapshot import stored_snapshot
+    from firesift.flows.publish.views import stored_snapshot
     from firesift.storage.files import write_bytes
     from firesift.storage.reports import check_page_path
     from firesift.storage.workspace import Workspace
@@ -99,6 +99,6 @@ def map_(
     check_page_path(out)
     opened = Workspace(workspace)
     snapshot = stored_snapshot(opened, region, first, last, model)
-    write_bytes(out, map_page(opened, snapshot))
-    photos = f" and {len(snapshot.photos):,} photos" * bool(len(snapshot.photos))
+    write_bytes(out, map_page(snapshot))
+    photos = f" and {len(snapshot.photos):,} photos" if len(snapshot.photos) else ""
     output.say(f"Mapped {len(snapshot.detections):,} detections{photos} in {out}")

@@ -1,12 +1,9 @@
-"""The tables of what surrounds a detection: weather, terrain and vegetation."""
+"""The context columns that the paper's models read, and the shape of an NDVI tile."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-
-_TIME = "datetime64[ms, UTC]"
-SOURCES = ("weather", "terrain", "ndvi")
 
 # °C, mm and km/h, under Open-Meteo's names.
 WEATHER = (
@@ -17,32 +14,8 @@ WEATHER = (
 TERRAIN = ("elevation", "slope", "aspect")
 TILE_PIXELS = 200
 TILE_PIXEL_METRES = 10
-
-# Days are numbered from 1970. `fetched_day` tells whether a row may still change.
-WEATHER_TABLE = {
-    "cell": "int64",
-    "local_day": "int64",
-    **dict.fromkeys(WEATHER, "float64"),
-    "fetched_day": "int64",
-}
-TERRAIN_TABLE = {
-    "id": "str",
-    **dict.fromkeys(TERRAIN, "float64"),
-    "terrain_status": "str",  # land, sea, void or no_tile
-    "terrain_source": "str",
-}
-NDVI_TABLE = {
-    "id": "str",
-    "ndvi_status": "str",  # ok, cloudy, no_data, no_scene or unreadable
-    "ndvi_tile": "str",
-    "ndvi_scene": "str",
-    "ndvi_acquired_at": _TIME,
-    "ndvi_cloud_share": "float64",
-    "ndvi_mean": "float64",
-    "ndvi_flag": "str",
-    "ndvi_source": "str",
-    "fetched_day": "int64",
-}
+# Centres snap to this lattice, so neighbours share a tile. It moves them less than a VIIRS pixel.
+TILE_SNAP_METRES = 500
 
 
 def as_table(rows: Any, dtypes: Mapping[str, Any]) -> pd.DataFrame:

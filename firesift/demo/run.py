@@ -7,6 +7,7 @@ from firesift.core.settings import ENV_PREFIX
 from firesift.demo import summer
 from firesift.demo.services import LABELS_UNTIL, simulated_services
 from firesift.flows.night import Night
+from firesift.flows.orchestration.nights import run_nights
 from firesift.flows.orchestration.server import prefect_session
 from firesift.models.card import Card, Recipe
 from firesift.storage.workspace import Workspace
@@ -24,15 +25,20 @@ def run_demo(location: str) -> tuple[list[Card], Night]:
             "history_days": str(len(summer.DAYS) - 1),
         }
         _use_only(services.settings() | history)
-        Workspace(location).refuse_mixing()
-        with prefect_session():
-            from firesift.flows.orchestration.prefect_flows import backfill, nightly, training
+        workspace = Workspace(location)
+        workspace.refuse_mixing()
+        os.environ["PREFECT_HOME"] = str(workspace.local_folder("prefect"))
+        with prefect_session(workspace, use_configured=False):
+            from firesift.flows.orchestration.prefect_flows import backfill, training
 
             first = summer.DAYS.first
-            backfill(location, summer.REGION, first, LABELS_UNTIL, ("firms",))
+            backfill(location, summer.REGION, first, LABELS_UNTIL, ["firms"])
             backfill(location, None, first, first + _WITH_CONTEXT)
             cards = [training(location, recipe).card for recipe in _RECIPES]
-            return cards, nightly(location, summer.REGION, summer.NIGHT)
+            (night,) = run_nights(workspace, [summer.REGION], summer.NIGHT)
+    if isinstance(night, Exception):
+        raise night
+    return cards, night
 
 
 def _use_only(settings: dict[str, str]) -> None:

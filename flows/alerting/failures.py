@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from firesift.connectors.services import notify
-from firesift.core.errors import FiresiftError
-from firesift.flows.alerting import messages as alerts
+from firesift.core.errors import FiresiftError, InputError
+from firesift.flows.alerting import delivery
 from firesift.storage.workspace import Workspace
 
 
@@ -23,13 +23,15 @@ def failure_reported(workspace: Workspace, what: str, now: datetime) -> Iterator
     try:
         yield
     except Exception as error:
-        failed = alerts.message(
+        failed = delivery.message(
             f"failed {what} {now.date()}", f"firesift: the {what} failed", cause_of(error), now
         )
+        if isinstance(error, InputError) and not workspace.exists():
+            raise  # a first run's typing mistake makes no workspace
         try:
-            alerts.queue(workspace, [failed])
-            alerts.deliver(workspace)
+            delivery.queue(workspace, [failed])
+            delivery.deliver(workspace)
         except FiresiftError:  # as on a full disk, which is when a message matters most
-            for address in alerts.addresses(workspace.settings):
+            for address in delivery.addresses(workspace.settings):
                 notify.send(address, failed.title, failed.body)
         raise

@@ -13,17 +13,18 @@ from rasterio.crs import CRS
 
 from firesift.connectors.services.rasters import Raster
 from firesift.connectors.services.sentinel2 import Scene
-from firesift.core.context import TILE_PIXEL_METRES, TILE_PIXELS
+from firesift.core.context import TILE_PIXEL_METRES, TILE_PIXELS, TILE_SNAP_METRES
 from firesift.features import ndvi
-from firesift.storage.context import ContextStore
+from firesift.storage.tile_store import TileStore
 from firesift.storage.tiles import encode_tile
 
-# Centres snap to this lattice, so neighbours share a tile. It moves them less than a VIIRS pixel.
-SNAP_METRES = 500
 _HALF_METRES = TILE_PIXELS * TILE_PIXEL_METRES // 2
-_UTM = range(32601, 32761)
+# EPSG codes of UTM zones.
+_FIRST_NORTHERN_ZONE = 32601
+_FIRST_SOUTHERN_ZONE = 32701
+_UTM = range(_FIRST_NORTHERN_ZONE, _FIRST_SOUTHERN_ZONE + 60)
 _PIXEL_CENTRES = (np.arange(TILE_PIXELS) + 0.5) * TILE_PIXEL_METRES
-Verdict = dict[str, object]
+NdviRow = dict[str, object]
 
 
 @cache
@@ -46,10 +47,13 @@ class Square:
 
     @classmethod
     def around(cls, longitude: float, latitude: float, scene_epsg: int) -> "Square":
-        own_zone = (32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6) % 60
+        first_zone = _FIRST_NORTHERN_ZONE if latitude >= 0 else _FIRST_SOUTHERN_ZONE
+        own_zone = first_zone + int((longitude + 180) // 6) % 60
         epsg = scene_epsg if scene_epsg in _UTM else own_zone
         centre = _projection("EPSG:4326", f"EPSG:{epsg}").transform(longitude, latitude)
-        return cls(epsg, *(round(metres / SNAP_METRES) * SNAP_METRES for metres in centre))
+        return cls(
+            epsg, *(round(metres / TILE_SNAP_METRES) * TILE_SNAP_METRES for metres in centre)
+        )
 
     @property
     def transform(self) -> Affine:
@@ -80,45 +84,43 @@ def _cut(squares: Sequence[Square], raster: Raster) -> list[NDArray[Any]]:
     ]
 
 
-def cut_tiles(
-    store: ContextStore, scene: Scene, squares: Sequence[Square]
-) -> dict[Square, Verdict]:
+def cut_tiles(store: TileStore, scene: Scene, squares: Sequence[Square]) -> dict[Square, NdviRow]:
     """Store the usable tiles, and give each square's row of the NDVI table."""
-    verdicts: dict[Square, Verdict] = {}
+    results: dict[Square, NdviRow] = {}
     for square in squares:
         if stored := store.read_tile(_reference(scene, square)):
-            verdicts[square] = _accepted(scene, square, *stored)
+            results[square] = _accepted(scene, square, *stored)
     clear = {}
-    if unread := [square for square in squares if square not in verdicts]:
+    if unread := [square for square in squares if square not in results]:
         # The scene classes are a fraction of the bands' size, and often settle the matter.
         for square, classes in zip(
             unread, scene.bands["scl"].use(partial(_cut, unread)), strict=True
         ):
             classes = classes.astype(np.uint8)
             if ndvi.missing_share(classes) > ndvi.MAX_MISSING_SHARE:
-                verdicts[square] = {"ndvi_status": "no_data"}
+                results[square] = {"ndvi_status": "no_data"}
             elif ndvi.cloud_share(classes) >= ndvi.MAX_CLOUD_SHARE:
-                verdicts[square] = {"ndvi_status": "cloudy"}
+                results[square] = {"ndvi_status": "cloudy"}
             else:
                 clear[square] = classes
     if clear:
         red, infrared = (scene.bands[b].use(partial(_cut, list(clear))) for b in ("red", "nir"))
         for square, *bands in zip(clear, red, infrared, strict=True):
-            verdicts[square] = _store_tile(store, scene, square, bands, clear[square])
-    return verdicts
+            results[square] = _store_tile(store, scene, square, bands, clear[square])
+    return results
 
 
 def _reference(scene: Scene, square: Square) -> str:
-    return ContextStore.tile_reference(scene.id, f"{square.epsg}_{square.east}_{square.north}")
+    return TileStore.tile_reference(scene.id, f"{square.epsg}_{square.east}_{square.north}")
 
 
 def _store_tile(
-    store: ContextStore,
+    store: TileStore,
     scene: Scene,
     square: Square,
     bands: list[NDArray[Any]],
     classes: NDArray[np.uint8],
-) -> Verdict:
+) -> NdviRow:
     if ndvi.missing_share(*bands, classes) > ndvi.MAX_MISSING_SHARE:
         return {"ndvi_status": "no_data"}
     red, infrared = (band.astype(np.float32) for band in bands)
@@ -131,13 +133,15 @@ def _store_tile(
         "cloud_share": f"{ndvi.cloud_share(classes):.4f}",
         "offset": str(offset),
         "credit": f"Contains modified Copernicus Sentinel data {scene.acquired_at.year}",
-    } | ({"flag": "offset_contradicted"} if contradicted else {})
+    }
+    if contradicted:
+        tags["flag"] = "offset_contradicted"
     geotiff = encode_tile(pixels, _crs(square.epsg), square.transform, tags)
     store.write_tile(_reference(scene, square), geotiff)
     return _accepted(scene, square, pixels, tags)
 
 
-def _accepted(scene: Scene, square: Square, pixels: ndvi.Pixels, tags: dict[str, str]) -> Verdict:
+def _accepted(scene: Scene, square: Square, pixels: ndvi.Pixels, tags: dict[str, str]) -> NdviRow:
     seen = pixels[~np.isnan(pixels)]
     return {
         "ndvi_status": "ok",

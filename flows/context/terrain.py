@@ -1,33 +1,100 @@
 """Elevation, slope and aspect at detections."""
 
 import time
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from firesift.connectors.services import elevation
-from firesift.core import schema
+from firesift.core import context, schema
 from firesift.core.errors import ServiceError
+from firesift.core.health import (
+    EARTH_ENGINE_ADVICE,
+    PROBE_LATITUDE,
+    PROBE_LONGITUDE,
+    Check,
+    network_advice,
+)
 from firesift.core.settings import Settings
 from firesift.features.sea import is_open_sea
 from firesift.features.terrain import terrain
-from firesift.flows.context.partitions import Filled, Source
-from firesift.storage.context import ContextStore
+from firesift.flows.context.partitions import PerDetectionSource, Sampled, count_places
 from firesift.storage.workspace import Workspace
 
+if TYPE_CHECKING:
+    from firesift.connectors.services.elevation import Tiles
 
-def terrain_source(workspace: Workspace) -> Source:
-    def is_final(stored: pd.DataFrame) -> NDArray[np.bool_]:
+_TILE_KM = 100
+_BLOCK_KM = 15
+_REQUESTS_TO_OPEN_A_TILE = 2
+
+
+class Terrain(PerDetectionSource):
+    name = "terrain"
+    columns = {
+        **dict.fromkeys(context.TERRAIN, "float64"),
+        "terrain_status": "str",  # land, sea, void or no_tile
+        "terrain_source": "str",
+    }
+    inputs = context.TERRAIN
+    status_column = "terrain_status"
+    costs = ("terrain_requests",)
+
+    def is_final(
+        self, workspace: Workspace, stored: pd.DataFrame, today: date
+    ) -> NDArray[np.bool_]:
         # A tile that was lacking may since have been put in the folder, or be at another source.
         return stored["terrain_status"].isin(["land", "sea", "void"]).to_numpy()
 
-    return Source("terrain", ContextStore(workspace).terrain, is_final, sample_terrain)
+    def sample(self, workspace: Workspace, detections: pd.DataFrame, deadline: float) -> Sampled:
+        from firesift.connectors.services.elevation import degree_tiles  # GDAL is slow to load
+
+        at_sea = is_open_sea(*schema.coordinates(detections))
+        sea_level = {"elevation": 0.0, "slope": 0.0, "terrain_status": "sea"}
+        parts = [pd.DataFrame(sea_level, detections.index[at_sea])]
+        failures: list[ServiceError] = []
+        on_land = detections[~at_sea]
+        try:
+            tiles = terrain_tiles(workspace.settings)
+        except ServiceError as error:
+            return Sampled(parts[0], [error])
+
+        def sample_tile(members: NDArray[np.intp]) -> None:
+            if time.time() > deadline:
+                return
+            try:
+                parts.append(_terrain_at(tiles, on_land.iloc[members]))
+            except ServiceError as error:
+                failures.append(error)
+
+        with ThreadPoolExecutor(workspace.settings.download_threads) as pool:
+            list(pool.map(sample_tile, degree_tiles(*schema.coordinates(on_land)).values()))
+        return Sampled(pd.concat(parts), failures)
+
+    def partition_costs(self, detections: pd.DataFrame) -> Counter[str]:
+        opening = _REQUESTS_TO_OPEN_A_TILE * count_places(detections, _TILE_KM)
+        return Counter(terrain_requests=opening + count_places(detections, _BLOCK_KM))
+
+    def checks(self, settings: Settings) -> Iterator[Check]:
+        if settings.terrain_source == "stac":
+            fix = network_advice("nasadem_url, planetary_token_url and glo30_url")
+        elif settings.terrain_source == "earth-engine":
+            fix = EARTH_ENGINE_ADVICE
+        else:
+            fix = "Check terrain_source, and the tiles in that folder."
+        yield Check("terrain", partial(_probe, settings), fix)
 
 
-def terrain_tiles(settings: Settings) -> elevation.Tiles:
+def terrain_tiles(settings: Settings) -> "Tiles":
+    from firesift.connectors.services import elevation
+
     if settings.terrain_source == "earth-engine":
         from firesift.connectors.services import earth_engine  # slow to load
 
@@ -37,36 +104,25 @@ def terrain_tiles(settings: Settings) -> elevation.Tiles:
     return elevation.folder_tiles(Path(settings.terrain_source).expanduser())
 
 
-def sample_terrain(workspace: Workspace, rows: pd.DataFrame, deadline: float) -> Filled:
-    """A detection whose tile failed to load gets no row, and so is tried again."""
-    at_sea = is_open_sea(*schema.coordinates(rows))
-    level = {"elevation": 0.0, "slope": 0.0, "terrain_status": "sea"}
-    parts, failures = [pd.DataFrame(level, rows.index[at_sea])], list[ServiceError]()
-    land = rows[~at_sea]
+def _terrain_at(tiles: "Tiles", detections: pd.DataFrame) -> pd.DataFrame:
+    from firesift.connectors.services.elevation import heights
 
-    def sample(members: NDArray[np.intp]) -> None:
-        if time.time() > deadline:
-            return
-        longitude, latitude = schema.coordinates(land.iloc[members])
-        try:
-            found = elevation.heights(tiles, longitude, latitude)
-        except ServiceError as error:
-            return failures.append(error)
-        values = terrain(found.cross, found.spacing, latitude)
-        covered = found.source != ""
-        status = np.select([~covered, np.isnan(values["elevation"])], ["no_tile", "void"], "land")
-        part = pd.DataFrame(values, land.index[members])
-        parts.append(
-            part.assign(
-                terrain_status=status,
-                terrain_source=pd.Series(found.source, part.index).where(covered),
-            )
-        )
+    longitude, latitude = schema.coordinates(detections)
+    found = heights(tiles, longitude, latitude)
+    rows = pd.DataFrame(terrain(found.cross, found.spacing, latitude), detections.index)
+    covered = found.source != ""
+    return rows.assign(
+        terrain_status=np.select([~covered, rows["elevation"].isna()], ["no_tile", "void"], "land"),
+        terrain_source=pd.Series(found.source, rows.index).where(covered),
+    )
 
-    try:
-        tiles = terrain_tiles(workspace.settings)
-    except ServiceError as error:
-        return Filled(parts[0], [error])
-    with ThreadPoolExecutor(workspace.settings.download_threads) as pool:
-        list(pool.map(sample, elevation.degree_tiles(*schema.coordinates(land)).values()))
-    return Filled(pd.concat(parts), failures)
+
+def _probe(settings: Settings) -> str:
+    from firesift.connectors.services.probes import read_one_pixel
+
+    tiles = list(terrain_tiles(settings)(int(PROBE_LONGITUDE), int(PROBE_LATITUDE)))
+    for _, source in tiles:
+        read_one_pixel(source)
+    if settings.terrain_source in ("stac", "earth-engine"):
+        return f"read {' and '.join(name for name, _ in tiles)} by {settings.terrain_source}"
+    return f"{settings.terrain_source} holds tiles"

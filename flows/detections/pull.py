@@ -23,7 +23,7 @@ from firesift.core.errors import RefusedKeyError, ServiceError
 from firesift.core.region import Region
 from firesift.flows.detections.regions import all_countries
 from firesift.flows.ingest import keep_bad_rows
-from firesift.flows.orchestration.tasks import Outcome, Tasks
+from firesift.flows.orchestration.tasks import Progress, Tasks
 from firesift.storage.coverage import months_of
 from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
@@ -60,14 +60,19 @@ def unwatched_days(
 
 class FirmsPull:
     def __init__(
-        self, workspace: Workspace, region: Region, days: DayRange, now: datetime, outcome: Outcome
+        self,
+        workspace: Workspace,
+        region: Region,
+        days: DayRange,
+        now: datetime,
+        progress: Progress,
     ) -> None:
         self._workspace, self._region, self._now = workspace, region, now
         self._today = now.date()
         self._days = days & DayRange(date.min, self._today)
         self._store = DetectionStore(workspace)
         self._firms = Firms(workspace.settings)
-        self._result = outcome
+        self._progress = progress
         self._failed_live: list[Product] = []
         self.newest_day: date | None = None
 
@@ -92,7 +97,7 @@ class FirmsPull:
                 _log.info("Pulling %s", name, extra={"done": done, "total": total})
                 done += 1
                 failures = 0 if self._attempt(partial(tasks.run, name, step)) else failures + 1
-                if failures == self._result.failures_in_a_row:
+                if failures == self._progress.failures_in_a_row:
                     break  # this satellite is out, and is left for the next run
 
     def estimate_requests(self) -> int:
@@ -109,7 +114,7 @@ class FirmsPull:
         except RefusedKeyError:
             raise
         except ServiceError as error:
-            self._result.failures.append(str(error))
+            self._progress.failures.append(str(error))
             return False
         return True
 
@@ -171,7 +176,8 @@ class FirmsPull:
         # A feed is never empty for a whole day unless its satellite is out, or has ended.
         reported = {schema.day_of(day) for day in set(schema.days(download.detections))}
         if not reported:
-            return self._result.notes.append(f"The {product.api} feed is empty.")
+            self._progress.note(f"The {product.api} feed is empty.")
+            return
         reach = next(days for days, name in FEED_SPANS.items() if name == span)
         whole = {day for day in reported if (self._today - day).days < reach}
         self._keep([download], self._coverage(product, whole, "feed", False, max(reported)))
@@ -189,7 +195,7 @@ class FirmsPull:
         for country in unlisted:
             area = area.difference(country.outline)
         if not names:
-            self._result.notes.append("FIRMS has no yearly archive for this region.")
+            self._progress.notes.append("FIRMS has no yearly archive for this region.")
             return
         for product in past:
             years = {
@@ -243,7 +249,7 @@ class FirmsPull:
         wanted &= schema.days(rows) <= schema.day_number(self._days.last)
         bad_rows = [row for part in downloads for row in part.bad_rows]
         if copy := keep_bad_rows(self._workspace, bad_rows):
-            self._result.notes.append(f"Skipped {len(bad_rows)} bad rows from FIRMS: see {copy}")
-        self._result.new += self._store.add(rows[wanted], coverage)
+            self._progress.notes.append(f"Skipped {len(bad_rows)} bad rows from FIRMS: see {copy}")
+        self._progress.new += self._store.add(rows[wanted], coverage)
         reached = [self.newest_day, *(part.days.last for part in coverage)]
         self.newest_day = max(filter(None, reached), default=None)

@@ -16,6 +16,9 @@ from PIL import Image
 
 from firesift.core import schema
 from firesift.features.sea import is_open_sea
+from firesift.flows.publish.detections import DETECTIONS
+from firesift.flows.publish.events import EVENTS
+from firesift.flows.publish.sites import SITES
 from firesift.flows.publish.snapshot import Snapshot
 from firesift.storage.photos import PhotoStore
 from firesift.storage.styles import DANGER_COLOURS, LOOKS, PHOTO_LOOKS
@@ -70,11 +73,12 @@ def _photos(workspace: Workspace, photos: pd.DataFrame) -> list[dict[str, Any]]:
     return records
 
 
-def map_page(workspace: Workspace, snapshot: Snapshot) -> bytes:
-    rows, events, settings = snapshot.detections, snapshot.events, workspace.settings
+def map_page(snapshot: Snapshot) -> bytes:
+    workspace, settings = snapshot.workspace, snapshot.workspace.settings
+    rows, events, sites = DETECTIONS.table(snapshot), EVENTS.table(snapshot), SITES.table(snapshot)
     shown = [rows, snapshot.photos]
     if rows.empty and snapshot.photos.empty:  # a quiet week opens on what else there is
-        shown += [events, snapshot.sites, rows if snapshot.danger is None else snapshot.danger]
+        shown += [events, sites, rows if snapshot.danger is None else snapshot.danger]
     places = [table[["longitude", "latitude"]] for table in shown]
     longitude, latitude = schema.coordinates(pd.concat(places))
     # A region across the antimeridian is drawn in one piece, past 180°.
@@ -109,7 +113,7 @@ def map_page(workspace: Workspace, snapshot: Snapshot) -> bytes:
         ],
         "photos": _photos(workspace, snapshot.photos),
         "photo_looks": PHOTO_LOOKS,
-        "sites": _records(snapshot.sites),
+        "sites": _records(sites),
         "danger": {
             "degrees": settings.danger_degrees,
             "colours": list(DANGER_COLOURS.items()),

@@ -59,7 +59,7 @@ def list_models(workspace: Workspace) -> list[tuple[Card, bool]]:
 
 
 def promote(workspace: Workspace, name: str) -> Card:
-    from firesift.flows.alerting import messages as alerts  # scoring shouldn't load an HTTP client
+    from firesift.flows.alerting import delivery  # scoring shouldn't load an HTTP client
 
     resolved = _resolve(workspace, name)
     card = read_card(_folder(workspace, resolved), Card)
@@ -68,6 +68,6 @@ def promote(workspace: Workspace, name: str) -> Card:
         Registry(workspace).promote(resolved)
         key = f"promotion {len(Registry(workspace).promotions())} {card.id}"
         body = f"It takes over from {before}. To roll back: firesift models promote previous"
-        alerts.queue(workspace, [alerts.message(key, f"firesift: {card.id} now serves", body)])
-        alerts.deliver(workspace)
+        delivery.queue(workspace, [delivery.message(key, f"firesift: {card.id} now serves", body)])
+        delivery.deliver(workspace)
     return card

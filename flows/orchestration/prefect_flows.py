@@ -1,94 +1,105 @@
-"""The Prefect flows. Their parameters name a workspace and hold no secret."""
+"""The flows of commands. Their parameters name a workspace and hold no secret."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
-from prefect import Flow, Task, flow
-from prefect.cache_policies import NO_CACHE
-from prefect.futures import PrefectFuture, as_completed
+from prefect import State, flow
 
-from firesift.core.settings import Settings
-from firesift.flows.backfill import PARTS, Backfilled, choose, run_backfill
-from firesift.flows.night import Night, run_night
-from firesift.flows.orchestration.tasks import P, T, Tasks
+from firesift.flows.backfill import Backfilled, choose, chosen_parts, run_backfill, unit_of
+from firesift.flows.night import Night
+from firesift.flows.orchestration import display
+from firesift.flows.orchestration.journal import Journal
+from firesift.flows.orchestration.prefect_tasks import PrefectTasks
+from firesift.flows.orchestration.tasks import IncompleteError, Tasks
 from firesift.models.card import Recipe
 from firesift.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from firesift.flows.train import Trained
 
-# Enough to keep a cluster busy, without holding every partition's rows at once.
-_SUBMITTED_AT_ONCE = 64
+
+def finish_night(
+    opened: Workspace,
+    region: str,
+    as_of: datetime | None,
+    journal: Journal,
+    rest: Callable[[Tasks], Night],
+) -> None:
+    """Show a night's first steps, which `journal` holds, and run the `rest` as its flow."""
+
+    @flow(name="firesift-nightly", flow_run_name="night", persist_result=False)
+    def nightly(workspace: str, region: str, as_of: datetime | None) -> State[Any]:
+        display.name_run("night", [display.region_label(region)], as_of)
+        for record in journal.records:
+            display.forward(record)
+        tasks = PrefectTasks(opened.settings)
+        tasks.replay(journal.steps)
+        with display.logs_shown():
+            night = rest(tasks)
+        display.show_night(night)
+        return display.final_state(night.failures)
+
+    nightly(opened.address, region, as_of, return_state=True)
 
 
-def _task(name: str, step: Callable[[], T]) -> Task[[], T]:
-    # Closed over, so that Prefect neither walks nor records tables and clients.
-    def call() -> T:
-        return step()
-
-    kind = name.split()[0]
-    return Task(call, name=kind, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
-
-
-class PrefectTasks(Tasks):
-    """Runs each step as a Prefect task. Steps retry their own requests, so tasks don't."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._has_cluster = bool(settings.dask)
-
-    def run(self, name: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return _task(name, lambda: step(*args, **kwargs))()
-
-    def spread(self, steps: Iterable[tuple[str, Callable[[], T]]]) -> Iterator[T]:
-        if not self._has_cluster:
-            yield from super().spread(steps)
-            return
-        running: list[PrefectFuture[T]] = []
-        for name, step in steps:
-            running.append(_task(name, step).submit())
-            if len(running) == _SUBMITTED_AT_ONCE:
-                running.remove(first := next(as_completed(running)))
-                yield first.result()
-        yield from (future.result() for future in as_completed(running))
-
-
-def on_cluster(chosen: Flow[P, T], settings: Settings) -> Flow[P, T]:
-    """The same flow, with its raster tasks on Dask if the settings name a cluster."""
-    if not settings.dask:
-        return chosen
-    from prefect_dask.task_runners import DaskTaskRunner  # slow to load
-
-    local: dict[str, Any] = {"cluster_kwargs": {"dashboard_address": None, "silence_logs": 50}}
-    runner: Any = DaskTaskRunner(
-        **(local if settings.dask == "local" else {"address": settings.dask})
-    )
-    return chosen.with_options(task_runner=runner)
-
-
-@flow(name="firesift-nightly", persist_result=False)
-def nightly(workspace: str, region: str | None = None, as_of: datetime | None = None) -> Night:
-    opened = Workspace(workspace)
-    return run_night(opened, region, as_of, PrefectTasks(opened.settings))
-
-
-@flow(name="firesift-backfill", persist_result=False)
+@flow(name="firesift-backfill", flow_run_name="backfill", persist_result=False)
 def backfill(
-    workspace: str,
+    workspace: str | None = None,
     region: str | None = None,
     first: date | None = None,
     last: date | None = None,
-    parts: tuple[str, ...] = PARTS,
+    only: list[str] | None = None,
     wait: bool = False,
 ) -> Backfilled:
+    """Pull past detections and their context.
+
+    Args:
+        workspace: A folder or an s3:// address. By default, the worker's FIRESIFT_WORKSPACE.
+        region: A country, a box or a vector file. Without it, stored detections get context.
+        first: The first UTC day.
+        last: The last UTC day.
+        only: firms, or context sources such as weather. By default, all.
+        wait: Sleep when a quota ends, and go on.
+    """
+    display.name_run("backfill", [display.region_label(region or "stored")])
     opened = Workspace(workspace)
-    selection = choose(opened, region, first, last, parts)
-    return run_backfill(selection, parts, wait, PrefectTasks(opened.settings))
+    parts = chosen_parts(only)
+    with display.logs_shown():
+        selection = choose(opened, region, first, last, parts)
+        done = run_backfill(selection, parts, wait, PrefectTasks(opened.settings))
+    counts = {f"{name}, {unit_of(name)} added": count for name, count in done.new.items()}
+    counts["failed partitions"] = len(done.failures)
+    display.show_counts("Backfill", counts, [*done.failures, *done.notes])
+    if done.failures:
+        raise IncompleteError(display.failure_summary(done.failures), done)
+    return done
 
 
-@flow(name="firesift-train", persist_result=False)
-def training(workspace: str, recipe: Recipe) -> "Trained":
+@flow(name="firesift-train", flow_run_name="train", persist_result=False)
+def training(workspace: str | None = None, recipe: Recipe = Recipe()) -> Any:  # noqa: B008
+    """Train, test and register a model on the stored labels.
+
+    Args:
+        workspace: A folder or an s3:// address. By default, the worker's FIRESIFT_WORKSPACE.
+        recipe: The kind of model, and how to train it.
+    """
     from firesift.flows.train import train  # a night shouldn't load the training libraries
 
+    display.name_run("train", [recipe.kind])
     opened = Workspace(workspace)
-    return train(opened, recipe, PrefectTasks(opened.settings))
+    with display.logs_shown():
+        trained = train(opened, recipe, PrefectTasks(opened.settings))
+    show_training(trained)
+    return trained
+
+
+def show_training(trained: "Trained") -> None:
+    card = trained.card
+    counts: dict[str, object] = {"model": card.id}
+    counts |= {f"{name} rows learnt": count for name, count in card.rows_by_class.items()}
+    for name, by_labels in card.figures.items():
+        for figure, value in by_labels["undisputed"].model_dump().items():
+            counts[f"test {figure.replace('_', ' ')}, {name}"] = value and round(value, 4)
+    counts["takes over"] = f"{'yes' if trained.took_over else 'no'}: {trained.why}"
+    display.show_counts("Training", counts)

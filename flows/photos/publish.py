@@ -13,10 +13,12 @@ from firesift.core.context import as_table
 from firesift.core.errors import BusyError
 from firesift.core.photos import STORED_PHOTO_TABLE
 from firesift.features.sightings import SAME_PLACE_FOR, at_new_places, in_new_folders, sightings
-from firesift.flows.alerting import messages as alerts
+from firesift.flows.alerting import delivery
 from firesift.flows.photos.score import Scored, table_of
-from firesift.flows.publish.region import write_snapshot
-from firesift.flows.publish.snapshot import published_snapshot
+from firesift.flows.publish.events import EVENTS
+from firesift.flows.publish.photos import PHOTOS
+from firesift.flows.publish.region import publish
+from firesift.flows.publish.views import published_snapshot
 from firesift.storage.outbox import Message
 from firesift.storage.photos import PhotoStore, photo_times
 from firesift.storage.publication import Layers, RegionState
@@ -26,9 +28,9 @@ _NAMES_SHOWN = 10
 
 
 def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> list[str]:
-    """Gives a warning for each address that failed."""
+    """Store, alert and publish. The result has a warning for each address that failed."""
     if not results:
-        return alerts.deliver(workspace)
+        return delivery.deliver(workspace)
     now, store = datetime.now(UTC), PhotoStore(workspace)
     rows = table_of(results)
     rows = rows.assign(sighting=sightings(rows), scored_at=now).drop_duplicates("id")
@@ -38,39 +40,40 @@ def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> 
         stored = store.read(
             rows["time"].min() - SAME_PLACE_FOR, rows["time"].max() + SAME_PLACE_FOR
         )
-        told = stored[stored["alerted"]].assign(time=photo_times)
+        alerted = stored[stored["alerted"]].assign(time=photo_times)
         fresh = rows[rows["sighting"] & alert]
-        placed = at_new_places(fresh.dropna(subset="longitude"), told.dropna(subset="longitude"))
-        unplaced = in_new_folders(*(each[each["longitude"].isna()] for each in (fresh, told)))
+        placed = at_new_places(fresh.dropna(subset="longitude"), alerted.dropna(subset="longitude"))
+        unplaced = in_new_folders(*(each[each["longitude"].isna()] for each in (fresh, alerted)))
         # Queued first: a run that is stopped between the two loses no alert.
-        alerts.queue(workspace, _messages(placed, unplaced, now))
-        rows["alerted"] = rows["id"].isin(pd.concat([told, placed, unplaced])["id"])
+        delivery.queue(workspace, _messages(placed, unplaced, now))
+        rows["alerted"] = rows["id"].isin(pd.concat([alerted, placed, unplaced])["id"])
         store.add(rows, {name: jpeg for each in results for name, jpeg in each.thumbnails.items()})
-    warnings = alerts.deliver(workspace)
+    warnings = delivery.deliver(workspace)
     for state in RegionState.all(workspace):
         if state.read("published") and state.region().holds(rows).any():
             # A night that is running reads the photos itself, or else the next one does.
             with suppress(BusyError), workspace.lock(f"night-{state.name}", wait=False):
-                write_snapshot(
-                    workspace, Layers(state.layers), published_snapshot(workspace, state)
-                )
+                snapshot = published_snapshot(workspace, state)
+                publish(Layers(state.layers), snapshot, changed=[EVENTS, PHOTOS])
     return warnings
 
 
 def _messages(placed: pd.DataFrame, unplaced: pd.DataFrame, now: datetime) -> Iterator[Message]:
     def about(photo: Mapping[Any, Any], key: str, title: str, body: str) -> Message:
-        message = alerts.message(f"photo {key}", title, body, now)
+        message = delivery.message(f"photo {key}", title, body, now)
         return replace(message, attachment=PhotoStore.thumbnail_reference(photo["id"]))
 
     for photo in placed.to_dict("records"):
         place = "{latitude:.5f}, {longitude:.5f}".format_map(photo)
-        body = f"{_line(photo)}\nThe camera was at {place}\n{alerts.PLACE_LINK.format_map(photo)}"
+        body = f"{_line(photo)}\nThe camera was at {place}\n{delivery.PLACE_LINK.format_map(photo)}"
         yield about(photo, photo["id"], f"Fire in a photo at {place}", body)
     surest = unplaced.sort_values("p_fire", ascending=False).drop_duplicates("path")
     if files := surest.to_dict("records"):
         lines = list(map(_line, files[:_NAMES_SHOWN]))
-        lines += [f"and {len(files) - len(lines)} more."] * (len(files) > len(lines))
-        title = f"Fire in {len(files)} file{'s' * (len(files) > 1)} with no position"
+        if len(files) > _NAMES_SHOWN:
+            lines.append(f"and {len(files) - _NAMES_SHOWN} more.")
+        noun = "file" if len(files) == 1 else "files"
+        title = f"Fire in {len(files)} {noun} with no position"
         yield about(files[0], f"unplaced {files[0]['id']}", title, "\n".join(lines))
 
 

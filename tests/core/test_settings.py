@@ -23,7 +23,6 @@ def test_variables_come_before_the_file(tmp_path, monkeypatch):
         (r'known_sites = "C:\Users\hush.csv"', "line 1.*single quotes"),
         (r'known_sites = "hush\new.csv"', "known_sites: a backslash.*single quotes"),
         ("threads = 1\nThreads = 2", "threads is set twice"),
-        ("context = 'hush'", "any of weather, terrain and ndvi"),
         ("stale_hours = inf", "finite"),
         ("_env_prefix = 'hush'", "no setting called"),
     ],

@@ -17,7 +17,7 @@ from firesift import api
 from firesift.demo import summer
 from firesift.demo.server import Response
 from firesift.demo.services import simulated_services
-from firesift.flows.backfill import PARTS, choose, run_backfill
+from firesift.flows.backfill import choose, chosen_parts, run_backfill
 from firesift.flows.export import PAPER_COLUMNS
 from firesift.flows.night import run_night
 from firesift.flows.orchestration.tasks import Tasks
@@ -31,10 +31,12 @@ from tests.support import (
     program,
     read_layer,
     run_command,
+    shown_run,
     store,
     wait_for,
 )
 
+PARTS = chosen_parts()
 SPAN = date(2025, 4, 24), date(2025, 5, 6)
 COMMAND = ("backfill", "--region", summer.REGION, "--from", SPAN[0], "--to", SPAN[1])
 
@@ -194,6 +196,10 @@ def test_a_failed_partition_stops_no_other_and_only_it_is_fetched_again(
     assert (first.returncode, len(report["failures"])) == (1, 1)
     assert report["failures"][0].startswith("weather, 2025-04")
     assert all(report["new"].values())
+    shown = shown_run(prefect_server.url, workspace, failed_tasks=1)
+    assert (shown.run["state_type"], shown.counts["failed partitions"]) == ("FAILED", 1)
+    assert shown.run["name"].startswith("backfill ")
+    assert [name[:15] for name in shown.failed_tasks] == ["weather 2025-04"]
     services.weather.tamper = lambda _, good: good
     services.rasters.requests.clear()
     second = run()
@@ -237,6 +243,8 @@ def test_a_source_that_is_down_never_stops_the_night(configure, down, missing):
     with simulated_services() as services:
         configure(services.settings())
         getattr(services, down).tamper = lambda *_: Response(b"down", 503)
+        assert kinds()[0]
         assert kinds() == (True, everything - missing)
         tamper(services, lambda _, good: good)
+        assert not kinds()[0]
         assert kinds() == (False, everything)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 import subprocess
 
 import pandas as pd
@@ -18,6 +19,7 @@ from tests.support import (
     program,
     read_layer,
     run_command,
+    shown_run,
     snapshot,
 )
 
@@ -27,9 +29,9 @@ def nightly(aegean, configure, prefect_server):
     with FirmsStandIn(aegean, moment("2026-08-22")) as firms:
         workspace = configure(firms.settings(with_key=True), context="none")
 
-        def run(as_of):
+        def run(as_of, environment=prefect_server.environment):
             words = "--region", "19,34,29,42", "--as-of", as_of, "--workspace", workspace.root
-            return run_command("nightly", *words, "--json", **prefect_server.environment)
+            return run_command("nightly", *words, "--json", **environment)
 
         yield run, firms, workspace
 
@@ -46,6 +48,12 @@ def test_the_nights_of_the_boeotia_fire(nightly, prefect_server):
     rows = pd.concat(read_layer(path) for paths in dated for path in paths)
     assert rows["class"][inside(rows, *BOEOTIA)].tolist() == ["vegetation_fire"] * 2273
     assert set(rows["class"][inside(rows, *CORINTH)]) == {"static_land"}
+
+    shown = shown_run(prefect_server.url, workspace)
+    assert shown.run["name"] == "night 19e-34n-29e-42n 2026-08-06 04:00"
+    assert set(shown.run["tags"]) == {"firesift", "night", "19e-34n-29e-42n"}
+    assert shown.counts["new detections"] == json.loads(result.stdout)["new_detections"] > 0
+    assert "Pulling VIIRS_NOAA20_NRT 2026-08" in shown.log
 
     before = snapshot(workspace.root)
     assert run("2026-08-06T04:00").returncode == 0
@@ -76,3 +84,31 @@ def test_a_failed_night_leaks_the_key_nowhere(nightly, prefect_server):
     written = b"".join((snapshot(workspace.root) | snapshot(prefect_server.home)).values())
     assert b"HTTP 500" in written
     assert KEY.encode() not in written + result.stderr.encode()
+
+
+def test_a_profiles_server_is_used_and_shows_a_failed_partition(nightly, prefect_server, tmp_path):
+    run, firms, workspace = nightly
+    firms.rows = firms.rows[firms.rows["acquired_at"] > moment("2026-07-28")]
+    firms.tamper = lambda r, good: Response(b"", 500) if "NOAA20_NRT" in r.path else good
+    profile = f'active = "ours"\n[profiles.ours]\nPREFECT_API_URL = "{prefect_server.url}"\n'
+    (tmp_path / "profiles.toml").write_text(profile)
+    assert run("2026-07-30T04:00", {"PREFECT_HOME": str(tmp_path)}).returncode == 0
+    shown = shown_run(prefect_server.url, workspace, failed_tasks=1)
+    assert (shown.run["state_name"], shown.failed_tasks) == (
+        "Degraded",
+        ["VIIRS_NOAA20_NRT 2026-07"],
+    )
+    assert not (workspace.root / "prefect").exists()
+
+
+def test_with_no_server_runs_are_kept_in_the_workspace(nightly):
+    run, firms, workspace = nightly
+    firms.rows = firms.rows[firms.rows["acquired_at"] > moment("2026-07-28")]
+    assert run("2026-07-29T04:00", {}).stderr == ""
+    unreachable = run("2026-07-30T04:00", {"PREFECT_API_URL": "http://127.0.0.1:9/api"})
+    assert "kept in the workspace" in unreachable.stderr
+    with sqlite3.connect(workspace.root / "prefect/prefect.db") as database:
+        runs = database.execute("select name, state_name from flow_run order by name").fetchall()
+        tasks = database.execute("select state_name from task_run where name = 'score'").fetchall()
+    assert runs == [(f"night 19e-34n-29e-42n 2026-07-{day} 04:00", "Completed") for day in (29, 30)]
+    assert tasks == [("Completed",)] * 2

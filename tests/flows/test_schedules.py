@@ -89,9 +89,10 @@ def test_a_worker_on_postgresql_survives_being_killed(firms, workspace, tmp_path
         own = os.environ | server.environment | QUICK | {"PATH": f"{BIN}:{os.environ['PATH']}"}
         worker = {"log": tmp_path / "worker.log", "env": own, "cwd": tmp_path}
         with background("sh", INFRA / "worker.sh", **worker):
-            night, week = wait_for(
-                lambda: len(found := call("/deployments/filter", sort="NAME_ASC")) == 2 and found
+            backfill, night, train, week = wait_for(
+                lambda: len(found := call("/deployments/filter", sort="NAME_ASC")) == 4 and found
             )
+            assert (backfill["schedules"], train["schedules"]) == ([], [])
             assert (night["schedules"][0]["schedule"]["cron"], week["name"]) == (
                 "0 4 * * *",
                 "week",
@@ -129,15 +130,36 @@ def test_a_worker_on_postgresql_survives_being_killed(firms, workspace, tmp_path
 def test_serve_runs_on_its_schedule_and_keeps_it_when_stopped(
     firms, workspace, prefect_server, tmp_path
 ):
+    def call(path, **body):
+        return requests.post(f"{prefect_server.url}{path}", json=body, timeout=30).json()
+
+    earlier = {"workspace": workspace.address, "region": "20,38,24,41"}
+    weekly = call("/flows/", name="firesift-scheduled-week")["id"]
+    call("/deployments/", name="20e-38n-24e-41n", flow_id=weekly, parameters=earlier)
     own = os.environ | prefect_server.environment | QUICK | {"FIRESIFT_SCHEDULE": "15"}
     with background(
         BIN / "firesift", "serve", log=tmp_path / "log", env=own, cwd=tmp_path
     ) as serving:
         wait_for(lambda: list(workspace.root.glob("regions/*/run.json")))
+        deployments = call("/deployments/filter", sort="NAME_ASC")
+        start = f"/deployments/{deployments[0]['id']}/create_flow_run"
+        days = {"first": str(firms.now.date() - timedelta(days=8)), "only": ["firms"]}
+        by_hand = {"id": {"any_": [call(start, parameters=days)["id"]]}}
+        wait_for(lambda: call("/flow_runs/filter", flow_runs=by_hand)[0]["end_time"])
+        assert call("/flow_runs/filter", flow_runs=by_hand)[0]["state_type"] == "COMPLETED"
         serving.terminate()
         serving.wait(120)
     assert len(read_layer(next(workspace.root.glob("layers/*/last_24h.geojson")))) == 1
-    deployments = requests.post(f"{prefect_server.url}/deployments/filter", timeout=30).json()
-    assert [(d["paused"], d["schedules"][0]["active"]) for d in deployments] == [(False, True)] * 2
+    deployments = call("/deployments/filter", sort="NAME_ASC")
+    active = {
+        d["name"]: [s["active"] and not d["paused"] for s in d["schedules"]] for d in deployments
+    }
+    assert active == {
+        "backfill-20e-38n-24e-41n": [],
+        "night-20e-38n-24e-41n": [True],
+        "train-20e-38n-24e-41n": [],
+        "week-20e-38n-24e-41n": [True],
+    }
+    assert any("Pulling" in line["message"] for line in call("/logs/filter"))
     for deployment in deployments:
         requests.delete(f"{prefect_server.url}/deployments/{deployment['id']}", timeout=30)

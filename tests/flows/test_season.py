@@ -212,17 +212,18 @@ def test_the_weekly_run_grades_retrains_and_tells_of_a_new_model(season, workspa
     season.firms.rows, season.firms.standard_until = summer.simulate(), date(2025, 5, 1)
     season.night("2025-07-20")
     season.firms.now, season.firms.standard_until = summer.NIGHT, date(2025, 7, 31)
-    week = run_week(Workspace(season.root), "19,34,29,42", summer.NIGHT, Tasks())
-    graded = week.grades["undisputed"]
+    week = run_week(Workspace(season.root), ["19,34,29,42"], summer.NIGHT, Tasks())
+    (grades,) = week.grades.values()
+    graded = grades["undisputed"]
     assert (
         graded["rows"]
         == season.firms.rows["acquired_at"].between("2025-07-13", moment("2025-07-20T04:00")).sum()
     )
-    assert graded["accuracy"] > 0.9 > week.grades["everything_is_a_fire"]["accuracy"]
+    assert graded["accuracy"] > 0.9 > grades["everything_is_a_fire"]["accuracy"]
     assert week.training.startswith("trees-")
     assert (
         "no new labels"
-        in run_week(Workspace(season.root), "19,34,29,42", summer.NIGHT, Tasks()).training
+        in run_week(Workspace(season.root), ["19,34,29,42"], summer.NIGHT, Tasks()).training
     )
     promote(Workspace(season.root), "trees")
     assert sum("now serves" in title for title in season.hook.titles()) == 1

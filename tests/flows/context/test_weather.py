@@ -12,7 +12,7 @@ from firesift.core.context import WEATHER
 from firesift.core.settings import Settings
 from firesift.demo.server import Response
 from firesift.demo.weather import WeatherStandIn, invented, refusal
-from firesift.flows.context import weather
+from firesift.flows.context import weather_requests as weather
 from tests.support import at_places, backfill, daily, days, detections, moment, store
 
 

@@ -1,19 +1,15 @@
-"""What is worth a message, and its delivery."""
+"""Queue messages, and deliver them to the alert addresses."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
-
-import pandas as pd
 
 from firesift.connectors.services import notify
 from firesift.core.settings import Settings
 from firesift.storage.outbox import Message, Outbox, digest
 from firesift.storage.workspace import Workspace
 
-_DIGEST_LINES = 20
 _FAILURES_PER_RUN = 5
 PLACE_LINK = "https://www.openstreetmap.org/?mlat={latitude}&mlon={longitude}"
 
@@ -22,40 +18,6 @@ def message(key: str, title: str, body: str, now: datetime | None = None) -> Mes
     return Message(
         key, " ".join(title.split()), body, (now or datetime.now(UTC)).isoformat(timespec="seconds")
     )
-
-
-def is_large(events: pd.DataFrame, settings: Settings) -> pd.Series:
-    return (
-        (events["area_km2"] >= settings.alert_area_km2)
-        | (events["peak_frp"] >= settings.alert_megawatts)
-        | (events["growth_km2"] >= settings.alert_growth_km2)
-    )
-
-
-def event_messages(
-    region: str, new: pd.DataFrame, large: pd.DataFrame, now: datetime
-) -> Iterator[Message]:
-    if len(new):
-        lines = list(map(_line, new.nlargest(_DIGEST_LINES, "peak_frp").to_dict("records")))
-        lines += [f"and {len(new) - len(lines)} weaker ones."] * (len(new) > len(lines))
-        title = f"{region}: {len(new)} new fire{'s' * (len(new) > 1)}"
-        yield message(
-            f"digest {region} {' '.join(sorted(new['id']))}", title, "\n".join(lines), now
-        )
-    for event in large.to_dict("records"):
-        place = PLACE_LINK.format_map(event)
-        body = f"{_line(event)}\nIt grew by {event['growth_km2']:.1f} km² in the last day.\n{place}"
-        yield message(
-            f"event {region} {event['id']}", f"{region}: large fire {event['id']}", body, now
-        )
-
-
-def _line(event: Mapping[Any, Any]) -> str:
-    danger = event["danger_class"]
-    return (
-        "{peak_frp:,.0f} MW, {area_km2:.1f} km² at {latitude:.3f}, {longitude:.3f}, "
-        "first seen {first_seen:%d %b %H:%M} UTC ({id})"
-    ).format_map(event) + ("" if pd.isna(danger) else f", {danger.replace('_', ' ')} danger")
 
 
 def queue(workspace: Workspace, messages: Iterable[Message]) -> None:
@@ -79,7 +41,8 @@ def deliver(workspace: Workspace) -> list[str]:
                 if failed[name] < _FAILURES_PER_RUN and notify.send(
                     urls[name], each.title, each.body, outbox.attachments(each)
                 ):
-                    outbox.update(each := replace(each, delivered=[*each.delivered, name]))
+                    each = replace(each, delivered=[*each.delivered, name])
+                    outbox.update(each)
                 else:
                     failed[name] += 1
             if urls.keys() <= set(each.delivered):

@@ -1,7 +1,6 @@
-"""Weather, terrain and the NDVI index, as a Parquet file a month, and the NDVI tiles."""
+"""A keyed table, stored as one Parquet file a month."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import context
-from firesift.core.errors import WorkspaceError
-from firesift.storage.files import replacing, write_bytes
+from firesift.storage.files import replacing
 from firesift.storage.parquet import read_parquet
 from firesift.storage.workspace import Workspace
 
@@ -35,7 +33,7 @@ class MonthlyTable:
         return self._read(np.unique(month_names(np.unique(days))))
 
     def where(self, column: str, values: Iterable[str]) -> pd.DataFrame:
-        """From all months."""
+        """The rows of all months whose `column` has one of the values."""
         folders = sorted(self._workspace.root.glob(f"{self._name}/month=*"))
         months = (folder.name.removeprefix("month=") for folder in folders)
         return self._read(months, [(column, "in", list(values))])
@@ -66,42 +64,3 @@ class MonthlyTable:
 
     def _path(self, month: str) -> Path:
         return self._workspace.root / self._name / f"month={month}" / "part.parquet"
-
-
-class ContextStore:
-    def __init__(self, workspace: Workspace) -> None:
-        self._root = workspace.root
-        self.weather = MonthlyTable(
-            workspace, "weather", context.WEATHER_TABLE, ["cell", "local_day"]
-        )
-        self.terrain = MonthlyTable(workspace, "terrain", context.TERRAIN_TABLE, ["id"])
-        self.ndvi = MonthlyTable(workspace, "ndvi", context.NDVI_TABLE, ["id"])
-
-    @staticmethod
-    def tile_reference(scene: str, place: str) -> str:
-        """A tile's path from the workspace's root."""
-        return f"tiles/{scene}/{place}.tif"
-
-    def has_tiles(self, references: pd.Series) -> NDArray[np.bool_]:
-        scenes = {reference.rpartition("/")[0] for reference in references.dropna().unique()}
-        found = {
-            f"{scene}/{path.name}" for scene in scenes for path in (self._root / scene).glob("*")
-        }
-        return references.isin(found).to_numpy()
-
-    def read_tile(self, reference: str) -> tuple[NDArray[np.float32], dict[str, str]] | None:
-        """Pixels and tags, or None for a tile that is gone or damaged."""
-        from firesift.storage.tiles import decode_tile  # GDAL is slow to load
-
-        with suppress(OSError, ValueError):
-            return decode_tile((self._root / reference).read_bytes())
-        return None
-
-    def geotiff(self, reference: str) -> bytes:
-        if not (path := self._root / reference).exists():
-            raise WorkspaceError(f"{path} is missing. `firesift backfill` fetches it again.")
-        return path.read_bytes()
-
-    def write_tile(self, reference: str, geotiff: bytes) -> None:
-        """It needs no lock: whoever writes a tile writes the same bytes."""
-        write_bytes(self._root / reference, geotiff)

@@ -1,0 +1,52 @@
+"""What a context source declares. Scoring imports each source, so load its clients late."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from firesift.core.health import Check
+from firesift.core.settings import Settings
+from firesift.flows.detections.selection import Selection
+from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.storage.monthly import MonthlyTable
+from firesift.storage.workspace import Workspace
+
+# About what a row of a context table takes on disk.
+ROW_BYTES = 60
+
+
+class ContextSource(ABC):
+    # Its word in `--only`, in the setting `context` and in `inputs`, and its table's folder.
+    name: str
+    # The columns that it adds to a detection, with their types.
+    columns: Mapping[str, Any]
+    # Those of the columns that models may read. They are numbers.
+    inputs: tuple[str, ...]
+    # The column that is null until the source has been asked about a detection.
+    status_column: str
+    # What `backfill` counts when it reports what was added.
+    unit = "detections"
+    # The figures that `estimate` gives, beside `disk_bytes`.
+    costs: tuple[str, ...] = ()
+
+    @abstractmethod
+    def table(self, workspace: Workspace) -> MonthlyTable: ...
+
+    @abstractmethod
+    def look_up(self, workspace: Workspace, detections: pd.DataFrame) -> pd.DataFrame:
+        """The stored row for each detection, on the same index, with nulls where there is none."""
+
+    @abstractmethod
+    def fill(self, selection: Selection, progress: Progress, tasks: Tasks) -> None:
+        """Fetch and store what the selected detections lack."""
+
+    @abstractmethod
+    def estimate(self, selection: Selection) -> Counter[str]:
+        """What `fill` would cost, without asking the service."""
+
+    @abstractmethod
+    def checks(self, settings: Settings) -> Iterable[Check]:
+        """One small request to each service that `fill` uses."""

@@ -1,0 +1,98 @@
+"""Snapshots outside a night: of scored files, of stored days, and of what was last published."""
+
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
+
+import pandas as pd
+
+from firesift.core.coverage import DayRange
+from firesift.core.errors import WorkspaceError
+from firesift.core.region import Region
+from firesift.features.events import ACTIVE_HOURS, EVENT_TYPES
+from firesift.features.sightings import BEFORE_AN_EVENT
+from firesift.features.sites import SITE_TYPES
+from firesift.flows.detections.regions import find_region
+from firesift.flows.detections.selection import Selection, day_range
+from firesift.flows.detections.tracking import track
+from firesift.flows.modelling.registry import load_model
+from firesift.flows.publish.snapshot import Snapshot, TimeSpan, newest_photo, week_of_photos
+from firesift.flows.score import score
+from firesift.storage.layers import PROPERTIES, read_geopackage
+from firesift.storage.publication import Layers, RegionState
+from firesift.storage.workspace import Workspace
+
+_DANGER_LASTS = timedelta(days=2)
+
+
+def published_snapshot(workspace: Workspace, state: RegionState) -> Snapshot:
+    """What the last night published, with the photos up to the present."""
+    now = datetime.fromisoformat(state.read("published")["as_of"])
+    package = Layers(state.layers).geopackage
+    return Snapshot(
+        workspace,
+        state.region(),
+        now,
+        detections=read_geopackage(package, "detections").astype(PROPERTIES),
+        events=read_geopackage(package, "events", is_shaped=True).astype(EVENT_TYPES),
+        danger=current_danger([state], now),
+        photo_span=week_of_photos(now, is_live=True),
+        tables={"sites": read_geopackage(package, "sites").astype(SITE_TYPES)},
+    )
+
+
+def current_danger(states: list[RegionState], now: datetime) -> pd.DataFrame | None:
+    """The stored danger grids that are about that time, as one table."""
+    current = []
+    for state in states:
+        grid = state.table("danger")
+        if grid is not None and abs(pd.Timestamp(grid["date"].min(), tz=UTC) - now) < _DANGER_LASTS:
+            current.append(grid)
+    return pd.concat(current, ignore_index=True) if current else None
+
+
+def snapshot_of(
+    workspace: Workspace, scored: pd.DataFrame, region: Region | None = None
+) -> Snapshot:
+    """As of the newest row. Events keep the ids that nightly runs gave them."""
+    now = scored["acquired_at"].max() if len(scored) else datetime.now(UTC)
+    states = RegionState.all(workspace)
+    members = [table for table in (state.table("events") for state in states) if table is not None]
+    earlier = pd.concat(members, ignore_index=True).drop_duplicates("id") if members else None
+    first = min([now, *scored["acquired_at"][:1]])
+    return Snapshot(
+        workspace,
+        region,
+        now,
+        detections=scored,
+        events=track(earlier, scored, None, now).events,
+        danger=current_danger(states, now),
+        photo_span=TimeSpan(first - BEFORE_AN_EVENT, now + timedelta(hours=ACTIVE_HOURS)),
+        is_stored=False,
+    )
+
+
+def stored_snapshot(
+    workspace: Workspace,
+    region: str | None,
+    first: date | None,
+    last: date | None,
+    model: str | None,
+) -> Snapshot:
+    """Of the days given, or else of the newest week that has a detection or a photo."""
+    area = find_region(workspace, region) if region else None
+    selection = Selection(workspace, area, day_range(first, last), datetime.now(UTC))
+    end = datetime.combine(selection.days.last, time.max, UTC)
+    newest_month = next(selection.months("Reading", newest_first=True), None)
+    if newest_month:
+        newest = newest_month[1]["acquired_at"].max()
+    else:
+        start = datetime.combine(selection.days.first, time(), UTC)
+        newest = newest_photo(workspace, area, TimeSpan(start, end))
+    if newest is None:
+        raise WorkspaceError(
+            f"{workspace.root} has no detections or photos of that place and time."
+        )
+    days = DayRange(first or newest.date() - timedelta(days=6), newest.date())
+    scored = score(workspace, selection.read(days), load_model(workspace, model))
+    photo_span = TimeSpan(datetime.combine(days.first, time(), UTC), end)
+    return replace(snapshot_of(workspace, scored, area), now=newest, photo_span=photo_span)
