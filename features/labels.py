@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import Ints
-from firesift.features.persistence import DISPUTED_CELL
+from firesift.core.persistence import DISPUTED_CELL
 from firesift.features.sea import is_open_sea
 
 

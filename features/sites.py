@@ -4,8 +4,8 @@ import pandas as pd
 
 from firesift.core import schema
 from firesift.core.context import as_table
+from firesift.core.persistence import LISTED_SITE
 from firesift.features.linking import linked_groups
-from firesift.features.persistence import LISTED_SITE
 
 _LINK_KM = 1.2
 SITE_COLUMNS = ["acquired_at", "latitude", "longitude", "frp"]

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.features.persistence import PERSISTENT_DAYS
+from firesift.core.persistence import PERSISTENT_DAYS
 
 Mask = NDArray[np.bool_]
 FEWEST_PIXELS_OF_A_CLUSTER = 3

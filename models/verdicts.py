@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.features.persistence import at_established_site, at_fringe_of_site
-from firesift.features.spreading import may_be_spreading, spreading
+from firesift.core.persistence import at_established_site, at_fringe_of_site
+from firesift.core.spreading import may_be_spreading, spreading
 from firesift.models.reasons import FEWEST_PIXELS_OF_A_CLUSTER, reasons
 
 Mask = NDArray[np.bool_]

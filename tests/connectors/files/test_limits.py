@@ -21,7 +21,8 @@ import json, re, resource, sys
 from pathlib import Path
 from firesift.connectors.files.daily_tables import read_daily_table as days
 from firesift.connectors.firms.files import read_download as firms
-from firesift.connectors.files.user_labels import read_corrections as corrections, read_known_sites as sites
+from firesift.connectors.files.user_labels import read_corrections as corrections
+from firesift.connectors.files.user_labels import read_known_sites as sites
 from firesift.connectors.photos.flight_log import read_flight_log as log
 from firesift.connectors.files.vectors import file_region as region
 from firesift.core.settings import load_settings as settings
