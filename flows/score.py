@@ -42,18 +42,25 @@ def known_past(
     return pd.concat(parts, ignore_index=True), [*store.coverage.read(days), *observed]
 
 
+def in_scoring_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """By time, then satellite, then place."""
+    keys = (*schema.coordinates(rows), rows["satellite"].cat.codes, schema.minutes(rows))
+    return rows.iloc[np.lexsort(keys)].reset_index(drop=True)
+
+
 def score(
-    workspace: Workspace, rows: pd.DataFrame, model: Model, observed: Sequence[Coverage] = ()
+    workspace: Workspace,
+    rows: pd.DataFrame,
+    model: Model,
+    observed: Sequence[Coverage] = (),
+    user_files: UserFiles | None = None,
 ) -> pd.DataFrame:
     """The rows in order of time, with the model's answers. `observed` is what their file saw."""
-    user_files = UserFiles(workspace.settings)
+    user_files = user_files or UserFiles(workspace.settings)
     if rows.empty:
         classes = pd.CategoricalDtype(class_names(model.card.recipe.outputs))
         return as_table(rows, schema.DTYPES | PROPERTIES | {"class": classes, "usual": "bool"})
-    order = np.lexsort(
-        (*schema.coordinates(rows), rows["satellite"].cat.codes, schema.minutes(rows))
-    )
-    rows = rows.iloc[order].reset_index(drop=True)
+    rows = in_scoring_order(rows)
     past, coverage = known_past(workspace, rows, observed)
     rows = with_context(workspace, rows)
     users, sources = user_files.labels(rows), context_inputs()

@@ -16,4 +16,4 @@ _TYPES = {
 
 
 def answers_table(workspace: Workspace) -> MonthlyTable:
-    return MonthlyTable(workspace, "answers", _TYPES, ["id"])
+    return MonthlyTable(workspace, "answers", _TYPES, ["id"], required=_TYPES)

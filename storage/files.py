@@ -1,16 +1,39 @@
 """Writes that appear whole or not at all."""
 
 import filecmp
+import hashlib
 import io
 import json
 import os
+import re
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from pydantic import TypeAdapter, ValidationError
+
 from firesift.core.errors import WorkspaceError
+
+_DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}\.tmp")
+_STALE_DRAFT_SECONDS = 24 * 3600
+
+
+class DamagedError(WorkspaceError):
+    """A file's bytes could be read, and are not what was written."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"{self.path} is damaged ({self.cause}). Restore it from a backup."
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
 
 
 def is_local(path: Path) -> bool:
@@ -70,5 +93,32 @@ def read_json(path: Path, default: Any) -> Any:
         raise damaged(path, error) from None
 
 
-def damaged(path: Path, error: Exception) -> WorkspaceError:
-    return WorkspaceError(f"{path} is damaged ({error}). Restore it from a backup.")
+def read_shaped(path: Path, shape: Any) -> Any:
+    """Read a JSON file as an instance of the type `shape`."""
+    try:
+        return TypeAdapter(shape).validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise damaged(path, error) from None
+
+
+def damaged(path: Path, cause: object) -> DamagedError:
+    if isinstance(cause, ValidationError):
+        first = cause.errors()[0]
+        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
+    printable = "".join(each if each.isprintable() else " " for each in str(cause)[:160])
+    return DamagedError(path, " ".join(printable.split()))
+
+
+def remove_stale_drafts(root: Path) -> int:
+    """Remove and count the drafts of killed writers: those that have not changed for a day."""
+    if not is_local(root):
+        return 0
+    removed = 0
+    for folder, _, names in os.walk(root):
+        for name in filter(_DRAFT_NAME.fullmatch, names):
+            draft = Path(folder, name)
+            with suppress(OSError):
+                if time.time() - draft.stat().st_mtime > _STALE_DRAFT_SECONDS:
+                    draft.unlink()
+                    removed += 1
+    return removed

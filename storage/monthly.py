@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import context
-from firesift.storage.files import replacing
-from firesift.storage.parquet import read_parquet
+from firesift.storage.damage import read_or_set_aside
+from firesift.storage.files import damaged, replacing
+from firesift.storage.parquet import read_parquet, require_columns
 from firesift.storage.workspace import Workspace
 
 
@@ -21,8 +22,15 @@ def month_names(days: NDArray[np.int64]) -> NDArray[np.str_]:
 
 class MonthlyTable:
     def __init__(
-        self, workspace: Workspace, name: str, dtypes: Mapping[str, Any], key: list[str]
+        self,
+        workspace: Workspace,
+        name: str,
+        dtypes: Mapping[str, Any],
+        key: list[str],
+        required: Iterable[str] = (),
     ) -> None:
+        """A month that lacks a `required` column is damaged. Other columns are read as nulls."""
+        self._required = list(required)
         self._workspace, self._name, self._dtypes, self._key = workspace, name, dtypes, key
 
     def exists(self) -> bool:
@@ -36,7 +44,9 @@ class MonthlyTable:
         """The rows of all months whose `column` has one of the values."""
         folders = sorted(self._workspace.root.glob(f"{self._name}/month=*"))
         months = (folder.name.removeprefix("month=") for folder in folders)
-        return self._read(months, [(column, "in", list(values))])
+        wanted = list(values)
+        parts = [rows[rows[column].isin(wanted)] for rows in map(self._month, months)]
+        return self._joined(parts)
 
     def matching(self, keys: pd.DataFrame, days: NDArray[np.int64]) -> pd.DataFrame:
         """The stored row for each of `keys`, on its index, with nulls where there is none."""
@@ -55,12 +65,26 @@ class MonthlyTable:
                 with replacing(self._path(str(month))) as file:
                     merged.to_parquet(file, index=False, compression="zstd")
 
-    def _read(self, months: Iterable[str], filters: object = None) -> pd.DataFrame:
-        paths = (self._path(month) for month in months)
-        stored = [read_parquet(path, None, filters) for path in paths if path.exists()]
-        return context.as_table(
-            pd.concat(stored, ignore_index=True) if stored else [], self._dtypes
-        )
+    def _read(self, months: Iterable[str]) -> pd.DataFrame:
+        return self._joined([self._month(month) for month in months])
+
+    def _joined(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
+        return context.as_table(pd.concat(parts, ignore_index=True) if parts else [], self._dtypes)
+
+    def _month(self, month: str) -> pd.DataFrame:
+        """A month's rows. A damaged file is set aside, and its rows are then missing."""
+        rows = read_or_set_aside(self._workspace, self._path(month), self._read_file)
+        return self._joined([]) if rows is None else rows
+
+    def _read_file(self, path: Path) -> pd.DataFrame:
+        rows = read_parquet(path)
+        require_columns(path, rows, self._required)
+        if rows.columns.intersection(list(self._dtypes)).empty:
+            raise damaged(path, "it has none of its columns")
+        try:
+            return context.as_table(rows, self._dtypes)
+        except (ValueError, TypeError) as error:
+            raise damaged(path, error) from None
 
     def _path(self, month: str) -> Path:
         return self._workspace.root / self._name / f"month={month}" / "part.parquet"

@@ -1,16 +1,24 @@
-"""Alerts: pending until delivered to every address, then recorded so that none is repeated."""
+"""Alerts: pending until their recipients have them, then recorded so that none is repeated."""
 
-import hashlib
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
-from firesift.storage.files import read_json, write_json
+from firesift.core.errors import WorkspaceError
+from firesift.storage.damage import Notices, read_or_set_aside
+from firesift.storage.files import digest, read_shaped, write_json
 from firesift.storage.workspace import Workspace
+
+__all__ = ["Message", "Outbox", "digest"]
+# A pending message is stored twice, so that either file can be rebuilt from the other.
+_PENDING_FOLDERS = ("pending", "copies")
 
 
 @dataclass(frozen=True)
 class Message:
-    """One alert. `key` identifies its subject: a second message with the same key is dropped."""
+    """One alert. `key` names what it tells: a second message with the same key is dropped."""
 
     key: str
     title: str
@@ -20,39 +28,99 @@ class Message:
     delivered: list[str] = field(default_factory=list)
     # A file's path from the workspace's root.
     attachment: str | None = None
+    # Digests of the addresses it is for. None stands for all that are configured.
+    recipients: list[str] | None = None
+    # Since when it waits only for recipients that are no longer configured.
+    stranded_since: str | None = None
 
+    def __post_init__(self) -> None:
+        for moment in (self.created, self.stranded_since):
+            if moment is not None:
+                datetime.fromisoformat(moment)
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+    @property
+    def is_for_operator(self) -> bool:
+        """Whether it is about firesift itself, and not about a fire."""
+        return self.key.startswith(("failed ", "notice ", "promotion "))
 
 
 class Outbox:
-    """A workspace's pending and sent alerts. The caller holds the workspace's `alerts` lock."""
+    """A workspace's pending and sent alerts. A writer holds the workspace's `alerts` lock."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._root, self._folder = workspace.root, workspace.root / "alerts"
+        self._workspace, self._folder = workspace, workspace.root / "alerts"
 
     def add(self, message: Message) -> None:
-        if not any(self._path(state, message).exists() for state in ("pending", "sent")):
+        if not self.was_sent(message) and self._read(_file_name(message)) is None:
             self.update(message)
 
+    def was_sent(self, message: Message) -> bool:
+        return (self._folder / "sent" / _file_name(message)).exists()
+
     def pending(self) -> list[Message]:
-        found = (Message(**read_json(path, {})) for path in self._folder.glob("pending/*.json"))
+        """The pending messages, oldest first."""
+        names = {
+            path.name for each in _PENDING_FOLDERS for path in self._folder.glob(f"{each}/*.json")
+        }
+        found = []
+        for name in names:
+            try:
+                message = self._read(name)
+            except OSError as error:  # it must not hold up the others
+                Notices(self._workspace).add(f"The alert {name} can't be read: {error.strerror}.")
+                continue
+            if message:
+                found.append(message)
         return sorted(found, key=lambda message: (message.created, message.key))
 
+    def _read(self, name: str) -> Message | None:
+        paths = [self._folder / each / name for each in _PENDING_FOLDERS]
+        stored = [path for path in paths if path.exists()]
+        read = partial(read_shaped, shape=Message)
+        copies = [read_or_set_aside(self._workspace, path, read) for path in stored]
+        message: Message | None = next((copy for copy in copies if copy), None)
+        if message is None:
+            if stored and not (self._folder / "sent" / name).exists():
+                Notices(self._workspace).add(
+                    f"The unsent message {name} is lost, and may have told of a fire. "
+                    "Check the map for current fires."
+                )
+        elif copies != [message, message] and not self._workspace.read_only:
+            with suppress(WorkspaceError):
+                self.update(message)
+        return message
+
     def attachments(self, message: Message) -> dict[str, bytes]:
-        """The content of a message's attachment by file name, or nothing if the file is gone."""
-        if not message.attachment:
-            return {}
-        path = self._root / message.attachment
-        return {path.name: path.read_bytes()} if path.exists() else {}
+        """The content of a message's attachment by file name, or nothing if it can't be read."""
+        if message.attachment:
+            path = self._workspace.root / message.attachment
+            with suppress(OSError):
+                if content := path.read_bytes():
+                    return {path.name: content}
+        return {}
 
     def update(self, message: Message) -> None:
-        write_json(self._path("pending", message), asdict(message))
+        for folder in _PENDING_FOLDERS:
+            write_json(self._folder / folder / _file_name(message), asdict(message))
 
     def close(self, message: Message) -> None:
-        write_json(self._path("sent", message), asdict(message))
-        self._path("pending", message).unlink()
+        write_json(self._folder / "sent" / _file_name(message), asdict(message))
+        for folder in _PENDING_FOLDERS:
+            (self._folder / folder / _file_name(message)).unlink(missing_ok=True)
 
-    def _path(self, state: str, message: Message) -> Path:
-        return self._folder / state / f"{digest(message.key)}.json"
+    def last_recipients(self) -> list[str]:
+        """The digests of the addresses that were last configured."""
+        read = partial(read_shaped, shape=list[str])
+        return read_or_set_aside(self._workspace, self._recipients_file, read) or []
+
+    def remember_recipients(self, digests: list[str]) -> None:
+        if digests != self.last_recipients():
+            write_json(self._recipients_file, digests)
+
+    @property
+    def _recipients_file(self) -> Path:
+        return self._folder / "recipients.json"
+
+
+def _file_name(message: Message) -> str:
+    return f"{digest(message.key)}.json"

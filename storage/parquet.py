@@ -1,5 +1,6 @@
 """Read Parquet, and write GeoParquet."""
 
+import io
 import json
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -17,14 +18,35 @@ from firesift.storage.files import damaged
 
 # Small, since a read of one region decodes whole groups.
 _ROWS_PER_GROUP = 10_000
+_DECODING_ERRORS = (pa.ArrowException, OSError, ValueError, KeyError, TypeError)
 
 
 def read_parquet(path: Path, columns: list[str] | None = None, filters: Any = None) -> pd.DataFrame:
     try:
         with path.open("rb") as file:
             return pd.read_parquet(file, columns=columns, filters=filters)
-    except pa.ArrowException as error:
-        raise damaged(path, error) from None
+    except (FileNotFoundError, MemoryError):
+        raise
+    except _DECODING_ERRORS:
+        _raise_if_damaged(path, columns)
+        raise
+
+
+def _raise_if_damaged(path: Path, columns: list[str] | None) -> None:
+    """Decode the file from memory, since Arrow raises `OSError` for bad bytes and bad disks."""
+    content = io.BytesIO(path.read_bytes())
+    try:
+        pd.read_parquet(content, columns=columns)
+    except MemoryError:
+        raise
+    except _DECODING_ERRORS as error:
+        raise damaged(path, str(error).rpartition("'<Buffer>': ")[2]) from None
+
+
+def require_columns(path: Path, rows: pd.DataFrame, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in rows:
+            raise damaged(path, f"it has no column {name}")
 
 
 def write_points(file: BinaryIO, chunks: Iterable[pd.DataFrame]) -> int:

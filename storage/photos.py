@@ -21,7 +21,9 @@ def photo_times(rows: pd.DataFrame) -> pd.Series:
 class PhotoStore:
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
-        self._table = MonthlyTable(workspace, "photos", STORED_PHOTO_TABLE, ["id"])
+        self._table = MonthlyTable(
+            workspace, "photos", STORED_PHOTO_TABLE, ["id"], required=STORED_PHOTO_TABLE
+        )
 
     def add(self, rows: pd.DataFrame, thumbnails: Mapping[str, bytes]) -> None:
         for name, jpeg in thumbnails.items():

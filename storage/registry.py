@@ -1,9 +1,11 @@
 """Trained models, one folder each, and the record of which one serves."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
-from firesift.storage.files import read_json, write_bytes, write_json
+from firesift.storage.damage import read_or_set_aside
+from firesift.storage.files import read_shaped, write_bytes, write_json
 from firesift.storage.workspace import Workspace
 
 _COMPLETE = ".complete"
@@ -40,7 +42,11 @@ class Registry:
 
     def promotions(self) -> list[str]:
         """Every model that has been made to serve, in order. The last one serves now."""
-        return list(read_json(self._serving, []))
+        read = partial(read_shaped, shape=list[str])
+        return read_or_set_aside(self._workspace, self._serving, read) or []
+
+    def holds(self, model_id: str) -> bool:
+        return (self.folder(model_id) / _COMPLETE).exists()
 
     def promote(self, model_id: str) -> None:
         with self._workspace.lock():

@@ -4,7 +4,8 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,24 +14,38 @@ from firesift.core.errors import BusyError, WorkspaceError
 from firesift.core.region import folder_name
 from firesift.core.settings import Settings, load_settings, workspace_location
 from firesift.storage import object_store
-from firesift.storage.files import is_local, read_json, write_bytes, write_json
+from firesift.storage.damage import set_aside
+from firesift.storage.files import DamagedError, is_local, read_shaped, write_bytes, write_json
 
 FORMAT = 1
 _LOCK_WAIT_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class _Marker:
+    format: int = FORMAT
+    simulated: bool | None = None
 
 
 class Workspace:
     """A folder or S3 prefix, with its settings. Nothing is created until the first write."""
 
     def __init__(
-        self, location: str | Path | None = None, settings: Settings | None = None
+        self,
+        location: str | Path | None = None,
+        settings: Settings | None = None,
+        read_only: bool = False,
     ) -> None:
+        """With `read_only`, damaged files are listed in `notices` and not set aside."""
+        self.read_only = read_only
+        # What this process has for the operator, by cause.
+        self.notices: dict[str, str] = {}
         text = workspace_location(str(location or ""))
         self.root = object_store.open_root(text) if "://" in text else Path(text).expanduser()
         if self.root.is_file():
             raise WorkspaceError(f"The workspace {self.root} is a file, not a folder.")
         self._marker = self.root / "workspace.json"
-        found = read_json(self._marker, {}).get("format", FORMAT)
+        found = self._read_marker().format
         if found > FORMAT:
             raise WorkspaceError(
                 f"{self.root} has format {found}, and this firesift reads up to format {FORMAT}. "
@@ -38,11 +53,26 @@ class Workspace:
             )
         self.settings = settings or load_settings(self.root / "firesift.toml")
 
+    def _read_marker(self) -> _Marker:
+        """A damaged marker is set aside, and the next writer makes a new one."""
+        try:
+            marker: _Marker = read_shaped(self._marker, _Marker)
+        except FileNotFoundError:
+            return _Marker()
+        except DamagedError as error:
+            with suppress(WorkspaceError):
+                set_aside(self, self._marker, error)
+            return _Marker()
+        return marker
+
     @contextmanager
-    def lock(self, name: str = "write", wait: bool = True) -> Iterator[None]:
+    def lock(
+        self, name: str = "write", wait: bool = True, seconds: float = _LOCK_WAIT_SECONDS
+    ) -> Iterator[None]:
         """Wait for other holders of the named lock. A killed process's locks are released."""
         path = self.root / ".locks" / f"{name}.lock"
-        seconds = _LOCK_WAIT_SECONDS if wait else 0
+        if not wait:
+            seconds = 0
         with ExitStack() as held:
             try:
                 if is_local(path):
@@ -51,7 +81,9 @@ class Workspace:
                 else:
                     held.enter_context(object_store.lease(path, seconds))
             except TimeoutError:
-                raise BusyError(f"Another firesift has held {path} for an hour.") from None
+                raise BusyError(
+                    f"Another firesift holds {path}. This one waited {seconds / 60:.0f} minutes."
+                ) from None
             except OSError as error:
                 cause = error.strerror or error
                 raise WorkspaceError(f"{self.root} can't be written: {cause}") from None
@@ -59,8 +91,14 @@ class Workspace:
                 write_json(self._marker, {"format": FORMAT, "simulated": self.settings.simulated})
             yield
 
+    def impatient(self, silence_seconds: float) -> "Workspace":
+        """The same workspace, in which a request is tried once and given little time."""
+        timeout = min(self.settings.timeout_seconds, silence_seconds)
+        changes = {"attempts": 1, "timeout_seconds": timeout}
+        return Workspace(self.address, self.settings.model_copy(update=changes))
+
     def exists(self) -> bool:
-        return self._marker.exists()
+        return self._marker.exists() or (self.root / "damaged").exists()
 
     @property
     def address(self) -> str:
@@ -75,7 +113,8 @@ class Workspace:
 
     @property
     def simulated(self) -> bool:
-        return bool(read_json(self._marker, {}).get("simulated", self.settings.simulated))
+        recorded = self._read_marker().simulated
+        return self.settings.simulated if recorded is None else recorded
 
     def refuse_mixing(self) -> None:
         """Keep simulated and real detections out of each other's workspaces."""
@@ -93,9 +132,12 @@ class Workspace:
             yield folder
             shutil.rmtree(folder)
 
+    def download_path(self, name: str) -> Path:
+        return self.root / "downloads" / name
+
     def cached_download(self, name: str, fetch: Callable[[], bytes]) -> bytes:
         """The file of this name in `downloads/`, fetched first if it is not there yet."""
-        path = self.root / "downloads" / name
+        path = self.download_path(name)
         if not path.exists():
             content = fetch()
             with self.lock():

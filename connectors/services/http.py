@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from pydantic import SecretStr
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from firesift.connectors.files.tables import excerpt
+from firesift.connectors.services.background import in_background
 from firesift.core.errors import ServiceError, TransientError
 from firesift.core.settings import Settings
 
@@ -19,6 +21,8 @@ for _logger in ("urllib3.connectionpool", "urllib3.connection", "urllib3.poolman
     logging.getLogger(_logger).setLevel(logging.ERROR)
 
 _CONNECT_SECONDS = 20
+# A whole reply may take this many times as long as a service may stay silent.
+_TIMEOUTS_PER_REPLY = 5
 _LONGEST_PAUSE_SECONDS = 120
 _TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
 T = TypeVar("T")
@@ -78,6 +82,14 @@ class Http:
 
     def send(self, what: str, url: str, kilobytes: int | None = None, **request: Any) -> Reply:
         """Send one request, with no retry. With `kilobytes`, read only that much of the reply."""
+        seconds = _TIMEOUTS_PER_REPLY * self._settings.timeout_seconds
+        try:
+            return in_background(partial(self._send, what, url, kilobytes, request)).result(seconds)
+        except TimeoutError:
+            # Not transient: a retry would hold the run for as long again.
+            raise ServiceError(f"{what}: the reply was not whole after {seconds:g} s") from None
+
+    def _send(self, what: str, url: str, kilobytes: int | None, request: dict[str, Any]) -> Reply:
         timeout = self._settings.timeout_seconds
         kind: type[ServiceError] = TransientError
         try:

@@ -1,15 +1,27 @@
 """Send messages through Apprise, and call the heartbeat. Their addresses hold secrets."""
 
 import logging
+import threading
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from mimetypes import guess_type
 from typing import Any
 
+from firesift.connectors.services.background import in_background
 from firesift.connectors.services.http import Http, Reply
+from firesift.core.errors import ServiceError
 from firesift.core.settings import Settings
 
 logging.getLogger("apprise").disabled = True
+_PATIENCE_SECONDS = 30
+# Apprise loads its services on first use, which two threads must not do at once.
+_loading = threading.Lock()
+
+
+def patience_seconds(settings: Settings) -> float:
+    """How long a run waits for an alert address, or the heartbeat, that doesn't finish."""
+    return min(_PATIENCE_SECONDS, settings.timeout_seconds)
 
 
 def is_address(address: str) -> bool:
@@ -19,21 +31,39 @@ def is_address(address: str) -> bool:
     return bool(apprise.Apprise().add(address))
 
 
-def send(address: str, title: str, body: str, files: Mapping[str, bytes] = {}) -> bool:
-    import apprise  # slow to load
-    from apprise.attachment.memory import AttachMemory
-
+def send(
+    address: str,
+    title: str,
+    body: str,
+    files: Mapping[str, bytes] = {},
+    seconds: float = _PATIENCE_SECONDS,
+) -> bool:
+    """Whether the address took the message within `seconds`."""
     if "overflow=" not in address:  # some services refuse a message as long as a full digest
         separator = "&" if "?" in address else "?"
         address += f"{separator}overflow=split"
-    service = apprise.Apprise()
+    with _loading:
+        import apprise  # slow to load
+        from apprise.attachment.memory import AttachMemory
+
+        # Otherwise it sends from a pool of threads, which the process waits for at its exit.
+        service = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
+        if not service.add(address):
+            return False
     attached: Any = [AttachMemory(data, name, guess_type(name)[0]) for name, data in files.items()]
-    if not service.add(address):
-        return False
-    delivered = service.notify(
-        body, title, body_format=apprise.NotifyFormat.TEXT, attach=attached or None
+    sending = in_background(
+        partial(
+            service.notify,
+            body,
+            title,
+            body_format=apprise.NotifyFormat.TEXT,
+            attach=attached or None,
+        )
     )
-    return bool(delivered)
+    try:
+        return bool(sending.result(seconds))
+    except TimeoutError:
+        return False
 
 
 def call_heartbeat(settings: Settings) -> None:
@@ -41,5 +71,11 @@ def call_heartbeat(settings: Settings) -> None:
         if reply.status >= 300:
             raise replace(reply, content=b"").error()  # the page may quote part of the address
 
-    if settings.heartbeat:
-        Http(settings).fetch("The heartbeat", settings.heartbeat.get_secret_value(), check)
+    if not settings.heartbeat:
+        return
+    address = settings.heartbeat.get_secret_value()
+    calling = in_background(partial(Http(settings).fetch, "The heartbeat", address, check))
+    try:
+        calling.result(patience_seconds(settings))
+    except TimeoutError:
+        raise ServiceError("The heartbeat: no answer in time") from None

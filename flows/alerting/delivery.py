@@ -1,16 +1,27 @@
 """Queue messages, and deliver them to the alert addresses."""
 
-from collections import Counter
-from collections.abc import Iterable
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence, Set
+from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from firesift.connectors.services import notify
+from firesift.connectors.services.background import in_background
+from firesift.core.errors import WorkspaceError
 from firesift.core.settings import Settings
-from firesift.storage.outbox import Message, Outbox, digest
+from firesift.storage.files import digest
+from firesift.storage.outbox import Message, Outbox
 from firesift.storage.workspace import Workspace
 
-_FAILURES_PER_RUN = 5
+# One refused message must not hold up the rest, nor a dead address the run.
+_FAILURES_PER_ADDRESS = 5
+_SECONDS_PER_DELIVERY = 180
+_LOCK_WAIT_SECONDS = _SECONDS_PER_DELIVERY + 60
+# How long a message waits for an address that was removed, with no other in its place.
+_WAIT_FOR_REMOVED = timedelta(days=1)
 PLACE_LINK = "https://www.openstreetmap.org/?mlat={latitude}&mlon={longitude}"
 
 
@@ -20,35 +31,137 @@ def message(key: str, title: str, body: str, now: datetime | None = None) -> Mes
     )
 
 
-def queue(workspace: Workspace, messages: Iterable[Message]) -> None:
-    with workspace.lock("alerts"):
-        for each in messages:
-            Outbox(workspace).add(each)
-
-
 def addresses(settings: Settings) -> list[str]:
     return settings.alert_urls.get_secret_value().split() if settings.alert_urls else []
 
 
+def _addresses_by_digest(settings: Settings) -> dict[str, str]:
+    return {digest(address): address for address in addresses(settings)}
+
+
+def queue(workspace: Workspace, messages: Iterable[Message]) -> None:
+    """A message that names no recipients is for the configured addresses, or else the last ones."""
+    outbox = Outbox(workspace)
+    with workspace.lock("alerts", seconds=_LOCK_WAIT_SECONDS):
+        everyone = list(_addresses_by_digest(workspace.settings)) or outbox.last_recipients()
+        for each in messages:
+            outbox.add(replace(each, recipients=everyone) if each.recipients is None else each)
+
+
 def deliver(workspace: Workspace) -> list[str]:
-    """Send what is pending, the newest first, and give a warning for each address that failed."""
-    urls = {digest(url): url for url in addresses(workspace.settings)}
-    outbox, failed = Outbox(workspace), Counter[str]()
-    with workspace.lock("alerts"):
-        for each in reversed(outbox.pending()):
-            for name in sorted(urls.keys() - set(each.delivered)):
-                # One refused message must not hold up the rest, nor a dead address the run.
-                if failed[name] < _FAILURES_PER_RUN and notify.send(
-                    urls[name], each.title, each.body, outbox.attachments(each)
-                ):
-                    each = replace(each, delivered=[*each.delivered, name])
-                    outbox.update(each)
-                else:
-                    failed[name] += 1
-            if urls.keys() <= set(each.delivered):
-                outbox.close(each)
+    """Send what is pending, and give a warning for each address that failed."""
+    outbox, configured = Outbox(workspace), _addresses_by_digest(workspace.settings).keys()
+
+    def record(each: Message) -> None:
+        with suppress(WorkspaceError, OSError):  # on a full disk, the rest must still go out
+            outbox.update(each)
+
+    with workspace.lock("alerts", seconds=_LOCK_WAIT_SECONDS):
+        tried = _send(workspace.settings, outbox.pending(), outbox.attachments, record)
+        with suppress(WorkspaceError, OSError):
+            for each in tried:
+                _settle(outbox, each, configured)
+            if configured:
+                outbox.remember_recipients(list(configured))
+    if not configured and any(each.recipients != [] for each in tried):
+        return ["Alerts are waiting for a run that has alert_urls."]
     return [
         f"Address {number} of alert_urls failed. Its alerts are kept for the next run."
-        for number, name in enumerate(urls, start=1)
-        if name in failed
+        for number, name in enumerate(configured, start=1)
+        if any(name in _owed(each, configured) for each in tried)
     ]
+
+
+def send_now(workspace: Workspace, messages: Iterable[Message]) -> list[str]:
+    """Queue and deliver, or else send directly, as on a full disk. It gives warnings.
+
+    It raises `WorkspaceError` if a message is neither queued nor with all of its recipients.
+    """
+    messages = list(messages)
+    try:
+        queue(workspace, messages)
+        return deliver(workspace)
+    except (WorkspaceError, OSError) as error:
+        outbox, unsent = Outbox(workspace), messages
+        with suppress(OSError):
+            unsent = [each for each in messages if not outbox.was_sent(each)]
+        if not send_directly(workspace.settings, unsent, outbox.attachments):
+            raise WorkspaceError(f"Alerts could be neither queued nor sent: {error}") from None
+        return [f"Alerts could not be queued, so the next run may repeat them: {error}"]
+
+
+def send_directly(
+    settings: Settings,
+    messages: Sequence[Message],
+    attachments: Callable[[Message], dict[str, bytes]] = lambda _: {},
+) -> bool:
+    """Send without the outbox, and say whether each configured recipient has each message."""
+    tried = _send(settings, messages, attachments, record=lambda _: None)
+    return not any(_owed(each, _addresses_by_digest(settings).keys()) for each in tried)
+
+
+def _owed(each: Message, configured: Set[str]) -> set[str]:
+    """The configured addresses that a message must still go to."""
+    if each.recipients is not None:
+        waiting = set(each.recipients) - set(each.delivered)
+        if waiting <= configured:
+            return waiting
+    # It names no recipients, or one of them may have been replaced by any of these.
+    return set(configured) - set(each.delivered)
+
+
+def _settle(outbox: Outbox, each: Message, configured: Set[str]) -> None:
+    """Close a message that is done."""
+    recipients = set(configured if each.recipients is None else each.recipients)
+    if not configured:
+        if each.recipients is not None and recipients <= set(each.delivered):
+            outbox.close(each)
+        return
+    if _owed(each, configured):
+        if each.stranded_since:
+            outbox.update(replace(each, stranded_since=None))
+        return
+    now = datetime.now(UTC)
+    has_reached_replacement = bool(configured - recipients)
+    if recipients <= set(each.delivered) or has_reached_replacement:
+        outbox.close(each)
+    elif each.stranded_since is None:
+        outbox.update(replace(each, stranded_since=now.isoformat(timespec="seconds")))
+    elif now - datetime.fromisoformat(each.stranded_since).astimezone(UTC) > _WAIT_FOR_REMOVED:
+        outbox.close(each)
+
+
+def _send(
+    settings: Settings,
+    oldest_first: Sequence[Message],
+    attachments: Callable[[Message], dict[str, bytes]],
+    record: Callable[[Message], None],
+) -> list[Message]:
+    """Send to all addresses at once, fires first and then the newest. Gives the updated messages."""
+    urls = _addresses_by_digest(settings)
+    in_order = sorted(reversed(oldest_first), key=lambda each: each.is_for_operator)
+    updated = {each.key: each for each in in_order}
+    updating = threading.Lock()
+    deadline = time.monotonic() + _SECONDS_PER_DELIVERY
+
+    def send_to(name: str) -> None:
+        failures, patience = 0, notify.patience_seconds(settings)
+        for each in in_order:
+            if name not in _owed(each, urls.keys()):
+                continue
+            started = time.monotonic()
+            seconds = min(patience, deadline - started)
+            if seconds <= 0 or failures == _FAILURES_PER_ADDRESS:
+                return
+            if notify.send(urls[name], each.title, each.body, attachments(each), seconds):
+                with updating:
+                    delivered = [*updated[each.key].delivered, name]
+                    updated[each.key] = replace(each, delivered=delivered)
+                    record(updated[each.key])
+            else:
+                failures += 1
+                patience -= time.monotonic() - started
+
+    for sender in [in_background(partial(send_to, name)) for name in urls]:
+        sender.result()
+    return list(updated.values())

@@ -1,29 +1,79 @@
 """Read users' files of known sites and corrections, and match them to detections."""
 
+import hashlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
 from firesift.core import schema
+from firesift.core.errors import InputError
 from firesift.core.settings import Settings
 from firesift.models.verdicts import NO_CLASS, UserLabels
+from firesift.storage import last_good
+from firesift.storage.damage import Notices
+from firesift.storage.workspace import Workspace
+
+# By the name of the setting.
+_COLUMNS = {
+    "known_sites": ["name", "code", "area"],
+    "corrections": ["id", "satellite", "acquired_at", "latitude", "longitude", "code"],
+}
+
+
+def _read(setting: str, path: Path) -> pd.DataFrame:
+    """A user's file as a table that can be stored, with its shapes as WKB."""
+    # The readers are slow to load.
+    from firesift.connectors.files.user_labels import read_corrections, read_known_sites
+
+    if setting == "corrections":
+        return read_corrections(path)[_COLUMNS[setting]]
+    sites = read_known_sites(path)
+    return sites.assign(area=shapely.to_wkb(sites["area"].to_numpy(object)))
+
+
+def _read_or_last_good(workspace: Workspace, setting: str, path: Path) -> pd.DataFrame:
+    try:
+        table = _read(setting, path)
+    except (InputError, OSError) as error:
+        kept = last_good.kept_table(workspace, setting, _COLUMNS[setting])
+        instead = "the run did without" if kept is None else "its last good copy is in use"
+        Notices(workspace).add(f"The {setting} file can't be used, so {instead}: {error}")
+        return pd.DataFrame() if kept is None else kept
+    last_good.keep_table(workspace, setting, table)
+    return table
 
 
 class UserFiles:
     """The files that the settings `known_sites` and `corrections` name. Either may be unset."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, read: Callable[[str, Path], pd.DataFrame] = _read
+    ) -> None:
         self._sites = pd.DataFrame()
         self._corrections = pd.DataFrame()
-        if settings.known_sites or settings.corrections:
-            # The readers are slow to load.
-            from firesift.connectors.files.user_labels import read_corrections, read_known_sites
+        if settings.known_sites:
+            self._sites = read("known_sites", settings.known_sites)
+        if settings.corrections:
+            self._corrections = read("corrections", settings.corrections)
 
-            if settings.known_sites:
-                self._sites = read_known_sites(settings.known_sites)
-            if settings.corrections:
-                self._corrections = read_corrections(settings.corrections)
+    @classmethod
+    def for_night(cls, workspace: Workspace) -> "UserFiles":
+        """A file that can't be used gives way to its last good copy, or to none, with a notice."""
+        return cls(workspace.settings, partial(_read_or_last_good, workspace))
+
+    @property
+    def digest(self) -> str:
+        """A text that changes when the content in use does."""
+        content = hashlib.sha256()
+        for table in (self._sites, self._corrections):
+            if len(table):
+                content.update(table.to_csv(index=False).encode())
+        return content.hexdigest()[:20]
 
     def labels(self, rows: pd.DataFrame) -> UserLabels | None:
         """What the files say of each row, or None if they hold nothing."""
@@ -41,7 +91,8 @@ class UserFiles:
         position = np.full(len(rows), -1)
         if len(self._sites):
             points = shapely.points(*schema.coordinates(rows))
-            row, site = shapely.STRtree(self._sites["area"]).query(points, "within")
+            areas = shapely.from_wkb(self._sites["area"].to_numpy(object))
+            row, site = shapely.STRtree(areas).query(points, "within")
             position[row] = site
         return self._sites.reindex(index=position, columns=["name", "code"]).set_axis(rows.index)
 

@@ -23,8 +23,11 @@ def _build(snapshot: Snapshot) -> pd.DataFrame:
         unstored = snapshot.detections[snapshot.detections["acquired_at"] >= start]
         year = pd.concat([year, unstored[SITE_COLUMNS]], ignore_index=True)
     sites = persistent_sites(year, pd.Timestamp(now))
-    return sites.assign(name=UserFiles(workspace.settings).sites_at(sites)["name"].astype("str"))
+    user_files = (
+        UserFiles.for_night(workspace) if snapshot.is_stored else UserFiles(workspace.settings)
+    )
+    return sites.assign(name=user_files.sites_at(sites)["name"].astype("str"))
 
 
 _SQUARE = Marker("persistent heat", "square", "0,0,0,0", 4.5, outline="#0072b2", outline_width=0.5)
-SITES = Layer(LayerFormat("sites", categorized("'site'", {"site": _SQUARE})), _build)
+SITES = Layer(LayerFormat("sites", categorized("'site'", {"site": _SQUARE})), _build, is_daily=True)
