@@ -48,6 +48,13 @@ EVENT_TYPES = {
     "merged": "str",
     "geometry": "object",
 }
+_OUTLINE_TYPES = {
+    "event": "str",
+    # A hash of the pixels that it was drawn from.
+    "pixels": "uint64",
+    **dict.fromkeys(("area_km2", "growth_km2", "longitude", "latitude"), "float64"),
+    "wkb": "object",
+}
 
 
 def assign_events(members: pd.DataFrame) -> pd.DataFrame:
@@ -67,8 +74,13 @@ def assign_events(members: pd.DataFrame) -> pd.DataFrame:
     return members.assign(event=event, born_as=members["born_as"].fillna(event))
 
 
-def describe_events(members: pd.DataFrame, now: pd.Timestamp) -> pd.DataFrame:
-    """A row for each event. Heat that is usual for its site makes none by itself."""
+def describe_events(
+    members: pd.DataFrame, now: pd.Timestamp, known_outlines: pd.DataFrame | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each event, and their outlines, which spare a later call most of its work.
+
+    Heat that is usual for its site makes no event by itself.
+    """
     only_usual_heat = members["usual"].groupby(members["event"]).transform("all").astype(bool)
     members = members[~only_usual_heat].reset_index(drop=True)
     by_event = members.groupby("event")
@@ -84,19 +96,34 @@ def describe_events(members: pd.DataFrame, now: pd.Timestamp) -> pd.DataFrame:
             "merged": merged.map(lambda ids: ",".join(sorted(ids))),
         }
     )
-    longitude, latitude = schema.coordinates(members)
-    width = np.asarray(members["instrument"].astype("str").map(_PIXEL_KM), np.float64)
-    old = (members["acquired_at"] <= now - pd.Timedelta(days=1)).to_numpy()
-    shapes = [
-        _shape(longitude[at], latitude[at], width[at], old[at])
-        for at in map(by_event.indices.get, events.index)
-    ]
-    events = events.join(pd.DataFrame(shapes, events.index)).rename_axis("id").reset_index()
-    if shapes:
-        events["geometry"] = _on_the_map(events["geometry"].to_numpy(copy=True))
+    outlines = _outlines(members, now, known_outlines)
+    shapes = outlines.assign(geometry=shapely.from_wkb(outlines["wkb"]))
+    events = events.join(shapes.set_index("event")).rename_axis("id").reset_index()
     quiet_for = now - events["last_seen"].astype(EVENT_TYPES["last_seen"])
     events["active"] = quiet_for <= pd.Timedelta(hours=ACTIVE_HOURS)
-    return as_table(events, EVENT_TYPES)
+    return as_table(events, EVENT_TYPES), outlines
+
+
+def _outlines(members: pd.DataFrame, now: pd.Timestamp, known: pd.DataFrame | None) -> pd.DataFrame:
+    """Each event's `_OUTLINE_TYPES`. One whose pixels are the same as in `known` is not redrawn."""
+    old = (members["acquired_at"] <= now - pd.Timedelta(days=1)).to_numpy()
+    pixels = members[["longitude", "latitude", "instrument"]].assign(old=old)
+    hashes = pd.util.hash_pandas_object(pixels, index=False).groupby(members["event"]).sum()
+    wanted = hashes.rename("pixels").reset_index()
+    known = as_table([] if known is None else known, _OUTLINE_TYPES).merge(wanted)
+    to_draw = wanted[~wanted["event"].isin(known["event"].tolist())]
+    if to_draw.empty:
+        return known
+    longitude, latitude = schema.coordinates(members)
+    width = np.asarray(members["instrument"].astype("str").map(_PIXEL_KM), np.float64)
+    positions = members.groupby("event").indices
+    shapes = [
+        _shape(longitude[at], latitude[at], width[at], old[at])
+        for at in map(positions.get, to_draw["event"])
+    ]
+    drawn = to_draw.join(pd.DataFrame(shapes, to_draw.index))
+    drawn["wkb"] = shapely.to_wkb(_on_the_map(drawn["geometry"].to_numpy(copy=True)))
+    return pd.concat([known, as_table(drawn, _OUTLINE_TYPES)]).sort_values("event")
 
 
 def _shape(

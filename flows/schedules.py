@@ -15,7 +15,7 @@ from prefect import State, flow, get_client, serve
 from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
-from firesift.core.errors import BusyError, InputError
+from firesift.core.errors import BusyError, InputError, WorkspaceError
 from firesift.flows.alerting.failures import failure_reported
 from firesift.flows.detections.regions import require_regions
 from firesift.flows.night import alert_and_publish, follow_up
@@ -39,6 +39,8 @@ def _alone(workspace: Workspace, job: str, given: Sequence[str]) -> Iterator[boo
             stack.enter_context(workspace.lock(name, wait=False))
         except BusyError:
             yield False
+        except WorkspaceError:  # as on a full disk: the job meets it too, and tells people
+            yield True
         else:
             yield True
 
@@ -57,18 +59,26 @@ def scheduled_night(workspace: str | None = None, region: str | None = None) -> 
     nights = {}
     errors = []
     failures = []
-    with display.logs_shown(), _alone(opened, "night", given) as is_alone:
-        for each in regions if is_alone else ():
-            try:
-                nights[each] = alert_and_publish(opened, each, None, tasks)
-            except Exception as error:  # one region's failure must not cost the others
-                errors.append(error)
-        display.name_run("night", [display.region_label(each) for each in regions])
-        if not is_alone:
-            return _skipped()
-        tidy_other_runs()
+    with display.logs_shown(), ExitStack() as following_up:
+        with _alone(opened, "night", given) as is_alone:
+            for each in regions if is_alone else ():
+                try:
+                    nights[each] = alert_and_publish(opened, each, None, tasks)
+                except Exception as error:  # one region's failure must not cost the others
+                    errors.append(error)
+            display.name_run("night", [display.region_label(each) for each in regions])
+            if not is_alone:
+                return _skipped()
+            # A follow-up can be long, and so the next run's alerts don't wait for it.
+            is_only_run = following_up.enter_context(_alone(opened, "follow-up", given))
+            if is_only_run:
+                tidy_other_runs()
         for each, night in nights.items():
-            night = follow_up(opened, each, night, tasks)
+            try:
+                if is_only_run:
+                    follow_up(opened, each, night, tasks)
+            except Exception as error:
+                errors.append(error)
             display.show_night(night)
             failures += night.failures
     if errors:

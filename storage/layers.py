@@ -1,5 +1,6 @@
 """Layers for GIS tools: GeoJSON (RFC 7946), GeoPackage and GeoParquet."""
 
+import hashlib
 import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
@@ -72,6 +73,18 @@ def _properties(rows: pd.DataFrame, layer: LayerFormat) -> pd.DataFrame:
     if layer.properties:
         return rows[list(layer.properties)]
     return rows.drop(columns="geometry", errors="ignore")
+
+
+def content_digest(rows: pd.DataFrame, layer: LayerFormat) -> str:
+    """Text that differs whenever the layer's file would, and is far quicker to make."""
+    table = _properties(rows, layer).assign(longitude=rows["longitude"], latitude=rows["latitude"])
+    if "geometry" in rows:
+        table["geometry"] = shapely.to_wkb(rows["geometry"].to_numpy())
+    batches = pa.Table.from_pandas(table, preserve_index=False).combine_chunks().to_batches()
+    digest = hashlib.sha256()
+    for batch in batches:
+        digest.update(batch.serialize())
+    return digest.hexdigest()[:16]
 
 
 def _features(rows: pd.DataFrame, layer: LayerFormat) -> memoryview:

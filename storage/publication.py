@@ -68,16 +68,21 @@ class Layers:
 class Publication(Layers):
     """Where one run publishes. A replay of an earlier night leaves all that is live alone."""
 
-    def __init__(self, workspace: Workspace, region: Region, as_of: datetime) -> None:
+    def __init__(
+        self, workspace: Workspace, region: Region, as_of: datetime, may_be_replay: bool
+    ) -> None:
         self.state, self._as_of = RegionState(workspace, region.name), as_of
         self.state.claim(region)
         folder = self.state.layers
         last = self.state.read("published")
-        self.is_replay = bool(last) and datetime.fromisoformat(last["as_of"]) > as_of
+        self.is_replay = (
+            may_be_replay and bool(last) and datetime.fromisoformat(last["as_of"]) > as_of
+        )
         if self.is_replay:
             folder = folder / "replays" / f"{as_of.astimezone(UTC):%Y%m%dT%H%M%SZ}"
             last = {}
-        self.previous = datetime.fromisoformat(last["as_of"]) if last else None
+        # The last run's time. It is in the future only if a clock was wrong.
+        self.previous = min(datetime.fromisoformat(last["as_of"]), as_of) if last else None
         # Days since the first run that have no layer, because they had no data.
         self.gaps = set(map(date.fromisoformat, last.get("gaps", [])))
         super().__init__(folder)

@@ -1,5 +1,7 @@
 """Commands that run the Prefect flows."""
 
+import signal
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,6 +28,8 @@ def nightly(
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace)
+    # Unwind, so that half-written files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     opened.refuse_mixing()
     with output.progress():
         results = run_nights(opened, require_regions(opened, [region] if region else []), as_of)

@@ -24,6 +24,8 @@ class Tracked:
 
     members: pd.DataFrame
     events: pd.DataFrame
+    # To be handed to the next call of `track`.
+    outlines: pd.DataFrame
 
     def untold(self, how: str, since: datetime) -> pd.DataFrame:
         """Events with unusual heat after `since`, of which no part was `listed`, or `alerted`."""
@@ -52,7 +54,11 @@ def _last_seen(members: pd.DataFrame, ignoring: pd.Series | None = None) -> pd.S
 
 
 def track(
-    earlier: pd.DataFrame | None, scored: pd.DataFrame, start: datetime | None, now: datetime
+    earlier: pd.DataFrame | None,
+    scored: pd.DataFrame,
+    start: datetime | None,
+    now: datetime,
+    outlines: pd.DataFrame | None = None,
 ) -> Tracked:
     """Group fire detections into events, keeping the ids and marks of the `earlier` members.
 
@@ -67,4 +73,4 @@ def track(
     members = assign_events(as_table(pd.concat([kept, fires.join(carried)]), _TYPES))
     if start:
         members = members[_last_seen(members) >= now - _KEPT_FOR].reset_index(drop=True)
-    return Tracked(members, describe_events(members, pd.Timestamp(now)))
+    return Tracked(members, *describe_events(members, pd.Timestamp(now), outlines))

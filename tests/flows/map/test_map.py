@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from firesift.flows.map.page import map_page
-from firesift.flows.publish.snapshot import Snapshot, stored_snapshot
+from firesift.flows.publish.views import stored_snapshot
 from tests.photo_builders import scene, tags
 from tests.support import program, store
 
@@ -80,8 +80,8 @@ def test_a_hundred_thousand_points_and_none(page, aegean, workspace, tmp_path):
     rows = few.detections.sample(100_000, replace=True, random_state=0).sort_values("acquired_at")
     rows[["longitude", "latitude"]] += np.random.default_rng(0).normal(0, 1, (len(rows), 2))
     for count in (100_000, 0):
-        picture = Snapshot("many", few.now, rows[:count], few.events[:count], few.sites, None)
-        (path := tmp_path / f"{count}.html").write_bytes(map_page(workspace, picture))
+        snapshot = replace(few, detections=rows[:count], events=few.events[:count], tables={})
+        (path := tmp_path / f"{count}.html").write_bytes(map_page(snapshot))
         page.goto(path.as_uri())
         assert shown(page) == count
         page.check("#only-review")
@@ -93,6 +93,6 @@ def test_a_quiet_week_opens_on_the_regions_sites(page, aegean, workspace, tmp_pa
     quiet = replace(
         busy := stored_snapshot(workspace, None, None, None, None), detections=busy.detections[:0]
     )
-    (tmp_path / "map.html").write_bytes(map_page(workspace, quiet))
+    (tmp_path / "map.html").write_bytes(map_page(quiet))
     page.goto((tmp_path / "map.html").as_uri())
     assert 15 < page.evaluate("map.getCenter().lng") < 35

@@ -1,0 +1,110 @@
+"""A night's first part: pull the recent days, score, track, alert, and then publish."""
+
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from firesift.connectors.services.notify import call_heartbeat
+from firesift.core.coverage import DayRange
+from firesift.core.errors import FiresiftError, ServiceError, WorkspaceError
+from firesift.core.region import Region
+from firesift.flows.alerting.failures import cause_of, failure_reported, tell_operator
+from firesift.flows.context.nightly import add_context
+from firesift.flows.detections.pull import FirmsPull, watched_days
+from firesift.flows.detections.regions import find_region
+from firesift.flows.detections.selection import Selection
+from firesift.flows.night.days import history_days, last_week
+from firesift.flows.night.refresh import refresh, sources_read_by_model
+from firesift.flows.night.report import Night
+from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.storage.publication import Publication
+from firesift.storage.workspace import Workspace
+
+FAILURES_IN_A_ROW = 2
+# FIRMS runs about three hours behind. Much more than that is a stall, and not a quiet night.
+_LONGEST_DELAY = timedelta(hours=6)
+# With no history a plant can pass for a fire, so a first night gives that a short while.
+_FIRST_HISTORY_SECONDS = 60
+_FIRST_HISTORY_SILENCE_SECONDS = 10
+_CONTEXT_SECONDS = 6
+
+
+def alert_and_publish(
+    workspace: Workspace, region_text: str, as_of: datetime | None, tasks: Tasks
+) -> Night:
+    workspace.refuse_mixing()
+    with failure_reported(workspace, f"nightly run of {region_text}", as_of or datetime.now(UTC)):
+        region = find_region(workspace, region_text)
+        with workspace.lock(f"night-{region.name}"):
+            now = (as_of or datetime.now(UTC)).astimezone(UTC).replace(microsecond=0)
+            publication = Publication(workspace, region, now, may_be_replay=as_of is not None)
+            night = Night(region.name, now, is_replay=publication.is_replay)
+            try:
+                _pull(workspace, region, publication, night, tasks)
+                _add_context_briefly(Selection(workspace, region, last_week(now), now))
+                refresh(workspace, region, publication, night, tasks)
+            except Exception as error:
+                with suppress(WorkspaceError):
+                    publication.record_run(region_text, cause_of(error))
+                raise
+            publication.record_run(region_text, None)
+    if not publication.is_replay:
+        night.warn(*tell_operator(workspace, now))
+        try:
+            call_heartbeat(workspace.settings)
+        except ServiceError as error:
+            night.warn(str(error))
+    return night
+
+
+def _pull(
+    workspace: Workspace, region: Region, publication: Publication, night: Night, tasks: Tasks
+) -> None:
+    now = night.as_of
+    week = last_week(now)
+    progress = Progress(FAILURES_IN_A_ROW)
+    pull = FirmsPull(workspace, region, week, now, progress)
+    pull.run(tasks)
+    night.new_detections += progress.new
+    night.fail(*progress.failures)
+    night.warn(*progress.notes)
+
+    is_live = pull.newest_day is not None and pull.newest_day >= (now - _LONGEST_DELAY).date()
+    # A replayed night is settled, and so there is nothing to pull.
+    if not is_live and (
+        progress.failures or now.date() not in watched_days(workspace, region, week)
+    ):
+        causes = "; ".join([*progress.failures, *progress.notes][:2]) or "it holds none"
+        raise ServiceError(
+            f"FIRMS gave no detections of {now.date()}, so the last layer stays: {causes}"
+        )
+    if publication.previous is None:
+        days = history_days(workspace, publication, now)
+        night.new_detections += _pull_first_history(workspace, region, days, now, tasks)
+
+
+def _pull_first_history(
+    workspace: Workspace, region: Region, days: DayRange, now: datetime, tasks: Tasks
+) -> int:
+    """What comes quickly. The follow-up pulls the rest, and reports what fails."""
+    impatient = workspace.impatient(_FIRST_HISTORY_SILENCE_SECONDS)
+    progress = Progress(failures_in_a_row=1, deadline=time.time() + _FIRST_HISTORY_SECONDS)
+    FirmsPull(impatient, region, days, now, progress).run(tasks)
+    return progress.new
+
+
+def _add_context_briefly(week: Selection) -> None:
+    """Fetch what the serving model reads, and go on without it at the deadline.
+
+    The follow-up fetches the rest, and reports what fails.
+    """
+
+    def fetch() -> None:
+        with suppress(FiresiftError):
+            sources = sources_read_by_model(week.workspace)
+            add_context(week, sources, Tasks(), time.time() + _CONTEXT_SECONDS)
+
+    thread = threading.Thread(target=fetch, daemon=True)
+    thread.start()
+    thread.join(_CONTEXT_SECONDS)

@@ -1,0 +1,87 @@
+"""Bring a region's scores, events, alerts and layers up to date with what is stored."""
+
+from datetime import timedelta
+
+import pandas as pd
+
+from firesift.core import schema
+from firesift.core.coverage import DayRange
+from firesift.core.region import Region
+from firesift.flows.alerting import delivery
+from firesift.flows.alerting.fires import track_and_queue
+from firesift.flows.context.source import ContextSource
+from firesift.flows.context.sources import nightly_sources
+from firesift.flows.detections.pull import watched_days
+from firesift.flows.detections.selection import Selection
+from firesift.flows.modelling.registry import load_model
+from firesift.flows.night.days import open_days
+from firesift.flows.night.report import Night
+from firesift.flows.night.scores import NightScores
+from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.publish.region import publish_night
+from firesift.flows.publish.snapshot import Snapshot, week_of_photos
+from firesift.flows.score import class_counts
+from firesift.storage.answers import answers_table
+from firesift.storage.publication import Publication
+from firesift.storage.workspace import Workspace
+
+
+def sources_read_by_model(workspace: Workspace) -> list[ContextSource]:
+    inputs = set(load_model(workspace).card.inputs)
+    return [each for each in nightly_sources(workspace.settings) if inputs & set(each.inputs)]
+
+
+def refresh(
+    workspace: Workspace,
+    region: Region,
+    publication: Publication,
+    night: Night,
+    tasks: Tasks,
+    danger: pd.DataFrame | None = None,
+) -> None:
+    """The caller holds the region's lock. Without `danger`, the stored forecast is used."""
+    now = night.as_of
+    days = open_days(publication, now)
+    watched = watched_days(
+        workspace, region, DayRange(min([days.first, *publication.gaps]), days.last)
+    )
+    # Days of an old gap that has since been filled get their layers too.
+    days = DayRange(min([days.first, *(publication.gaps & watched)]), days.last)
+    since_last_run = DayRange((publication.previous or now).date(), now.date())
+    publication.gaps = publication.gaps.union(since_last_run) - watched
+
+    selection = Selection(workspace, region, days, now)
+    scores = NightScores(selection, publication)
+    scored = tasks.run("score", scores.update)
+    if danger is None:
+        danger = _stored_forecast(selection, publication)
+    events, new_events = tasks.run("track", track_and_queue, publication, selection, scored, danger)
+    if not publication.is_replay:
+        night.warn(*tasks.run("alert", delivery.deliver, workspace))
+
+    photos = week_of_photos(now, is_live=not publication.is_replay)
+    dated = frozenset(watched.intersection(days))
+    snapshot = Snapshot(workspace, region, now, scored, events, danger, photos, dated)
+    tasks.run("publish", publish_night, publication, snapshot, scores.basis)
+    if not publication.is_replay:
+        provisional = scores.fresh[scores.fresh["processing"] != "standard"]
+        answers_table(workspace).add(provisional, schema.days(provisional))
+        scores.keep()
+    publication.finish()
+
+    latest = scored[scored["acquired_at"] > now - timedelta(hours=workspace.settings.latest_hours)]
+    night.model = scores.model.card.id
+    night.new_events += new_events
+    night.classes = class_counts(latest)
+    night.to_review = int(latest["review"].sum())
+    night.layer = str(publication.layer("latest"))
+    night.map = str(publication.page)
+
+
+def _stored_forecast(selection: Selection, publication: Publication) -> pd.DataFrame | None:
+    """The danger grid from today on, as it was last fetched. An alert waits for no weather."""
+    grid = publication.state.table("danger") if selection.workspace.settings.danger else None
+    today = str(selection.now.date())
+    if grid is None or not (grid["date"] == today).any():
+        return None
+    return grid[grid["date"] >= today]

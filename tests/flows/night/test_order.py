@@ -1,0 +1,182 @@
+"""Alerts come first, and an hourly run does only what is new."""
+
+import os
+import shutil
+import signal
+import threading
+from datetime import UTC, date, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from firesift.demo import summer
+from firesift.demo.firms import FirmsStandIn
+from firesift.demo.weather import WeatherStandIn
+from firesift.flows.night import alert_and_publish, first_part, refresh, run_night
+from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.status import workspace_status
+from firesift.flows.weekly import run_week
+from firesift.storage.detections import DetectionStore
+from firesift.storage.outbox import digest
+from firesift.storage.publication import RegionState
+from firesift.storage.workspace import Workspace
+from tests.support import (
+    BIN,
+    Receiver,
+    background,
+    daily,
+    detections,
+    moment,
+    read_layer,
+    run_command,
+    shown_run,
+    wait_for,
+)
+
+BOX = "20,38,24,41"
+
+
+@pytest.fixture
+def watch(configure):
+    now = datetime.now(UTC)
+    rows = detections(*daily(now.date(), 1, acq_time=0, frp=900))
+    with FirmsStandIn(rows, now) as firms, Receiver() as hook:
+        own = {"alert_urls": hook.url.replace("http", "json"), "heartbeat": f"{hook.url}/beat"}
+        workspace = configure(firms.settings(True), own, context="none", attempts=1, history_days=9)
+        yield SimpleNamespace(firms=firms, hook=hook, root=workspace.root, now=now)
+
+
+@pytest.fixture
+def silent_weather(configure):
+    with WeatherStandIn() as weather:
+        answer = threading.Event()
+        weather.tamper = lambda _, good: (answer.wait(120), good)[-1]
+        configure(weather.settings(), context="weather", danger=True, danger_degrees=2)
+        yield weather
+        answer.set()
+
+
+def test_no_context_or_danger_is_asked_for_before_the_alert(watch, silent_weather):
+    night = alert_and_publish(Workspace(watch.root), BOX, None, Tasks())
+    assert (len(read_layer(night.layer)), silent_weather.requests) == (1, [])
+    assert any("large fire" in title for title in watch.hook.titles())
+
+
+def test_context_that_the_model_reads_is_given_up_at_a_deadline(watch, silent_weather, monkeypatch):
+    monkeypatch.setattr(
+        first_part, "sources_read_by_model", lambda w: refresh.nightly_sources(w.settings)
+    )
+    monkeypatch.setattr(first_part, "_CONTEXT_SECONDS", 2)
+    alert_and_publish(Workspace(watch.root), BOX, None, Tasks())
+    assert len(wait_for(lambda: silent_weather.requests)) == 1
+    assert any("large fire" in title for title in watch.hook.titles())
+
+
+def test_a_fault_in_publishing_comes_after_the_alert(watch, monkeypatch):
+    monkeypatch.setattr(refresh, "publish_night", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run_night(Workspace(watch.root), BOX, None, Tasks())
+    assert "large fire" in " ".join(watch.hook.titles()[:-1])
+    assert "failed" in watch.hook.titles()[-1]
+
+
+def test_a_night_alerts_when_prefect_cannot_start(watch):
+    (watch.root / "prefect/prefect.db").mkdir(parents=True)
+    done = run_command("nightly", "--region", BOX, "--workspace", watch.root)
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False)
+    assert "not kept in Prefect" in done.stderr
+    assert any("large fire" in title for title in watch.hook.titles())
+
+
+def test_sigterm_leaves_no_process_behind(watch, silent_weather, tmp_path):
+    words = BIN / "firesift", "nightly", "--region", BOX, "--workspace", watch.root
+    with background(*words, log=tmp_path / "log") as night:
+        wait_for(lambda: silent_weather.requests)
+        night.send_signal(signal.SIGTERM)
+        assert night.wait(60) != 0
+        with pytest.raises(ProcessLookupError):
+            os.killpg(night.pid, 0)
+    assert not list(watch.root.rglob("*.tmp"))
+
+
+def test_after_a_fast_clock_live_runs_are_still_live(watch):
+    fire, watch.firms.rows = (
+        watch.firms.rows,
+        detections(*daily(watch.now.date(), 1, longitude=60, acq_time=0)),
+    )
+    watch.firms.now = watch.now + timedelta(hours=20)
+    run_night(Workspace(watch.root), BOX, watch.firms.now, Tasks())
+    watch.firms.rows, watch.firms.now = fire, watch.now
+    watch.hook.requests.clear()
+    night = run_night(Workspace(watch.root), BOX, None, Tasks())
+    assert "replays" not in night.layer
+    assert any("large fire" in title for title in watch.hook.titles())
+    assert watch.hook.requests[-1].path == "/beat"
+    assert workspace_status(Workspace(watch.root), datetime.now(UTC)).problems == []
+
+
+def test_a_long_follow_up_holds_up_no_later_alert(watch):
+    workspace = Workspace(watch.root)
+    with workspace.lock("follow-up-20e-38n-24e-41n"):
+        run_night(workspace, BOX, None, Tasks())
+    assert any("large fire" in title for title in watch.hook.titles())
+
+
+def test_hourly_runs_publish_what_one_run_would(watch, aegean, tmp_path, caplog):
+    def published(root):
+        return {p.name: p.read_bytes() for p in root.glob("layers/*/l*.geojson")}
+
+    caplog.set_level("INFO", "firesift")
+    region, rows = "22,37,24,39", aegean[aegean["acquired_at"] > moment("2026-07-20")]
+    late = rows["satellite"].eq("NOAA21") & rows["acquired_at"].gt(moment("2026-08-01"))
+    for hour, held in ((2, rows[~late]), (11, rows[~late]), (13, rows), (14, rows), (15, rows)):
+        watch.firms.rows, watch.firms.now = held, moment(f"2026-08-01T{hour:02}:00")
+        caplog.clear()
+        run_night(Workspace(watch.root), region, watch.firms.now, Tasks())
+    assert "Scoring 0 of" in caplog.text
+    assert "Writing 2026-" not in caplog.text
+
+    afresh = shutil.copytree(watch.root, tmp_path / "afresh")
+    for name in ("layers", "regions"):
+        shutil.rmtree(afresh / name)
+    run_night(Workspace(afresh), region, watch.firms.now, Tasks())
+    assert len(published(afresh)) == 3
+    for name in published(afresh):
+        ours, theirs = (read_layer(next(r.glob(f"layers/*/{name}"))) for r in (watch.root, afresh))
+        assert ours.drop(columns="event_id", errors="ignore").equals(
+            theirs.drop(columns="event_id", errors="ignore")
+        )
+
+
+def test_the_weekly_run_pulls_new_labels_for_each_region_and_trains_once(watch, configure):
+    watch.firms.rows, watch.firms.now = summer.simulate(), summer.NIGHT
+    workspace, regions = configure(history_days=200), ["19,34,22.5,42", "22.5,34,29,42"]
+    assert run_week(workspace, regions, summer.NIGHT, Tasks()).trained is None
+    assert DetectionStore(workspace).read()["type"].count() == 0
+    watch.firms.standard_until = date(2025, 7, 31)
+    week = run_week(workspace, regions, summer.NIGHT, Tasks())
+    stored = DetectionStore(workspace).read()
+    assert stored["type"].notna().equals(stored["acquired_at"] < moment("2025-08-01"))
+    assert [path.name for path in watch.root.glob("models/trees-*")] == [week.trained.card.id]
+    assert [bool(RegionState(workspace, name).read("training")) for name in week.grades] == [
+        True
+    ] * 2
+
+
+def test_a_scheduled_run_is_skipped_only_while_the_last_is_in_its_first_part(watch, prefect_server):
+    from prefect.settings import temporary_settings
+
+    from firesift.flows.schedules import scheduled_night, scheduled_week
+
+    def state_while_locked(flow, job):
+        with workspace.lock(f"scheduled-{job}-{digest(BOX)}"):
+            return flow(workspace.address, BOX, return_state=True).name
+
+    workspace = Workspace(watch.root)
+    with temporary_settings({"api.url": prefect_server.url}):
+        assert state_while_locked(scheduled_week, "week") == "Skipped"
+        assert state_while_locked(scheduled_night, "night") == "Skipped"
+        assert watch.firms.requests == []
+        assert state_while_locked(scheduled_night, "follow-up") == "Completed"
+    assert any("large fire" in title for title in watch.hook.titles())
+    assert shown_run(prefect_server.url, workspace).counts["new fires"] == 1
