@@ -11,8 +11,11 @@ RUN apt-get update \
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[photos]'
 
+# Not /src, whose folder `firesift` would hide the installed package.
+WORKDIR /app
+COPY infra /app/infra
+
 USER 10001
-WORKDIR /src
 ENV FIRESIFT_WORKSPACE=/data \
     DO_NOT_TRACK=1 \
     PREFECT_SERVER_ANALYTICS_ENABLED=false \

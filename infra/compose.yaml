@@ -1,9 +1,10 @@
-# Set POSTGRES_PASSWORD, PREFECT_AUTH (user:password) and FIRESIFT_REGION in infra/.env, then:
+# Set POSTGRES_PASSWORD, PREFECT_AUTH (user:password), FIRESIFT_REGION and any other FIRESIFT_*
+# variables in infra/.env, then:
 #   docker compose -f infra/compose.yaml up -d
 name: firesift
 
+# Each service gets a tag of its own, since two builds can't write one. They share all layers.
 x-image: &image
-  image: firesift
   build:
     context: ..
     dockerfile: infra/Dockerfile
@@ -42,9 +43,14 @@ services:
   worker:
     <<: *image
     command: ["sh", "infra/worker.sh"]
+    # Only the worker reads this file, which holds its keys.
+    env_file:
+      - { path: .env, required: false }
     environment:
+      POSTGRES_PASSWORD: ""  # also in that file, and not the worker's to know
       PREFECT_API_URL: http://server:4200/api
       PREFECT_API_AUTH_STRING: ${PREFECT_AUTH:?}
+      # These four may also come from the shell.
       FIRESIFT_REGION: ${FIRESIFT_REGION:?a country or a box}
       FIRESIFT_FIRMS_KEY: ${FIRESIFT_FIRMS_KEY:-}
       FIRESIFT_ALERT_URLS: ${FIRESIFT_ALERT_URLS:-}
