@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
-from firesift.core.errors import InputError, ServiceError
+from firesift.core.errors import InputError
 from firesift.core.region import Region
-from firesift.flows.context.source import ContextSource
+from firesift.flows.context.source import ContextProgress
 from firesift.flows.context.sources import SOURCES, source_names, sources_named
 from firesift.flows.detections.pull import FirmsPull, unwatched_days
 from firesift.flows.detections.regions import find_region
@@ -23,6 +23,8 @@ _FAILURES_IN_A_ROW = 6
 class Backfilled:
     # What each part added, in its `unit_of`.
     new: dict[str, int]
+    # For each context source, the same by status.
+    by_status: dict[str, dict[str, int]]
     failures: list[str]
     notes: list[str]
     resume_at: datetime | None
@@ -81,28 +83,23 @@ def plan_backfill(selection: Selection, parts: Sequence[str]) -> dict[str, int]:
     return plan | {"disk_megabytes": math.ceil(disk_bytes / 1e6)}
 
 
-def fill_context(
-    source: ContextSource, selection: Selection, progress: Progress, tasks: Tasks
-) -> Progress:
-    try:
-        source.fill(selection, progress, tasks)
-    except InputError as error:  # one source's setting is wrong, and the others can go on
-        progress.record(0, [ServiceError(error)])
-    return progress
-
-
 def run_backfill(
     selection: Selection, parts: Sequence[str], wait_for_quota: bool, tasks: Tasks
 ) -> Backfilled:
     selection.workspace.refuse_mixing()
     done = {}
+    by_status = {}
     if selection.region and FIRMS in parts:
         done[FIRMS] = _pull(selection, selection.region, tasks)
     for source in sources_named(parts):
-        progress = Progress(_FAILURES_IN_A_ROW, wait_for_quota=wait_for_quota)
-        done[source.name] = fill_context(source, selection, progress, tasks)
+        progress = ContextProgress(_FAILURES_IN_A_ROW, wait_for_quota=wait_for_quota)
+        with progress.recording_bad_settings():
+            source.fill(selection, progress, tasks)
+        done[source.name] = progress
+        by_status[source.name] = dict(progress.by_status.most_common())
     return Backfilled(
         new={name: progress.new for name, progress in done.items()},
+        by_status=by_status,
         failures=[f"{name}, {text}" for name in done for text in done[name].failures],
         notes=[f"{name}: {text}" for name in done for text in done[name].notes],
         resume_at=max((each.resume_at for each in done.values() if each.resume_at), default=None),
@@ -111,7 +108,7 @@ def run_backfill(
 
 def _pull(selection: Selection, region: Region, tasks: Tasks) -> Progress:
     workspace = selection.workspace
-    progress = Progress(_FAILURES_IN_A_ROW)
+    progress = Progress(_FAILURES_IN_A_ROW, wait_for_quota=True)
     FirmsPull(workspace, region, selection.days, selection.now, progress).run(tasks)
     gaps = unwatched_days(workspace, region, selection.days, selection.now)
     if gaps:

@@ -14,9 +14,13 @@ from firesift.flows.detections.pull import NEARLY_ALL, unwatched_days
 from firesift.flows.detections.selection import Selection
 from firesift.flows.modelling.registry import list_models
 from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.disk_use import bytes_by_folder, damaged_files
 from firesift.storage.outbox import Outbox
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
+
+# Clocks of two machines may differ by this much.
+_CLOCK_TOLERANCE = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,10 @@ class RegionStatus(Freshness):
 @dataclass(frozen=True)
 class Status(Freshness):
     problems: list[str]
+    # What the operator should know, though the layers and alerts are up to date.
+    warnings: list[str]
+    disk_bytes: dict[str, int]
+    damaged_files: list[str]
     serving_model: str
     alerts_pending: int
     regions: dict[str, RegionStatus]
@@ -108,12 +116,23 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
             problems.append(f"{name}: the detections are stale")
         if region.layer_as_of is None:
             problems.append(f"{name}: no run has succeeded yet")
+        elif region.layer_as_of > now + _CLOCK_TOLERANCE:
+            problems.append(f"{name}: the layers are dated in the future, so check the clock")
         elif region.layers_stale:
             problems.append(f"{name}: the layers are stale")
     stale = whole.detections_stale or any(region.detections_stale for region in regions.values())
+    warnings = [
+        f"{name}: the last run failed" for name in regions if regions[name].last_run.get("error")
+    ]
+    damaged = damaged_files(workspace)
+    if damaged:
+        warnings.append("damaged files were set aside")
     return Status(
         **vars(replace(whole, detections_stale=stale)),
         problems=problems,
+        warnings=warnings,
+        disk_bytes=bytes_by_folder(workspace),
+        damaged_files=damaged,
         serving_model=next(card.id for card, serves in list_models(workspace) if serves),
         alerts_pending=len(pending),
         regions=regions,
@@ -139,6 +158,12 @@ def prometheus_text(status: Status) -> bytes:
     Gauge("firesift_alerts_pending", "Alerts not yet delivered.", registry=registry).set(
         status.alerts_pending
     )
+    Gauge("firesift_damaged_files", "Damaged files that were set aside.", registry=registry).set(
+        len(status.damaged_files)
+    )
+    disk = Gauge("firesift_disk_bytes", "The size of a folder.", ["folder"], registry=registry)
+    for folder, size in status.disk_bytes.items():
+        disk.labels(folder).set(size)
     for name, field, meaning in (
         ("newest_detection_timestamp_seconds", "newest_detection", "The newest detection."),
         ("layer_timestamp_seconds", "layer_as_of", "When the layers were published."),

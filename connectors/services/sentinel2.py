@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 import shapely.geometry
 from pystac_client import ItemSearch
@@ -91,7 +92,8 @@ def stac_scenes(settings: Settings, box: Box, start: datetime, end: datetime) ->
         limit=100,  # Earth Search fails on a page over 6 MB, which is about 260 items
     )
     try:
-        scenes = [scene_of_item(settings, item) for item in found.items_as_dicts()]
+        items = [item for item in found.items_as_dicts() if not _is_out_of_reach(item)]
+        scenes = [scene_of_item(settings, item) for item in items]
     except (ValueError, LookupError, TypeError):
         raise ServiceError("STAC search: an item or a link is malformed") from None
     if scenes and not any(scenes):
@@ -99,12 +101,22 @@ def stac_scenes(settings: Settings, box: Box, start: datetime, end: datetime) ->
     return [scene for scene in scenes if scene]
 
 
-def scene_of_item(settings: Settings, item: Mapping[str, Any]) -> Scene | None:
-    """The scene that a STAC item describes, or None if it lacks a band or a footprint."""
-    properties, assets = item["properties"], item["assets"]
-    hrefs = {
+def _band_addresses(item: Mapping[str, Any]) -> dict[str, str]:
+    assets = item["assets"]
+    return {
         band: assets[n]["href"] for band, names in _ASSETS.items() for n in names if n in assets
     }
+
+
+def _is_out_of_reach(item: Mapping[str, Any]) -> bool:
+    """Earth Search lists some passes a second time, as JPEG 2000 files behind `s3://` links."""
+    addresses = [urlsplit(href) for href in _band_addresses(item).values()]
+    return any(each.scheme == "s3" or each.path.lower().endswith(".jp2") for each in addresses)
+
+
+def scene_of_item(settings: Settings, item: Mapping[str, Any]) -> Scene | None:
+    """The scene that a STAC item describes, or None if it lacks a band or a footprint."""
+    properties, hrefs = item["properties"], _band_addresses(item)
     if len(hrefs) < len(_ASSETS) or not item["geometry"]:
         return None
     acquired_at = datetime.fromisoformat(properties["datetime"]).astimezone(UTC)

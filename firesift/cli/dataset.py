@@ -78,7 +78,11 @@ def _show_backfill(done: "Backfilled", as_json: bool) -> None:
         output.say_json(done)
         return
     for name, count in done.new.items():
-        output.say(f"{name}: {count:,} {unit_of(name)} added")
+        statuses = [f"{n:,} {status}" for status, n in done.by_status.get(name, {}).items()]
+        if statuses:
+            output.say(f"{name}: {count:,} {unit_of(name)} looked up: {', '.join(statuses)}")
+        else:
+            output.say(f"{name}: {count:,} {unit_of(name)} added")
     if done.failures:
         output.say(f"{len(done.failures)} failed. Run it again to fetch only what is missing.")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.filesize import decimal
 
 from firesift.cli import output
 from firesift.cli.options import (
@@ -17,7 +18,9 @@ from firesift.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from firesift.flows.status import Freshness, RegionStatus
+    from firesift.flows.status import Freshness, RegionStatus, Status
+
+_DAMAGED_FILES_SHOWN = 10
 
 
 def status(
@@ -27,7 +30,7 @@ def status(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show freshness and gaps. It fails if anything is stale, or no run has succeeded."""
+    """Show freshness, gaps and disk use. It fails if anything is stale, or no run has succeeded."""
     from firesift.flows.status import prometheus_text, workspace_status
     from firesift.storage.files import write_bytes
     from firesift.storage.workspace import Workspace
@@ -38,13 +41,32 @@ def status(
     if as_json:
         output.say_json(found)
     else:
-        output.say("; ".join(found.problems).capitalize() or "All is fresh")
+        output.say(_headline(found))
         output.say(f"Serving {found.serving_model}. Alerts waiting: {found.alerts_pending}\n")
         for name, region in found.regions.items():
             output.say_table((name, ""), [*_run_lines(region), *_data_lines(region)])
         if not found.regions:
             output.say_table(("workspace", ""), _data_lines(found))
+        _show_disk(found)
     raise typer.Exit(1 if found.problems else 0)
+
+
+def _headline(found: "Status") -> str:
+    if found.problems:
+        return "; ".join([*found.problems, *found.warnings]).capitalize()
+    if found.warnings:
+        return f"All is fresh, but {'; '.join(found.warnings)}"
+    return "All is fresh"
+
+
+def _show_disk(found: "Status") -> None:
+    if found.disk_bytes:
+        sizes = [(f"  {name}/", decimal(size)) for name, size in found.disk_bytes.items()]
+        output.say_table(("disk", decimal(sum(found.disk_bytes.values()))), sizes)
+    for name in found.damaged_files[:_DAMAGED_FILES_SHOWN]:
+        output.say(f"Set aside: {name}")
+    if len(found.damaged_files) > _DAMAGED_FILES_SHOWN:
+        output.say(f"and {len(found.damaged_files) - _DAMAGED_FILES_SHOWN:,} more")
 
 
 def _when(moment: datetime | None) -> str:

@@ -152,6 +152,33 @@ class Settings(BaseSettings):
         description="The time, in minutes, that a nightly run may spend on each context source, "
         "such as weather. The next run does the rest.",
     )
+    context_detections_per_day: int = Field(
+        3000,
+        ge=0,
+        description="The number of a region's detections of one day that nightly runs fetch "
+        "terrain and NDVI for, the strongest fires first. `backfill` does the rest.",
+    )
+    keep_layers_days: int | None = Field(
+        None,
+        ge=10,
+        le=36500,
+        description="The number of days after which dated layers and replays are deleted, at "
+        "least 10. By default they are kept.",
+    )
+    keep_tiles_days: int | None = Field(
+        None,
+        ge=10,
+        le=36500,
+        description="The number of days after which an NDVI tile is deleted, at least 10, counted "
+        "from its download and from its newest detection. By default tiles are kept.",
+    )
+    keep_runs_days: int = Field(
+        30,
+        ge=1,
+        le=36500,
+        description="The number of days after which a run is deleted from the workspace's own "
+        "Prefect database. Runs on your own Prefect server are never deleted.",
+    )
     weather_url: Address = Field(
         "https://archive-api.open-meteo.com/v1/archive",
         description="The URL of Open-Meteo's archive API, for past weather.",

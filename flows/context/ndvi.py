@@ -52,22 +52,38 @@ class Ndvi(PerDetectionSource):
         "ndvi_flag": "str",
         "ndvi_source": "str",
     }
-    bookkeeping = {"fetched_day": "int64"}
     inputs = ("ndvi_mean",)
     status_column = "ndvi_status"
     costs = ("ndvi_requests", "ndvi_tiles")
+
+    def look_up(self, workspace: Workspace, detections: pd.DataFrame) -> pd.DataFrame:
+        stored = super().look_up(workspace, detections)
+        # Reprocessing can move a detection to before the scene that was chosen for it.
+        is_later = stored["ndvi_acquired_at"] >= detections["acquired_at"]
+        return stored[~is_later].reindex(stored.index)
+
+    def is_due_again(
+        self, workspace: Workspace, stored: pd.DataFrame, today: date
+    ) -> NDArray[np.bool_]:
+        is_due = super().is_due_again(workspace, stored, today)
+        keep_days = workspace.settings.keep_tiles_days
+        if keep_days:  # an older detection's tile may be gone on purpose
+            is_due &= schema.days(stored) >= schema.day_number(today) - keep_days
+        return is_due
 
     def is_final(
         self, workspace: Workspace, stored: pd.DataFrame, today: date
     ) -> NDArray[np.bool_]:
         status = stored["ndvi_status"]
         settles_on = schema.days(stored) + np.where(status == "no_scene", _STALL_DAYS, _SETTLE_DAYS)
-        settled = stored["fetched_day"] >= np.minimum(settles_on, schema.day_number(today))
+        settled = stored["fetched_day"].fillna(0) >= np.minimum(
+            settles_on, schema.day_number(today)
+        )
         has_tile = TileStore(workspace).holds(stored["ndvi_tile"])
         # Another catalogue may have what this one lacked, and a missing file may come back.
         same_catalogue = stored["ndvi_source"] == _catalogue_name(workspace.settings)
         none_exists = same_catalogue & (status != "unreadable")
-        return np.asarray(settled & np.where(status == "ok", has_tile, none_exists))
+        return np.asarray(settled & np.where(status == "ok", has_tile, none_exists), bool)
 
     def sample(self, workspace: Workspace, detections: pd.DataFrame, deadline: float) -> Sampled:
         from firesift.flows.context.ndvi_search import find_tiles  # GDAL is slow to load
@@ -107,6 +123,8 @@ def _probe(settings: Settings) -> str:
     box = Box(PROBE_LONGITUDE, PROBE_LATITUDE, PROBE_LONGITUDE + 0.01, PROBE_LATITUDE + 0.01)
     scenes = catalogue(settings)(box, *_PROBE_WEEK)
     if not scenes:
-        raise ServiceError("the catalogue lists no scene for a place and week that have some")
+        raise ServiceError(
+            "the catalogue lists no GeoTIFF scene for a place and week that have some"
+        )
     read_one_pixel(scenes[0].bands["scl"])
     return f"found and read a scene by {settings.ndvi_source}"

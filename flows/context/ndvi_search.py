@@ -1,9 +1,7 @@
 """Find each detection's NDVI tile: the latest clear view of its place from before it."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -20,6 +18,7 @@ from firesift.core import schema
 from firesift.core.errors import ServiceError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
+from firesift.flows.context.deadlines import finished_by
 from firesift.flows.context.ndvi_tiles import NdviRow, Square, cut_tiles
 from firesift.flows.context.partitions import Sampled
 from firesift.storage.tile_store import TileStore
@@ -121,7 +120,7 @@ def find_tiles(workspace: Workspace, detections: pd.DataFrame, deadline: float) 
     results: dict[Hashable, NdviRow] = {}
 
     def attempt(job: Callable[[], list[_TileRequest]]) -> list[_TileRequest]:
-        if len(failures) >= _FAILURES_PER_PARTITION or time.time() > deadline:
+        if len(failures) >= _FAILURES_PER_PARTITION:
             return []
         try:
             return job()
@@ -131,15 +130,16 @@ def find_tiles(workspace: Workspace, detections: pd.DataFrame, deadline: float) 
 
     cells = degree_tiles(*schema.coordinates(detections)).values()
     jobs = [partial(_search, search, detections.iloc[members]) for members in cells]
-    with ThreadPoolExecutor(workspace.settings.download_threads) as pool:
-        while jobs:
-            groups = defaultdict(list)
-            for request in chain.from_iterable(pool.map(attempt, jobs)):
-                if request.scenes:
-                    square = request.square()
-                    block = square.epsg, square.east // _GROUP_METRES, square.north // _GROUP_METRES
-                    groups[request.scenes[-1].id, block].append((square, request))
-                else:
-                    results[request.index_label] = request.result
-            jobs = [partial(_try_next_scene, store, groups[key]) for key in sorted(groups)]
-    return Sampled(pd.DataFrame(list(results.values()), list(results)), failures)
+    threads = workspace.settings.download_threads
+    while jobs:
+        groups = defaultdict(list)
+        attempts = [partial(attempt, job) for job in jobs]
+        for request in chain.from_iterable(finished_by(deadline, attempts, threads)):
+            if request.scenes:
+                square = request.square()
+                block = square.epsg, square.east // _GROUP_METRES, square.north // _GROUP_METRES
+                groups[request.scenes[-1].id, block].append((square, request))
+            else:
+                results[request.index_label] = request.result
+        jobs = [partial(_try_next_scene, store, groups[key]) for key in sorted(groups)]
+    return Sampled(pd.DataFrame(list(results.values()), list(results)), list(failures))

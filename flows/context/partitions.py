@@ -5,7 +5,7 @@ Steps may run on other machines. They write only tiles, and the table has one wr
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -17,10 +17,13 @@ from numpy.typing import NDArray
 from firesift.core import schema
 from firesift.core.cells import Grid
 from firesift.core.errors import ServiceError
-from firesift.flows.context.source import ROW_BYTES, ContextSource
+from firesift.flows.context.budget import within_budget
+from firesift.flows.context.deadlines import with_time_left
+from firesift.flows.context.reprocessed import stored_rows
+from firesift.flows.context.source import ROW_BYTES, ContextProgress, ContextSource
 from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import IncompleteError, Progress, Tasks
-from firesift.storage.monthly import MonthlyTable
+from firesift.flows.orchestration.tasks import IncompleteError, Tasks
+from firesift.storage.monthly import MonthlyTable, month_names
 from firesift.storage.workspace import Workspace
 
 _BLOCK_DEGREES = 5
@@ -36,9 +39,6 @@ class Sampled:
 
 
 class PerDetectionSource(ContextSource):
-    # Columns that its table keeps for `is_final`, and that detections don't get.
-    bookkeeping: Mapping[str, str] = {}
-
     @abstractmethod
     def sample(self, workspace: Workspace, detections: pd.DataFrame, deadline: float) -> Sampled:
         """Fetch one partition. A detection that gets no row is tried again by the next run."""
@@ -53,11 +53,12 @@ class PerDetectionSource(ContextSource):
         return Counter()
 
     def table(self, workspace: Workspace) -> MonthlyTable:
-        types = {"id": "str", **self.columns, **self.bookkeeping}
+        # Older terrain rows have no `fetched_day`.
+        types = {"id": "str", **self.columns, "fetched_day": "Int64"}
         return MonthlyTable(workspace, self.name, types, ["id"])
 
     def look_up(self, workspace: Workspace, detections: pd.DataFrame) -> pd.DataFrame:
-        return self.table(workspace).matching(detections[["id"]], schema.days(detections))
+        return stored_rows(workspace, self.table(workspace), detections)
 
     def estimate(self, selection: Selection) -> Counter[str]:
         costs = Counter[str]()
@@ -65,14 +66,63 @@ class PerDetectionSource(ContextSource):
             costs.update(self.partition_costs(detections), disk_bytes=len(detections) * ROW_BYTES)
         return costs
 
-    def fill(self, selection: Selection, progress: Progress, tasks: Tasks) -> None:
+    def fill(self, selection: Selection, progress: ContextProgress, tasks: Tasks) -> None:
+        self._fetch(selection, self._unfilled(selection), progress, tasks)
+
+    def fill_nightly(
+        self,
+        selection: Selection,
+        detections: pd.DataFrame,
+        progress: ContextProgress,
+        tasks: Tasks,
+    ) -> None:
+        workspace, today = selection.workspace, selection.now.date()
+        places = detections[_PLACE_COLUMNS]
+        stored = places.join(self.look_up(workspace, detections).drop(columns="id"))
+        has_row = stored[self.status_column].notna().to_numpy()
+        first_time = within_budget(workspace, detections, has_row, selection.now)
+        left_out = int((~has_row & ~first_time).sum())
+        if left_out:
+            progress.note(
+                f"{left_out:,} weaker detections are over context_detections_per_day. "
+                "`firesift backfill` fetches theirs."
+            )
+        # A row that may still change is asked for once a day, and not by every hourly run.
+        fetched_day = stored["fetched_day"].fillna(0).to_numpy(np.int64)
+        earlier = stored[has_row & (fetched_day < schema.day_number(today))]
+        again = earlier.index[self.is_due_again(workspace, earlier, today)]
+        # A backfill may have stored far more of these than a night can fetch.
+        is_again = detections.index.isin(again)
+        nothing_spent = np.zeros(len(again), bool)
+        fits = within_budget(workspace, detections[is_again], nothing_spent, selection.now)
+        wanted = pd.concat([places[first_time], places[is_again][fits]])
+        months = wanted.groupby(month_names(schema.days(wanted)))
+        partitions = [each for month, rows in months for each in _blocks(str(month), rows)]
+        # The strongest first here too, in case the time runs out.
+        partitions.sort(key=lambda each: -detections["frp"][each[1].index].sum())
+        self._fetch(selection, partitions, progress, tasks)
+
+    def is_due_again(
+        self, workspace: Workspace, stored: pd.DataFrame, today: date
+    ) -> NDArray[np.bool_]:
+        """Given detections joined to their stored rows: which of those a night asks for again."""
+        return ~self.is_final(workspace, stored, today)
+
+    def _fetch(
+        self,
+        selection: Selection,
+        partitions: Iterable[tuple[str, pd.DataFrame]],
+        progress: ContextProgress,
+        tasks: Tasks,
+    ) -> None:
         workspace = selection.workspace
-        portable = Workspace(workspace.address, workspace.settings.for_workers())
 
         def steps() -> Iterator[tuple[str, Callable[[], Sampled]]]:
-            for partition, detections in self._unfilled(selection):
+            for partition, detections in partitions:
                 if progress.should_stop():
                     return
+                settings = with_time_left(workspace.settings.for_workers(), progress.deadline)
+                portable = Workspace(workspace.address, settings)
                 step = partial(self._run_step, portable, partition, detections, progress.deadline)
                 yield f"{self.name} {partition}", step
 
@@ -80,6 +130,9 @@ class PerDetectionSource(ContextSource):
             rows = sampled.rows.assign(fetched_day=schema.day_number(selection.now.date()))
             self.table(workspace).add(rows, schema.days(rows))
             progress.record(len(rows), sampled.failures)
+            progress.note_if_late()
+            if len(rows) and self.columns[self.status_column] == "str":
+                progress.by_status.update(rows[self.status_column])
 
     def _unfilled(self, selection: Selection) -> Iterator[tuple[str, pd.DataFrame]]:
         """Each partition's name, and its detections that have no final row."""
@@ -87,11 +140,8 @@ class PerDetectionSource(ContextSource):
         for month, detections in selection.months(self.name.capitalize(), newest_first=True):
             stored = self.look_up(workspace, detections).drop(columns="id")
             places = detections[_PLACE_COLUMNS]
-            missing = places[~self.is_final(workspace, places.join(stored), selection.now.date())]
-            west = missing["longitude"] // _BLOCK_DEGREES * _BLOCK_DEGREES
-            south = missing["latitude"] // _BLOCK_DEGREES * _BLOCK_DEGREES
-            for (x, y), block in missing.groupby([west, south]):
-                yield f"{month} at {x:g},{y:g}", block
+            is_final = self.is_final(workspace, places.join(stored), selection.now.date())
+            yield from _blocks(month, places[~is_final])
 
     def _run_step(
         self, workspace: Workspace, partition: str, detections: pd.DataFrame, deadline: float
@@ -107,6 +157,13 @@ class PerDetectionSource(ContextSource):
             failure = type(first)(f"{partition}: {first}")
             raise IncompleteError(str(failure), Sampled(rows, [failure]))
         return Sampled(rows, [])
+
+
+def _blocks(month: str, places: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    west = places["longitude"] // _BLOCK_DEGREES * _BLOCK_DEGREES
+    south = places["latitude"] // _BLOCK_DEGREES * _BLOCK_DEGREES
+    for (x, y), block in places.groupby([west, south]):
+        yield f"{month} at {x:g},{y:g}", block
 
 
 def count_places(detections: pd.DataFrame, km: float, days: int | None = None) -> int:

@@ -2,13 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from firesift.core.errors import InputError, ServiceError
 from firesift.core.health import Check
 from firesift.core.settings import Settings
+from firesift.flows.context.deadlines import seconds_left
 from firesift.flows.detections.selection import Selection
 from firesift.flows.orchestration.tasks import Progress, Tasks
 from firesift.storage.monthly import MonthlyTable
@@ -16,6 +20,25 @@ from firesift.storage.workspace import Workspace
 
 # About what a row of a context table takes on disk.
 ROW_BYTES = 60
+
+
+@dataclass
+class ContextProgress(Progress):
+    # The stored rows that `new` counts, by their status, such as `land` or `no_tile`.
+    by_status: Counter[str] = field(default_factory=Counter)
+
+    @contextmanager
+    def recording_bad_settings(self) -> Iterator[None]:
+        """One source's wrong setting is its own failure, and the others can go on."""
+        try:
+            yield
+        except InputError as error:
+            self.record(0, [ServiceError(error)])
+
+    def note_if_late(self) -> None:
+        """For after a step, which the deadline may have cut short."""
+        if not seconds_left(self.deadline):
+            self.note("Its time ran out, so the rest is left for the next run.")
 
 
 class ContextSource(ABC):
@@ -40,8 +63,21 @@ class ContextSource(ABC):
         """The stored row for each detection, on the same index, with nulls where there is none."""
 
     @abstractmethod
-    def fill(self, selection: Selection, progress: Progress, tasks: Tasks) -> None:
+    def fill(self, selection: Selection, progress: ContextProgress, tasks: Tasks) -> None:
         """Fetch and store what the selected detections lack."""
+
+    def fill_nightly(
+        self,
+        selection: Selection,
+        detections: pd.DataFrame,
+        progress: ContextProgress,
+        tasks: Tasks,
+    ) -> None:
+        """As much of `fill` as a run that may come every hour should do.
+
+        `detections` has the selection's ids, times, places, satellites and power.
+        """
+        self.fill(selection, progress, tasks)
 
     @abstractmethod
     def estimate(self, selection: Selection) -> Counter[str]:

@@ -1,9 +1,7 @@
 """Elevation, slope and aspect at detections."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -25,6 +23,7 @@ from firesift.core.health import (
 from firesift.core.settings import Settings
 from firesift.features.sea import is_open_sea
 from firesift.features.terrain import terrain
+from firesift.flows.context.deadlines import finished_by
 from firesift.flows.context.partitions import PerDetectionSource, Sampled, count_places
 from firesift.storage.workspace import Workspace
 
@@ -58,25 +57,28 @@ class Terrain(PerDetectionSource):
 
         at_sea = is_open_sea(*schema.coordinates(detections))
         sea_level = {"elevation": 0.0, "slope": 0.0, "terrain_status": "sea"}
-        parts = [pd.DataFrame(sea_level, detections.index[at_sea])]
-        failures: list[ServiceError] = []
+        sea_rows = pd.DataFrame(sea_level, detections.index[at_sea])
         on_land = detections[~at_sea]
         try:
-            tiles = terrain_tiles(workspace.settings)
+            # Earth Engine signs in here.
+            connected = finished_by(deadline, [partial(terrain_tiles, workspace.settings)])
         except ServiceError as error:
-            return Sampled(parts[0], [error])
+            return Sampled(sea_rows, [error])
+        if not connected:
+            return Sampled(sea_rows, [])
 
-        def sample_tile(members: NDArray[np.intp]) -> None:
-            if time.time() > deadline:
-                return
+        def sample_tile(members: NDArray[np.intp]) -> pd.DataFrame | ServiceError:
             try:
-                parts.append(_terrain_at(tiles, on_land.iloc[members]))
+                return _terrain_at(connected[0], on_land.iloc[members])
             except ServiceError as error:
-                failures.append(error)
+                return error
 
-        with ThreadPoolExecutor(workspace.settings.download_threads) as pool:
-            list(pool.map(sample_tile, degree_tiles(*schema.coordinates(on_land)).values()))
-        return Sampled(pd.concat(parts), failures)
+        by_tile = degree_tiles(*schema.coordinates(on_land)).values()
+        jobs = [partial(sample_tile, members) for members in by_tile]
+        results = finished_by(deadline, jobs, workspace.settings.download_threads)
+        parts = [each for each in results if isinstance(each, pd.DataFrame)]
+        failures = [each for each in results if isinstance(each, ServiceError)]
+        return Sampled(pd.concat([sea_rows, *parts]), failures)
 
     def partition_costs(self, detections: pd.DataFrame) -> Counter[str]:
         opening = _REQUESTS_TO_OPEN_A_TILE * count_places(detections, _TILE_KM)

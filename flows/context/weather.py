@@ -6,13 +6,13 @@ from functools import partial
 
 import pandas as pd
 
-from firesift.core import context
+from firesift.core import context, schema
 from firesift.core.health import Check, network_advice
 from firesift.core.settings import Settings
 from firesift.features.weather import HOURLY, cells_and_days
-from firesift.flows.context.source import ContextSource
+from firesift.flows.context.source import ContextProgress, ContextSource
 from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.orchestration.tasks import Tasks
 from firesift.storage.monthly import MonthlyTable
 from firesift.storage.workspace import Workspace
 
@@ -34,10 +34,29 @@ class Weather(ContextSource):
         keys = cells_and_days(detections)
         return self.table(workspace).matching(keys, keys["local_day"].to_numpy())
 
-    def fill(self, selection: Selection, progress: Progress, tasks: Tasks) -> None:
+    def fill(self, selection: Selection, progress: ContextProgress, tasks: Tasks) -> None:
         from firesift.flows.context.weather_requests import fill_weather
 
         fill_weather(self.table(selection.workspace), selection, progress, tasks)
+
+    def fill_nightly(
+        self,
+        selection: Selection,
+        detections: pd.DataFrame,
+        progress: ContextProgress,
+        tasks: Tasks,
+    ) -> None:
+        from firesift.flows.context.weather_requests import fill_weather, is_final
+
+        table = self.table(selection.workspace)
+        today = schema.day_number(selection.now.date())
+        keys = cells_and_days(detections).drop_duplicates()
+        keys = keys[keys["local_day"] <= today]
+        if keys.empty:
+            return
+        stored = table.matching(keys, keys["local_day"].to_numpy())
+        if not is_final(stored, today, once_a_day=True).all():
+            fill_weather(table, selection, progress, tasks, once_a_day=True)
 
     def estimate(self, selection: Selection) -> Counter[str]:
         from firesift.flows.context.weather_requests import estimate_weather

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,12 @@ from firesift.connectors.services.open_meteo import OpenMeteo, OverQuotaError, P
 from firesift.core import context, schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import RefusedKeyError, ServiceError, TransientError
+from firesift.core.settings import Settings
 from firesift.features import weather
-from firesift.flows.context.source import ROW_BYTES
+from firesift.flows.context.deadlines import finished_by, with_time_left
+from firesift.flows.context.source import ROW_BYTES, ContextProgress
 from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.orchestration.tasks import Tasks
 from firesift.storage.monthly import MonthlyTable
 from firesift.storage.quota import Quota, window_end
 from firesift.storage.workspace import Workspace
@@ -32,6 +35,7 @@ _SETTLE_DAYS = 7
 _RUN_DAYS = open_meteo.days_in_one_call(len(weather.HOURLY)) - 1
 PLACES_PER_REQUEST = 50
 _MINUTES_REFUSED = 3
+_SHARE_BESIDE_DANGER = 0.5
 
 
 class QuotaEndedError(ServiceError):
@@ -41,11 +45,21 @@ class QuotaEndedError(ServiceError):
 
 
 class RationedWeather:
-    """Open-Meteo within its quota. It waits out a minute's limit, and stops at a longer one."""
+    """Open-Meteo within its quota. It waits out a minute's limit, and stops at a longer one.
 
-    def __init__(self, workspace: Workspace, url: str, wait: bool = False) -> None:
+    It stops once `share` of an hour's, a day's or a month's quota is spent, by whomever.
+    """
+
+    def __init__(
+        self, workspace: Workspace, url: str, wait: bool = False, share: float = 1
+    ) -> None:
         self._client = OpenMeteo(workspace.settings, url)
         self._quota = Quota(workspace, "open-meteo", self._client.limits)
+        allowed = {
+            window: limit if window == "minute" else limit * share
+            for window, limit in self._client.limits.items()
+        }
+        self._allowance = Quota(workspace, "open-meteo", allowed)
         self._wait = wait
 
     def hourly(self, places: Sequence[Place], variables: Sequence[str]) -> list[open_meteo.Hours]:
@@ -60,7 +74,7 @@ class RationedWeather:
                 self._pause_until(window_end(error.window, _now()))
 
     def _book(self, cost: float) -> None:
-        while resume_at := self._quota.spend(cost, _now()):
+        while resume_at := self._allowance.spend(cost, _now()):
             self._pause_until(resume_at)
 
     def _pause_until(self, resume_at: datetime) -> None:
@@ -68,6 +82,11 @@ class RationedWeather:
             raise QuotaEndedError(resume_at)
         _log.info("Waiting for Open-Meteo's quota, until %s UTC", f"{resume_at:%H:%M}")
         _sleep(max((resume_at - _now()).total_seconds(), 0) + 1)
+
+
+def _quota_share(settings: Settings) -> float:
+    """Fire danger draws on the same quota, and can't wait for another day."""
+    return _SHARE_BESIDE_DANGER if settings.danger else 1
 
 
 def _now() -> datetime:
@@ -105,16 +124,26 @@ def _is_complete(days: pd.DataFrame) -> pd.Series:
     return days[list(context.WEATHER)].notna().all(axis=1)
 
 
-def _final_days(table: MonthlyTable, days: range, today: int) -> dict[Any, set[int]]:
+def is_final(stored: pd.DataFrame, today: int, once_a_day: bool) -> pd.Series:
+    """Which rows need no fetch today. Without `once_a_day`, one with a null always needs one."""
+    is_settled = stored["fetched_day"] - stored["local_day"] >= _SETTLE_DAYS
+    is_fresh = stored["fetched_day"] >= today
+    if once_a_day:
+        return is_fresh | (_is_complete(stored) & is_settled)
+    return _is_complete(stored) & (is_settled | is_fresh)
+
+
+def _final_days(
+    table: MonthlyTable, days: range, today: int, once_a_day: bool
+) -> dict[Any, set[int]]:
     """For each cell, the stored days that need not be fetched again."""
     stored = table.read(np.array(days))
-    is_settled = stored["fetched_day"] - stored["local_day"] >= _SETTLE_DAYS
-    final = stored[_is_complete(stored) & (is_settled | (stored["fetched_day"] >= today))]
+    final = stored[is_final(stored, today, once_a_day)]
     return final.groupby("cell")["local_day"].agg(set).to_dict()
 
 
 def _planned_runs(
-    table: MonthlyTable, selection: Selection
+    table: MonthlyTable, selection: Selection, once_a_day: bool = False
 ) -> Iterator[tuple[str, list[CellDays]]]:
     """The runs that start in each month. Each takes in as many needed days as one call can."""
     today = schema.day_number(selection.now.date())
@@ -127,7 +156,8 @@ def _planned_runs(
         )
         needed = pd.concat([starts, weather.cells_and_days(selection.read(ahead))])
         needed = needed[needed["local_day"] <= today]
-        final = _final_days(table, range(starts["local_day"].min(), last_start + _RUN_DAYS), today)
+        span = range(starts["local_day"].min(), last_start + _RUN_DAYS)
+        final = _final_days(table, span, today, once_a_day)
         days_by_cell: dict[Any, set[int]] = needed.groupby("cell")["local_day"].agg(set).to_dict()
         runs = []
         for cell, days in days_by_cell.items():
@@ -140,7 +170,9 @@ def _planned_runs(
                 runs.append(CellDays(cell, first, last))
                 planned_until[cell] = last
                 wanted = [day for day in wanted if day >= stop]
-        yield month, runs
+        # The strongest fires first, in case the quota or the time runs out.
+        power = rows["frp"].groupby(starts["cell"].to_numpy()).sum().to_dict()
+        yield month, sorted(runs, key=lambda run: -power.get(run.cell, 0))
 
 
 def estimate_weather(table: MonthlyTable, selection: Selection) -> Counter[str]:
@@ -151,33 +183,54 @@ def estimate_weather(table: MonthlyTable, selection: Selection) -> Counter[str]:
         costs["weather_calls"] += round(open_meteo.cost(places, len(weather.HOURLY)))
         costs["weather_requests"] += math.ceil(len(runs) / PLACES_PER_REQUEST)
         costs["disk_bytes"] += ROW_BYTES * sum(run.last - run.first + 1 for run in runs)
-    costs["days_on_free_quota"] = math.ceil(costs["weather_calls"] / open_meteo.FREE_LIMITS["day"])
+    calls_per_day = open_meteo.FREE_LIMITS["day"] * _quota_share(selection.workspace.settings)
+    costs["days_on_free_quota"] = math.ceil(costs["weather_calls"] / calls_per_day)
     return costs
 
 
 def fill_weather(
-    table: MonthlyTable, selection: Selection, progress: Progress, tasks: Tasks
+    table: MonthlyTable,
+    selection: Selection,
+    progress: ContextProgress,
+    tasks: Tasks,
+    once_a_day: bool = False,
 ) -> None:
     workspace = selection.workspace
     today = schema.day_number(selection.now.date())
-    service = RationedWeather(workspace, workspace.settings.weather_url, progress.wait_for_quota)
+    settings = with_time_left(workspace.settings, progress.deadline)
+    service = RationedWeather(
+        Workspace(workspace.address, settings),
+        settings.weather_url,
+        progress.wait_for_quota,
+        _quota_share(settings),
+    )
 
     def fetch(runs: list[CellDays]) -> int:
+        request = partial(service.hourly, [run.place(today) for run in runs], weather.HOURLY)
         try:
-            replies = service.hourly([run.place(today) for run in runs], weather.HOURLY)
+            in_time = finished_by(progress.deadline, [request])
         except QuotaEndedError as error:  # expected, and so no failed task
             progress.resume_at = error.resume_at
             progress.note(f"{error}. Run again then, to go on.")
             return 0
-        parts = [run.rows(hours, today) for run, hours in zip(runs, replies, strict=True)]
+        if not in_time:
+            progress.note_if_late()
+            return 0
+        parts = [run.rows(hours, today) for run, hours in zip(runs, in_time[0], strict=True)]
         rows = pd.concat(parts, ignore_index=True)
         # A null in this reply must not wipe out what an earlier one gave.
         earlier = table.matching(rows[["cell", "local_day"]], rows["local_day"].to_numpy())
-        rows = rows[_is_complete(rows) | ~_is_complete(earlier)]
-        table.add(rows, rows["local_day"].to_numpy())
+        is_news = _is_complete(rows) | ~_is_complete(earlier)
+        # It is stamped all the same, or each hourly run would ask again, but not as settled.
+        stamped = pd.concat(
+            [rows[is_news], earlier[~is_news & (today - rows["local_day"] < _SETTLE_DAYS)]]
+        )
+        table.add(stamped.assign(fetched_day=today), stamped["local_day"].to_numpy())
+        rows = rows[is_news]
+        progress.by_status.update(_is_complete(rows).map({True: "complete", False: "incomplete"}))
         return len(rows)
 
-    for month, runs in _planned_runs(table, selection):
+    for month, runs in _planned_runs(table, selection, once_a_day):
         for start in range(0, len(runs), PLACES_PER_REQUEST):
             if progress.should_stop():
                 return

@@ -68,7 +68,10 @@ def backfill(
     with display.logs_shown():
         selection = choose(opened, region, first, last, parts)
         done = run_backfill(selection, parts, wait, PrefectTasks(opened.settings))
-    counts = {f"{name}, {unit_of(name)} added": count for name, count in done.new.items()}
+    counts = {}
+    for name, count in done.new.items():
+        by_status = done.by_status.get(name) or {"added": count}
+        counts |= {f"{name}, {unit_of(name)} {status}": n for status, n in by_status.items()}
     counts["failed partitions"] = len(done.failures)
     display.show_counts("Backfill", counts, [*done.failures, *done.notes])
     if done.failures:

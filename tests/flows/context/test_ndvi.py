@@ -1,4 +1,5 @@
 import json
+import re
 import time
 from dataclasses import replace
 from datetime import timedelta
@@ -260,3 +261,18 @@ def test_a_refused_page_is_asked_for_again_after_the_pause_that_it_names(rasters
     found = stac_scenes(Settings(), Box(22, 39, 23, 40), DETECTED - timedelta(days=9), DETECTED)
     assert time.monotonic() - started >= 1
     assert (len(found), [b'"next"' in r.body for r in rasters.requests]) == (1, [False, True, True])
+
+
+@pytest.mark.parametrize(("days_before", "expected"), [(3, "copy"), (8, "copy"), (20, "no_scene")])
+def test_a_jpeg_2000_item_gives_way(rasters, tiles, days_before, expected):
+    publish(rasters, "copy", even(), days_before=days_before, **{"s2:processing_baseline": "02.14"})
+    publish(rasters, "jpeg", even())
+
+    def as_s3(request, reply):
+        ours = re.escape(f"{rasters.url}/jpeg/").encode() + rb"(\w+)\.tif"
+        return replace(reply, body=re.sub(ours, rb"s3://bucket/\1.jp2", reply.body))
+
+    rasters.tamper = as_s3
+    (row,) = tiles().to_dict("records")
+    assert expected in (row["ndvi_scene"], row["ndvi_status"])
+    assert not tiles.done.failures
