@@ -5,14 +5,17 @@ Run it as a module, once for each new format, and keep the zips of the earlier o
 
 import contextlib
 import os
+import re
 import shutil
 import sys
 import tempfile
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import numpy as np
+import onnx
 import pandas as pd
 import torch
 from pytorch_lightning import Trainer
@@ -45,6 +48,7 @@ FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"
 ROOT = Path("workspace")
 REGION = "21.5,39,23,40.8"
 KEYLESS_REGION = "23.3,37.9,23.8,38.3"
+DISTINCT_WEIGHTS = 251
 SETTINGS = f"""\
 region = "{REGION}"
 simulated = true
@@ -129,14 +133,35 @@ def add_checkpoint(workspace: Workspace) -> None:
         contextlib.suppress(StoppedError),
     ):
         train(workspace, Recipe(kind="ensemble", epochs=2), Tasks())
-    # Lightning notes the folder's absolute path.
-    for path in ROOT.glob("checkpoints/*/*.ckpt"):
-        checkpoint = torch.load(path, weights_only=True)
-        for state in checkpoint["callbacks"].values():
-            for name, value in state.items():
-                if isinstance(value, str):
-                    state[name] = value.removeprefix(f"{Path.cwd()}/")
-        torch.save(checkpoint, path)
+
+
+def shrunk(value: Any) -> Any:
+    """A checkpoint's content, with repeating weights and without the folder's absolute path."""
+    if isinstance(value, dict):
+        for key, each in value.items():
+            value[key] = shrunk(each)
+    elif isinstance(value, torch.Tensor) and value.is_floating_point():
+        return torch.from_numpy(repeating(value.numpy()))
+    elif isinstance(value, str):
+        return re.sub(f"^/.*/(?={ROOT}/)", "", value)
+    return value
+
+
+def repeating(weights: np.ndarray) -> np.ndarray:
+    return np.resize(weights.ravel()[:DISTINCT_WEIGHTS], weights.shape)
+
+
+def shrink_networks() -> None:
+    """Networks of one epoch know nothing, and their random weights would take 9 MB in the zip."""
+    for path in ROOT.glob("checkpoints/**/*.ckpt"):
+        torch.save(shrunk(torch.load(path, weights_only=True)), path)
+    for path in [*ROOT.glob("models/ensemble-*/*.onnx"), *ROOT.glob("models/fusion-*/*.onnx")]:
+        network = onnx.load(path)
+        for tensor in network.graph.initializer:
+            if tensor.data_type == onnx.TensorProto.FLOAT:
+                weights = repeating(onnx.numpy_helper.to_array(tensor))
+                tensor.CopyFrom(onnx.numpy_helper.from_array(weights, tensor.name))
+        onnx.save(network, path)
 
 
 def add_danger_model(workspace: Workspace) -> None:
@@ -165,6 +190,7 @@ def write_workspace() -> None:
         add_week(services)
         for add in (add_models, add_checkpoint, add_danger_model, add_photo):
             add(opened())
+    shrink_networks()
     # Pages are written again from the data, and would triple the size.
     for page in [*ROOT.rglob("*.html"), *ROOT.glob(".locks/*")]:
         page.unlink()

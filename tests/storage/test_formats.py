@@ -1,18 +1,30 @@
 """Workspaces that earlier versions wrote must open whole. The figures are what each one stored."""
 
+import json
 import shutil
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from firesift.api import load_dataset, load_tiles
+from firesift.demo import summer
+from firesift.demo.firms import FirmsStandIn
+from firesift.demo.weather import WeatherStandIn
+from firesift.flows.night import run_night
+from firesift.flows.orchestration.tasks import Tasks
 from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.disk_use import damaged_files
+from firesift.storage.outbox import Outbox
 from firesift.storage.photos import PhotoStore
 from firesift.storage.publication import RegionState
+from firesift.storage.quota import Quota
 from firesift.storage.workspace import FORMAT, Workspace
 from tests.photo_builders import scene
-from tests.support import moment, read_layer
+from tests.support import Receiver, moment, read_layer
+
+REGION = "21.5,39,23,40.8"
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
@@ -24,13 +36,71 @@ def old(request, tmp_path):
 
 def test_its_data_is_all_there(old):
     rows = load_dataset(old.root)
-    assert (len(rows), rows["terrain_status"].count(), rows["ndvi_status"].count()) == (1882, 47, 9)
+    assert len(rows) == 2208
+    # Of the 57 with terrain, 21 were reprocessed after it was fetched.
+    counts = rows[["temperature_2m_max", "terrain_status", "ndvi_tile"]].count()
+    assert list(counts) == [57, 57, 103]
     assert load_tiles(rows.dropna(subset="ndvi_tile"), old.root).notnull().any(("x", "y")).all()
-    assert {part.source for part in DetectionStore(old).coverage.read(ALL_DAYS)} == {"api"}
-    (region,) = RegionState.all(old)
-    assert len(region.table("events")) > 0
+    store = DetectionStore(old)
+    assert (store.read()["instrument"] == "MODIS").sum() == 136
+    sources = {part.source for part in store.coverage.read(ALL_DAYS)}
+    assert sources == {"api", "archive", "feed", "file"}
+    (rejected,) = old.root.glob("rejected/*.jsonl")
+    assert json.loads(rejected.read_text())["cause"] == "latitude can't be 'north'"
     (photo,) = PhotoStore(old).read(moment("2025-08-13"), moment("2025-08-14"))["id"]
     assert PhotoStore(old).thumbnail(photo)
+
+
+def test_its_settings_and_records_are_all_there(old):
+    assert (old.settings.region, old.settings.history_days) == ((REGION,), 400)
+    keyed, _ = RegionState.all(old)
+    assert len(keyed.table("events")) > 0
+    assert keyed.read("grades")["undisputed"]["rows"] == 21
+    pending = sorted(message.key.split()[0] for message in Outbox(old).pending())
+    assert pending == ["digest", "photo", "promotion"]
+    assert list(old.root.glob("alerts/sent/*.json"))
+    (month_end,) = json.loads((old.root / "quota/open-meteo.json").read_text())["month"]
+    in_that_month = datetime.fromisoformat(month_end) - timedelta(days=1)
+    assert Quota(old, "open-meteo", {"month": 70}).spend(1, in_that_month), "70 calls were spent"
+
+
+def test_its_unfinished_training_is_there(old):
+    import torch  # slow to load
+
+    (checkpoint,) = old.root.glob("checkpoints/**/*.ckpt")
+    assert len(torch.load(checkpoint, weights_only=True)["curve"]) == 1
+
+
+@pytest.mark.parametrize("kind", ["ensemble", "fusion"])
+def test_its_networks_still_answer(old, firesift, tmp_path, kind):
+    (folder,) = old.root.glob(f"models/{kind}-*")
+    out = tmp_path / "out.geojson"
+    firesift("score", "--from", "2025-08-13", "--model", folder.name, "--out", out)
+    rows = read_layer(out)
+    assert set(rows["model"]) == {folder.name}
+    assert rows["p_fire"].between(0, 1).all()
+
+
+def test_a_night_on_it_delivers_what_was_pending_and_repeats_nothing(old, configure):
+    pending = [message.title for message in Outbox(old).pending()]
+    stored = DetectionStore(old).read()
+    now = summer.NIGHT + timedelta(hours=1)
+    with (
+        FirmsStandIn(stored, now, summer.NIGHT.date() - timedelta(days=5)) as firms,
+        WeatherStandIn() as weather,
+        Receiver() as receiver,
+    ):
+        address = receiver.url.replace("http", "json")
+        workspace = configure(firms.settings(with_key=True), weather.settings(), alert_urls=address)
+        for as_of in (now, now + timedelta(hours=1)):
+            night = run_night(workspace, REGION, as_of, Tasks())
+            assert (night.new_detections, night.new_events, night.failures) == (0, 0, [])
+            assert sorted(receiver.titles()) == sorted(pending)
+    assert night.model.startswith("trees-")
+    assert len(read_layer(night.layer)) > 0
+    assert not Outbox(workspace).pending()
+    assert not damaged_files(workspace)
+    assert set(DetectionStore(workspace).read()["id"]) == set(stored["id"])
 
 
 def test_its_models_still_answer(old, firesift, tmp_path):
