@@ -60,7 +60,7 @@ def _fault(check: Check, cause: object, fix: str | None = None) -> Finding:
 
 def examine(location: str | None) -> list[Finding]:
     try:
-        settings = Workspace(location).settings
+        settings = Workspace(location, read_only=True).settings
         nightly_sources(settings)
     except (FiresiftError, OSError) as error:
         return [Finding("settings", False, str(error), "Correct this, then run doctor again.")]
@@ -69,7 +69,7 @@ def examine(location: str | None) -> list[Finding]:
     settings = settings.model_copy(update=impatient)
     # Fire danger asks more of the weather archive than context does, so its later check stands.
     services = {check.name: check for check in _service_checks(settings)}
-    checks = [*_own_checks(Workspace(location, settings)), *services.values()]
+    checks = [*_own_checks(Workspace(location, settings, read_only=True)), *services.values()]
     # Unlike an executor's, this pool's threads don't keep the process from ending.
     with ThreadPool(len(checks)) as pool:
         results = [pool.apply_async(_run, [check]) for check in checks]
@@ -160,7 +160,7 @@ def _heartbeat(address: str) -> str:
 
 
 def _firms(settings: Settings) -> str:
-    firms = Firms(settings, wait_for_quota=False)
+    firms = Firms(settings)
     if settings.firms_key:
         newest = max(days.last for days in firms.availability().values())
         return f"the key works, and there is data to {newest}"

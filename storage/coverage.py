@@ -2,15 +2,17 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import date, timedelta
 from pathlib import Path
 
 import shapely
+from pydantic import BaseModel, TypeAdapter, ValidationError, field_validator
 from shapely.geometry.base import BaseGeometry
 
 from firesift.core.coverage import Coverage, DayRange, Source, runs_of
-from firesift.storage.files import read_json, write_bytes, write_json
+from firesift.core.schema import INSTRUMENTS
+from firesift.storage.damage import set_aside
+from firesift.storage.files import write_bytes, write_json
 from firesift.storage.workspace import Workspace
 
 
@@ -25,28 +27,78 @@ def months_of(days: DayRange) -> dict[str, DayRange]:
     return months
 
 
+def month_named(name: str) -> DayRange:
+    first = date.fromisoformat(f"{name}-01")
+    return months_of(DayRange(first, first))[name]
+
+
+def area_name(area: BaseGeometry) -> str:
+    return _digest(area.wkb)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+class _Entry(BaseModel):
+    satellite: str
+    days: tuple[date, date]
+    area: str
+    source: Source
+    standard: bool
+    settled: bool
+
+    @field_validator("satellite")
+    @classmethod
+    def _is_known(cls, satellite: str) -> str:
+        if satellite not in INSTRUMENTS:
+            raise ValueError("no such satellite")
+        return satellite
+
+
+_ENTRIES = TypeAdapter(list[_Entry])
+
+
 class CoverageStore:
-    def __init__(self, workspace: Workspace) -> None:
-        self._folder = workspace.root / "coverage"
+    """A damaged month or area is set aside, so that its days count as not fetched."""
+
+    def __init__(self, workspace: Workspace, folder: str = "coverage") -> None:
+        self._workspace = workspace
+        self._folder = workspace.root / folder
         self._areas: dict[str, BaseGeometry] = {}
+
+    def months(self) -> set[str]:
+        return {path.stem for path in self._folder.glob("*.json")}
 
     def read(self, days: DayRange) -> list[Coverage]:
         """The records of every month that the days touch."""
-        months = months_of(days)
         records = []
-        for path in sorted(self._folder.glob("*.json")):
-            if path.stem not in months:
-                continue
-            for entry in read_json(path, []):
-                first, last = map(date.fromisoformat, entry["days"])
-                fields = entry | {"days": DayRange(first, last), "area": self._area(entry["area"])}
-                records.append(Coverage(**fields))
+        for month in sorted(self.months() & months_of(days).keys()):
+            for entry in self._entries(month):
+                area = self._area(entry.area)
+                if area is not None:
+                    fields = vars(entry) | {"days": DayRange(*entry.days), "area": area}
+                    records.append(Coverage(**fields))
         return records
 
-    def add(self, month: DayRange, parts: Iterable[Coverage]) -> None:
+    def _entries(self, month: str) -> list[_Entry]:
+        path = self._folder / f"{month}.json"
+        try:
+            return _ENTRIES.validate_json(path.read_bytes())
+        except FileNotFoundError:
+            return []
+        except ValidationError:
+            set_aside(self._workspace, path, "it is no record of fetches")
+            return []
+
+    def add(self, month: DayRange, parts: list[Coverage]) -> None:
         """Merge records into one month's. The caller holds the workspace's lock."""
+        if parts:
+            self.write(month, [*self.read(month), *parts])
+
+    def write(self, month: DayRange, parts: list[Coverage]) -> None:
+        """Replace one month's records. The caller holds the workspace's lock."""
         found: dict[tuple[str, str, Source, bool], dict[date, bool]] = defaultdict(dict)
-        parts = [*self.read(month), *parts]
         names = {area: self._store_area(area) for area in {part.area for part in parts}}
         for part in parts:
             settled = found[part.satellite, names[part.area], part.source, part.standard]
@@ -68,16 +120,23 @@ class CoverageStore:
         write_json(self._folder / f"{month.first:%Y-%m}.json", entries)
 
     def _area_path(self, name: str) -> Path:
-        return self._folder / "areas" / f"{name}.wkb"
+        return self._workspace.root / "coverage" / "areas" / f"{name}.wkb"
 
-    def _area(self, name: str) -> BaseGeometry:
+    def _area(self, name: str) -> BaseGeometry | None:
         if name not in self._areas:
-            self._areas[name] = shapely.from_wkb(self._area_path(name).read_bytes())
+            try:
+                content = self._area_path(name).read_bytes()
+            except FileNotFoundError:
+                return None
+            if _digest(content) != name:
+                set_aside(self._workspace, self._area_path(name), "it is not the area it was")
+                return None
+            self._areas[name] = shapely.from_wkb(content)
         return self._areas[name]
 
     def _store_area(self, area: BaseGeometry) -> str:
         """Write an area's file if it is new, and return its name, which is a hash of its shape."""
-        name = hashlib.sha256(area.wkb).hexdigest()[:16]
-        if not self._area_path(name).exists():
+        name = area_name(area)
+        if self._area(name) is None:
             write_bytes(self._area_path(name), area.wkb)
         return name

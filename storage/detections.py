@@ -1,7 +1,8 @@
 """Detections, as GeoParquet files of whole days. Adding a night rewrites only those days' files."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
@@ -10,18 +11,28 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.core.coverage import Coverage, DayRange
+from firesift.core.coverage import Coverage, DayRange, SatelliteDay
+from firesift.core.errors import WorkspaceError
 from firesift.core.region import Box
 from firesift.storage import superseding
 from firesift.storage.coverage import CoverageStore, months_of
-from firesift.storage.files import replacing
-from firesift.storage.parquet import read_parquet, write_points
+from firesift.storage.detection_files import (
+    COLUMNS,
+    FULL_ROWS,
+    DamagedDetectionsError,
+    days_of,
+    distinct,
+    read_rows,
+    read_superseded,
+    superseded_path,
+    write_rows,
+)
+from firesift.storage.holes import split_off_holes
+from firesift.storage.inventory import Inventory, StoredFile
+from firesift.storage.repair import Repair
 from firesift.storage.workspace import Workspace
 
 ALL_DAYS = DayRange(date(2000, 1, 1), date(2099, 12, 31))
-# A file takes no further day once it holds this many. Most regions' months fit in one.
-_FULL_ROWS = 50_000
-_COLUMNS = tuple(schema.DTYPES)
 Keep = Callable[[pd.DataFrame], NDArray[np.bool_]]
 
 
@@ -29,8 +40,17 @@ class DetectionStore:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.coverage = CoverageStore(workspace)
+        # Days that were asked for, and on which FIRMS had nothing of the satellite.
+        self.holes = CoverageStore(workspace, "coverage/holes")
+        self._inventory = Inventory(workspace)
+        self.repair = Repair(workspace, self.coverage, self.holes)
 
-    def add(self, rows: pd.DataFrame, coverage: Sequence[Coverage]) -> int:
+    def add(
+        self,
+        rows: pd.DataFrame,
+        coverage: Sequence[Coverage],
+        listed_holes: Collection[SatelliteDay] = (),
+    ) -> int:
         """Store rows with the record of their fetch, and count those that are new.
 
         A month's record is written after its rows, so a stopped write is fetched again.
@@ -50,10 +70,42 @@ class DetectionStore:
                 fresh = rows[(day >= first) & (day <= last)]
                 pull = [part for part in coverage if len(part.days & month)]
                 if len(fresh) or pull:
-                    recorded = self.coverage.read(month)
-                    for path, part in self._rows_by_file(name, fresh, pull).items():
-                        added += self._merge(path, part, pull, recorded)
-                    self.coverage.add(month, pull)
+                    added += self._add_to_month(name, month, fresh, pull, listed_holes)
+        return added
+
+    def add_holes(self, parts: list[Coverage]) -> None:
+        """Record days that were asked for, but on which the satellite may not have watched."""
+        months: dict[str, DayRange] = {}
+        for part in parts:
+            months |= months_of(part.days)
+        for month in months.values():
+            with self._workspace.lock():
+                self.holes.add(month, parts)
+
+    def _add_to_month(
+        self,
+        name: str,
+        month: DayRange,
+        fresh: pd.DataFrame,
+        pull: list[Coverage],
+        listed_holes: Collection[SatelliteDay],
+    ) -> int:
+        files = self.repair.check_month(name)
+        holes: list[Coverage] = []
+        if any(part.is_standard_fetch for part in pull):
+            known = pd.concat([self.repair.places_of(name), fresh], join="inner")
+            pull, holes = split_off_holes(pull, known, listed_holes)
+        recorded, added = self.coverage.read(month), 0
+        for path, part in self._rows_by_file(name, fresh, pull).items():
+            stored = read_rows(path)
+            current = self._merge(path, stored, part, pull, recorded)
+            if not current.equals(stored):
+                write_rows(path, current)
+                files[path.name] = StoredFile.of(path, days_of(current))
+                self._inventory.write(name, files)
+                added += int((~superseding.among(current["id"], stored["id"])).sum())
+        self.coverage.add(month, pull)
+        self.holes.add(month, holes)
         return added
 
     def stored_months(self, days: DayRange = ALL_DAYS) -> dict[str, DayRange]:
@@ -71,7 +123,7 @@ class DetectionStore:
         days: DayRange = ALL_DAYS,
         box: Box | None = None,
         keep: Keep | None = None,
-        columns: Sequence[str] = _COLUMNS,
+        columns: Sequence[str] = COLUMNS,
     ) -> pd.DataFrame:
         """Read the detections of some days, without those that were superseded.
 
@@ -89,8 +141,14 @@ class DetectionStore:
             for condition in ((name, ">=", low), (name, "<=", high))
         ]
         parts = [schema.no_detections()[list(columns)]]
-        for path in self._files(days):
-            rows = _read(path, filters, columns)
+        self.repair.before_reading(days)
+        for path, month in self._files(days).items():
+            try:
+                rows = read_rows(path, columns, filters)
+            except DamagedDetectionsError:
+                with suppress(WorkspaceError):
+                    self.repair.suspect(month, path)
+                raise
             parts.append(rows[keep(rows)] if keep and len(rows) else rows)
         return pd.concat(parts, ignore_index=True)
 
@@ -106,7 +164,7 @@ class DetectionStore:
         file_of_day: dict[int, Path] = {}
         rows_in_last_file = 0
         for path in paths:
-            stored = schema.days(read_parquet(path, ["acquired_at"]))
+            stored = schema.days(read_rows(path, ["acquired_at"]))
             file_of_day |= dict.fromkeys(np.unique(stored), path)
             rows_in_last_file = len(stored)
 
@@ -114,7 +172,7 @@ class DetectionStore:
         fresh_days, counts = np.unique(day_of_row, return_counts=True)
         for day, count in zip(fresh_days, counts, strict=True):
             if day not in file_of_day:
-                if not paths or rows_in_last_file >= _FULL_ROWS:
+                if not paths or rows_in_last_file >= FULL_ROWS:
                     names = (folder / f"part-{n:02}.parquet" for n in itertools.count())
                     paths.append(next(name for name in names if name not in paths))
                     rows_in_last_file = 0
@@ -132,49 +190,37 @@ class DetectionStore:
     def _merge(
         self,
         path: Path,
+        stored: pd.DataFrame,
         fresh: pd.DataFrame,
         pull: list[Coverage],
         recorded: list[Coverage],
-    ) -> int:
-        """Merge fresh rows into one file, move superseded ones aside, and count the new ones."""
-        replaced_path = self._workspace.root.joinpath("superseded", *path.parts[-2:])
+    ) -> pd.DataFrame:
+        """The rows that one file should now hold. Superseded ones are moved aside."""
         real_time = superseding.is_real_time(fresh)
         if real_time.any() and all(part.source == "file" for part in pull):
             # A file must not bring back a row that FIRMS has since withdrawn.
-            was_replaced = superseding.among(fresh["id"], _read(replaced_path)["id"])
-            fresh = fresh[~(real_time & was_replaced)]
-        stored = _read(path)
-        rows = _distinct(stored, fresh)
+            withdrawn = read_superseded(self._workspace, path)["id"]
+            fresh = fresh[~(real_time & superseding.among(fresh["id"], withdrawn))]
+        if not any(part.settled for part in pull) and _holds(stored, fresh):
+            return stored
+        rows = distinct(stored, fresh)
         if rows.empty:
-            return 0
+            return stored
         replaced = (
             superseding.has_better_twin(rows)
             | superseding.fetched_as_standard(rows, [*recorded, *pull])
             | superseding.withdrawn(rows, fresh, pull)
         )
         if replaced.any():
-            _write(replaced_path, _distinct(_read(replaced_path), rows[replaced]))
-        current = rows[~replaced].reset_index(drop=True)
-        if not current.equals(stored):
-            _write(path, current)
-        return int((~superseding.among(current["id"], stored["id"])).sum())
+            earlier = read_superseded(self._workspace, path)
+            write_rows(superseded_path(self._workspace, path), distinct(earlier, rows[replaced]))
+        return rows[~replaced].reset_index(drop=True)
 
 
-def _write(path: Path, rows: pd.DataFrame) -> None:
-    with replacing(path) as file:
-        write_points(file, [rows])
-
-
-def _read(path: Path, filters: object = None, columns: Sequence[str] = _COLUMNS) -> pd.DataFrame:
-    if not path.exists():
-        return schema.no_detections()
-    return read_parquet(path, list(columns), filters).astype({n: schema.DTYPES[n] for n in columns})
-
-
-def _distinct(stored: pd.DataFrame, fresh: pd.DataFrame) -> pd.DataFrame:
-    """One row for each id and processing, in order of latitude so that a box reads few groups."""
-    rows = pd.concat([stored, fresh], ignore_index=True)
-    rows = rows.assign(rank=superseding.ranks(rows), labelled=rows["type"].notna())
-    rows = rows.sort_values("labelled", kind="stable").drop_duplicates(["id", "rank"], keep="last")
-    rows = rows.sort_values(["latitude", "longitude", "acquired_at", "satellite", "rank"])
-    return rows[list(schema.DTYPES)]
+def _holds(stored: pd.DataFrame, fresh: pd.DataFrame) -> bool:
+    """Whether every fresh row is stored already, with the same values."""
+    positions = superseding.positions(fresh["id"], stored["id"])
+    if (positions < 0).any():
+        return False
+    same = stored.iloc[positions].reset_index(drop=True)
+    return same.equals(fresh[list(COLUMNS)].reset_index(drop=True))

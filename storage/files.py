@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 from pydantic import TypeAdapter, ValidationError
 
 from firesift.core.errors import WorkspaceError
+from firesift.storage.object_store import refuse_if_lapsed
 
 _DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}\.tmp")
 _STALE_DRAFT_SECONDS = 24 * 3600
@@ -72,6 +73,7 @@ def _upload(path: Path) -> Iterator[BinaryIO]:
     """Write to memory, then upload. An object appears only when its upload is complete."""
     draft = io.BytesIO()
     yield draft
+    refuse_if_lapsed()
     path.write_bytes(draft.getvalue())
 
 

@@ -1,11 +1,13 @@
 """A workspace in an S3-compatible store, and the lock that guards its writers."""
 
 import errno
+import random
 import threading
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import cast
 
@@ -13,6 +15,45 @@ from firesift.core.errors import WorkspaceError
 
 LEASE_SECONDS = 30.0
 _RELEASED = b"released"
+_CONFLICT_ATTEMPTS = 8
+
+
+class _Lease:
+    """A held lock. Once it has gone too long without renewal, it stays lapsed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # The wall clock, because the monotonic one stands still while a machine sleeps.
+        self._renewed_at = time.time()
+        self._lapsed = False
+
+    def has_lapsed(self) -> bool:
+        # Sooner than others take it over, which leaves time for a write that is under way.
+        if time.time() - self._renewed_at > LEASE_SECONDS * 5 / 6:
+            self._lapsed = True
+        return self._lapsed
+
+    def renew(self) -> None:
+        started = time.time()
+        if self.has_lapsed():
+            return
+        with suppress(Exception):  # botocore's errors share no base with the file system's
+            self.path.write_bytes(uuid.uuid4().bytes)
+            if not self.has_lapsed():
+                self._renewed_at = started
+
+
+_held: ContextVar[tuple[_Lease, ...]] = ContextVar("leases", default=())
+
+
+def refuse_if_lapsed() -> None:
+    """Stop a writer whose lock another may have taken over. Call it just before each write."""
+    for held in _held.get():
+        if held.has_lapsed():
+            raise WorkspaceError(
+                f"The lock {held.path.parent} could not be renewed in time, so this run has "
+                "stopped writing. Run it again."
+            )
 
 
 def open_root(url: str) -> Path:
@@ -39,18 +80,20 @@ def lease(folder: Path, wait_seconds: float) -> Iterator[None]:
     killed one is found out without comparing clocks.
     """
     mine = _acquire(folder, time.monotonic() + wait_seconds + 1.2 * LEASE_SECONDS)
+    held = _Lease(mine)
     done = threading.Event()
 
     def renew() -> None:
         while not done.wait(LEASE_SECONDS / 6):
-            with suppress(OSError):
-                mine.write_bytes(uuid.uuid4().bytes)
+            held.renew()
 
     renewer = threading.Thread(target=renew, daemon=True)
     renewer.start()
+    token = _held.set((*_held.get(), held))
     try:
         yield
     finally:
+        _held.reset(token)
         done.set()
         renewer.join()
         mine.write_bytes(_RELEASED)
@@ -79,13 +122,19 @@ def _acquire(folder: Path, deadline: float) -> Path:
 
 
 def _create(path: Path) -> None:
-    try:
-        with path.open("xb") as file:
-            file.write(uuid.uuid4().bytes)
-    except OSError as error:
-        if error.errno == errno.EINVAL:  # how s3fs reports a failed condition
-            raise FileExistsError from None
-        raise
+    for attempt in range(1, _CONFLICT_ATTEMPTS + 1):
+        try:
+            with path.open("xb") as file:
+                file.write(uuid.uuid4().bytes)
+        except OSError as error:
+            if error.errno == errno.EINVAL:  # how s3fs reports a failed condition
+                raise FileExistsError from None
+            # EIO is how it reports a 409: two conditional writes collided, and both may fail.
+            if error.errno != errno.EIO or attempt == _CONFLICT_ATTEMPTS:
+                raise
+            time.sleep(random.uniform(0, 0.05 * attempt))
+        else:
+            return
 
 
 def _lock_numbers(folder: Path) -> set[int]:

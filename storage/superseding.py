@@ -1,6 +1,7 @@
 """Which rows a better processing of the same overpass has replaced."""
 
 from collections.abc import Iterable
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -23,8 +24,16 @@ def ranks(rows: pd.DataFrame) -> NDArray[np.float64]:
     """A rank for each row: higher for better processing, and for later standard versions."""
     processing = rows["processing"].cat.codes.to_numpy()
     codes, versions = pd.factorize(rows["version"].fillna(""))
-    number = np.nan_to_num(pd.to_numeric(np.asarray(versions), errors="coerce").astype(float))
+    number = np.array([_version_number(version) for version in versions], float)
     return np.asarray(processing + np.where(processing == _STANDARD, number[codes], 0))
+
+
+def _version_number(version: str) -> float:
+    """The part after the point is a count: MODIS's 6.2 came before 6.03."""
+    collection, _, revision = version.partition(".")
+    if not collection.isdecimal():
+        return 0
+    return int(collection) + (int(revision) / 1000 if revision.isdecimal() else 0)
 
 
 def has_better_twin(rows: pd.DataFrame) -> NDArray[np.bool_]:
@@ -56,9 +65,26 @@ def has_better_twin(rows: pd.DataFrame) -> NDArray[np.bool_]:
 
 
 def fetched_as_standard(rows: pd.DataFrame, coverage: Iterable[Coverage]) -> NDArray[np.bool_]:
-    """Provisional rows of a satellite, day and area that the API has given as standard."""
-    provisional = rows["processing"].cat.codes.to_numpy() < _STANDARD
-    return _within(rows, provisional, (c for c in coverage if c.standard and c.source == "api"))
+    """Provisional rows of a satellite, day and area that the API has given standard rows for.
+
+    A day with no standard row supersedes nothing, since it may be a hole in the processing.
+    """
+    standard = is_standard(rows)
+    replaced = np.zeros(len(rows), bool)
+    if standard.all() or not standard.any():
+        return replaced
+    day = schema.days(rows)
+    for part in coverage:
+        if part.is_standard_fetch:
+            processed = np.isin(day, day[_within(rows, standard, [part])])
+            replaced |= _within(rows, ~standard & processed, [part])
+    return replaced
+
+
+def days_with_rows(rows: pd.DataFrame, chosen: NDArray[np.bool_], part: Coverage) -> set[date]:
+    """The days of a record on which its satellite and area have one of the chosen rows."""
+    day = schema.days(rows)[_within(rows, chosen, [part])]
+    return {schema.day_of(number) for number in np.unique(day)}
 
 
 def withdrawn(
@@ -67,6 +93,10 @@ def withdrawn(
     """Real-time rows that a new pull of their day no longer holds. FIRMS drops them in hours."""
     missing = is_real_time(rows) & ~among(rows["id"], fresh["id"])
     return _within(rows, missing, (c for c in pull if c.settled))
+
+
+def is_standard(rows: pd.DataFrame) -> NDArray[np.bool_]:
+    return np.asarray(rows["processing"].cat.codes == _STANDARD)
 
 
 def is_real_time(rows: pd.DataFrame) -> NDArray[np.bool_]:
@@ -78,6 +108,11 @@ def among(ids: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
     return np.asarray(pc.is_in(pa.array(ids), pa.array(others)))
 
 
+def positions(ids: pd.Series, others: pd.Series) -> NDArray[np.intp]:
+    """The position of each of `ids` in `others`, or -1."""
+    return np.asarray(pc.index_in(pa.array(ids), pa.array(others)).fill_null(-1), np.intp)
+
+
 def _within(
     rows: pd.DataFrame, candidates: NDArray[np.bool_], coverage: Iterable[Coverage]
 ) -> NDArray[np.bool_]:
@@ -86,10 +121,11 @@ def _within(
     if not candidates.any():
         return inside
     day = schema.days(rows)
+    longitude, latitude = schema.coordinates(rows)
     for part in coverage:
         first, last = schema.day_number(part.days.first), schema.day_number(part.days.last)
         chosen = candidates & (day >= first) & (day <= last)
         chosen &= (rows["satellite"] == part.satellite).to_numpy()
         shapely.prepare(part.area)
-        inside[chosen] |= shapely.intersects_xy(part.area, *schema.coordinates(rows[chosen]))
+        inside[chosen] |= shapely.intersects_xy(part.area, longitude[chosen], latitude[chosen])
     return inside

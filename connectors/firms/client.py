@@ -5,12 +5,11 @@ later. A key may spend 5,000 transactions in 10 minutes.
 """
 
 import csv
+import hashlib
 import json
-import logging
 import math
 import re
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -20,7 +19,7 @@ from urllib.parse import quote
 from firesift.connectors.files.tables import CutShortError
 from firesift.connectors.firms.records import Download, read_csv
 from firesift.connectors.services.http import Http, Reply
-from firesift.core.coverage import DayRange
+from firesift.core.coverage import DayRange, SatelliteDay
 from firesift.core.errors import InputError, RefusedKeyError, ServiceError, TransientError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
@@ -28,10 +27,19 @@ from firesift.core.settings import Settings
 MAX_API_DAYS = 5
 # Each feed, by the number of UTC dates before today that it touches. The first is partial.
 FEED_SPANS = {1: "24h", 2: "48h", 7: "7d"}
-_QUOTA_POLLS = 12
+QUOTA_TRANSACTIONS = 5000
+QUOTA_SECONDS = 600
+_OVER_QUOTA = re.compile(rb"Exceeding allowed transaction limit|exceeded your transaction")
+# Spellings in the list of missing data, which is not documented.
+_LISTED_SATELLITES = {
+    "SNPP": r"npp",
+    "NOAA20": r"noaa.?20|j(pss.?)?1",
+    "NOAA21": r"noaa.?21|j(pss.?)?2",
+    "Terra": r"terra",
+    "Aqua": r"aqua",
+}
 _PROBE_KILOBYTES = 16
 _INDEX = "data/country/yearly_summary_files.txt"
-_log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
@@ -45,6 +53,12 @@ class Product:
     archive: str | None
     satellites: tuple[str, ...]
     launched: date
+    # Only once it has happened. Until then, an end is judged from the data.
+    ended: date | None = None
+
+    @property
+    def lifetime(self) -> DayRange:
+        return DayRange(self.launched, self.ended or date.max)
 
 
 PRODUCTS = (
@@ -71,6 +85,7 @@ PRODUCTS = (
         archive="viirs-snpp",
         satellites=("SNPP",),
         launched=date(2012, 1, 20),
+        ended=date(2026, 11, 2),
     ),
     Product(
         api="MODIS",
@@ -83,19 +98,67 @@ PRODUCTS = (
 )
 
 
-class _OverQuotaError(ServiceError):
-    pass
+class OverQuotaError(ServiceError):
+    """The key has spent its quota, which clears within ten minutes."""
+
+
+@dataclass(frozen=True)
+class Feed:
+    download: Download
+    # What tells a later request whether the feed has changed.
+    validators: dict[str, str]
+
+
+def transactions(box: Box, days: int) -> int:
+    """What a request to the area API costs of the key's quota."""
+    box = _rounded_outwards(box)
+    columns = math.ceil((box.east - box.west) / 60)
+    rows = math.ceil((box.north - box.south) / 60)
+    return 2 * days * columns * rows
+
+
+def _rounded_outwards(box: Box) -> Box:
+    west, south = (math.floor(round(d * 100, 6)) / 100 for d in (box.west, box.south))
+    east, north = (math.ceil(round(d * 100, 6)) / 100 for d in (box.east, box.north))
+    return Box(west, south, east, north)
 
 
 class Firms:
-    def __init__(self, settings: Settings, wait_for_quota: bool = True) -> None:
-        self._wait_for_quota = wait_for_quota
+    def __init__(self, settings: Settings) -> None:
+        self._key_is_accepted = False
         self._settings = settings
         self._url = settings.firms_url
         self._http = Http(settings, settings.firms_key)
 
     def feed(self, product: Product, span: str) -> Download:
         return self._http.fetch(*self._feed_file(product, span), _detections)
+
+    def changed_feed(
+        self, product: Product, span: str, validators: Mapping[str, str]
+    ) -> Feed | None:
+        """A feed, or None if it is the same as when it gave these validators."""
+
+        def read(reply: Reply) -> Feed | None:
+            if reply.status == 304 and conditions:
+                return None
+            # A server may ignore conditions. The digest then still saves reading the rows.
+            digest = hashlib.sha256(reply.body()).hexdigest()
+            if digest == validators.get("digest"):
+                return None
+            found = {
+                "digest": digest,
+                "If-None-Match": reply.headers.get("ETag", ""),
+                "If-Modified-Since": reply.headers.get("Last-Modified", ""),
+            }
+            return Feed(_detections(reply), {name: text for name, text in found.items() if text})
+
+        conditions = {name: text for name, text in validators.items() if name != "digest"}
+        return self._http.fetch(*self._feed_file(product, span), read, headers=conditions)
+
+    def listed_holes(self) -> set[SatelliteDay]:
+        """Most of the days that standard processing lacks."""
+        url = f"{self._url}/api/missing_data/?action=fetch_data"
+        return self._http.fetch("FIRMS list of missing data", url, _listed_holes)
 
     def _feed_file(self, product: Product, span: str) -> tuple[str, str]:
         name = f"{product.feed_prefix}_{self._settings.firms_feed}_{span}.csv"
@@ -122,16 +185,22 @@ class Firms:
     def availability(self) -> dict[str, DayRange]:
         """The days that each API source, such as `VIIRS_NOAA20_SP`, holds now."""
         url = f"{self._url}/api/data_availability/csv/{self._key()}/ALL"
-        return self._within_quota("FIRMS availability", url, _availability)
+        held = self._with_key("FIRMS availability", url, _availability)
+        self._key_is_accepted = True
+        return held
 
     def area(self, source: str, box: Box, days: DayRange) -> Download:
         """The detections of one API source in a box, over at most `MAX_API_DAYS` days."""
-        # Rounded outwards. The service refuses encoded commas.
-        west, south = (math.floor(round(d * 100, 6)) / 100 for d in (box.west, box.south))
-        east, north = (math.ceil(round(d * 100, 6)) / 100 for d in (box.east, box.north))
-        path = f"{source}/{west:g},{south:g},{east:g},{north:g}/{len(days)}/{days.first}"
-        url = f"{self._url}/api/area/csv/{self._key()}/{path}"
-        return self._within_quota(f"FIRMS {source}, {days}", url, _detections)
+        box = _rounded_outwards(box)
+        # The service refuses encoded commas.
+        edges = f"{box.west:g},{box.south:g},{box.east:g},{box.north:g}"
+        url = f"{self._url}/api/area/csv/{self._key()}/{source}/{edges}/{len(days)}/{days.first}"
+        try:
+            return self._with_key(f"FIRMS {source}, {days}", url, _detections)
+        except OverQuotaError:
+            if not self._key_is_accepted:
+                self.availability()  # it raises if the key is wrong
+            raise
 
     def _key(self) -> str:
         key = self._settings.firms_key.get_secret_value() if self._settings.firms_key else ""
@@ -139,32 +208,33 @@ class Firms:
             raise RefusedKeyError("The setting firms_key holds characters that no FIRMS key has.")
         return key
 
-    def _within_quota(self, what: str, url: str, read: Callable[[Reply], T]) -> T:
+    def _with_key(self, what: str, url: str, read: Callable[[Reply], T]) -> T:
         def checked(reply: Reply) -> T:
-            if b"Exceeding allowed transaction limit" in reply.content[:200]:
-                raise _OverQuotaError(str(reply.error()))
-            if b"Invalid MAP_KEY" in reply.content[:200]:
-                if self._quota_left() == 0:  # FIRMS has been seen to say this when over quota
-                    raise _OverQuotaError(str(reply.error()))
+            start = reply.content[:200]
+            # FIRMS also calls a key invalid when it is over quota. A wrong one alone gets a 401.
+            if reply.status == 401 and b"MAP_KEY" in start:
                 raise RefusedKeyError(f"{reply.error()}. Check the setting firms_key.")
+            if _OVER_QUOTA.search(start) or b"Invalid MAP_KEY" in start:
+                raise OverQuotaError(f"The FIRMS key is over its quota ({reply.error()})")
             return read(reply)
 
-        for _ in range(_QUOTA_POLLS):
-            with suppress(_OverQuotaError):
-                return self._http.fetch(what, url, checked)
-            if not self._wait_for_quota:
-                break
-            _log.info("The FIRMS key is over its quota. Waiting for it to clear.")
-            time.sleep(self._settings.retry_seconds * 30)
-        raise ServiceError(f"{what}: the key is over its quota. Is another program using it?")
+        return self._http.fetch(what, url, checked)
 
-    def _quota_left(self) -> int | None:
-        url = f"{self._url}/mapserver/mapkey_status/?MAP_KEY={self._key()}"
-        try:
-            status = json.loads(self._http.fetch("FIRMS key status", url, Reply.body))
-            return max(int(status["transaction_limit"]) - int(status["current_transactions"]), 0)
-        except (ServiceError, ValueError, LookupError, TypeError):
-            return None
+
+def _listed_holes(reply: Reply) -> set[SatelliteDay]:
+    """Each row of the table starts with a date and a satellite that standard processing lacks."""
+    try:
+        table = str(json.loads(reply.body())["html"])
+    except (ValueError, LookupError, TypeError):
+        raise reply.error() from None
+    holes = set()
+    for row in re.split(r"<tr\b", table):
+        cells = [re.sub(r"<.*?>", "", c).strip() for c in re.findall(r"(?s)<td.*?>(.*?)</td>", row)]
+        with suppress(IndexError, ValueError):
+            for satellite, pattern in _LISTED_SATELLITES.items():
+                if re.search(pattern, cells[1].lower()):
+                    holes.add(SatelliteDay(satellite, date.fromisoformat(cells[0])))
+    return holes
 
 
 def _detections(reply: Reply) -> Download:

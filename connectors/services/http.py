@@ -1,8 +1,8 @@
 """HTTP for every service: time-outs, one layer of retries, and no secret in any message."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -36,6 +36,7 @@ class Reply:
     status: int
     content: bytes
     retry_after: str
+    headers: Mapping[str, str] = field(default_factory=dict)
 
     def error(self) -> ServiceError:
         message = (
@@ -117,7 +118,11 @@ class Http:
             if self._secret:  # an error page may quote the address
                 content = content.replace(self._secret.get_secret_value().encode(), b"[key]")
             return Reply(
-                what, response.status_code, content, response.headers.get("Retry-After", "")
+                what,
+                response.status_code,
+                content,
+                response.headers.get("Retry-After", ""),
+                response.headers,
             )
         # Raised out here, so that the library's error, which holds the address, isn't chained.
         raise kind(f"{what}: {cause}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,11 @@ class DayRange:
         return str(self.first) if len(self) == 1 else f"{self.first} to {self.last}"
 
 
+class SatelliteDay(NamedTuple):
+    satellite: str
+    day: date
+
+
 def runs_of(chosen: set[date], longest: int | None = None) -> list[DayRange]:
     """Join days that follow each other into ranges of at most `longest` days."""
     runs: list[DayRange] = []
@@ -67,6 +72,11 @@ class Coverage:
     standard: bool = False
     # Whole days, read after their last overpass had arrived: no need to ask again.
     settled: bool = False
+
+    @property
+    def is_standard_fetch(self) -> bool:
+        """Whether the area API gave it as standard processing, which covers sea as well as land."""
+        return self.standard and self.source == "api"
 
 
 def separate_areas(rows: pd.DataFrame) -> list[tuple[shapely.Polygon, NDArray[np.intp]]]:

@@ -1,13 +1,16 @@
 """A stand-in for FIRMS, and for Natural Earth's outlines, that serves the detections given."""
 
+import hashlib
 import io
 import json
+import math
 import re
 import tempfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
+from time import time as wall_clock
 from urllib.parse import unquote
 
 import geopandas as gpd
@@ -15,11 +18,16 @@ import pandas as pd
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from firesift.core.coverage import DayRange
+from firesift.core.coverage import DayRange, SatelliteDay
 from firesift.core.schema import coordinates
 from firesift.demo.server import NOT_FOUND, Request, Response, StandIn
 
 KEY = "0123456789abcdef0123456789abcdef"
+QUOTA_WORDINGS = (
+    "Exceeding allowed transaction limit.",
+    "Invalid MAP_KEY.",
+    "MAP_KEY is invalid or your have exceeded your transaction/time limit",
+)
 # Spelt out apart from the client's own table, so that a slip in either shows.
 _SOURCES = {
     "VIIRS_SNPP": ["SNPP"],
@@ -52,6 +60,34 @@ class FirmsStandIn(StandIn):
         self.rows, self.now, self.standard_until = rows, now, standard_until
         self.countries = dict(countries or {})
         self.archive_years: list[int] = []
+        # What standard processing lacks, and whether the list of missing data says so.
+        self.holes: set[SatelliteDay] = set()
+        self.lists_holes = True
+        # Whether feeds have an ETag, and honour `If-None-Match`.
+        self.conditional_feeds = False
+        # The quota is enforced once it has a wording, such as one of `QUOTA_WORDINGS`.
+        self.quota_wording: str | None = None
+        self.quota_status = 400
+        self.quota_limit = 5000
+        self.quota_window_seconds = 600.0
+        self.clock: Callable[[], float] = wall_clock
+        self.refusals = 0
+        self._spent: dict[float, int] = {}
+
+    def spend(self, cost: int) -> None:
+        """Use some of the key's quota, as a request does, or another program with the same key."""
+        now = self.clock()
+        self._spent[now] = self._spent.get(now, 0) + cost
+
+    def transactions_used(self) -> int:
+        start = self.clock() - self.quota_window_seconds
+        return sum(cost for moment, cost in self._spent.items() if moment > start)
+
+    def _refusal(self, cost: int) -> Response | None:
+        if self.quota_wording and self.transactions_used() + cost > self.quota_limit:
+            self.refusals += 1
+            return Response(self.quota_wording.encode(), self.quota_status)
+        return None
 
     def settings(self, with_key: bool) -> dict[str, str]:
         addresses = {"firms_url": self.url, "natural_earth_url": f"{self.url}/countries.zip"}
@@ -66,14 +102,22 @@ class FirmsStandIn(StandIn):
                     f"{name},{d.first},{d.last}\n" for name, d in self._available_days().items()
                 )
                 listing = Response(f"data_id,min_date,max_date\n{''.join(lines)}".encode())
-                return listing if key == KEY else Response(b"Invalid MAP_KEY.", 401)
+                if key != KEY:
+                    return Response(b"Invalid MAP_KEY.", 401)
+                return self._refusal(cost=1) or listing
+            case ["api", "missing_data"] if self.lists_holes:
+                table = "".join(
+                    f"<tr><td>{hole.day}</td><td>{hole.satellite}</td><td></td><td></td></tr>"
+                    for hole in sorted(self.holes)
+                )
+                return Response(json.dumps({"html": table}).encode())
             case ["mapserver", "mapkey_status"]:
                 status = {"transaction_limit": 5000, "current_transactions": 0}
                 return Response(
                     json.dumps(status | {"transaction_interval": "10 minutes"}).encode()
                 )
             case ["data", "active_fire", *words]:
-                return self._feed("/".join(words))
+                return self._if_changed(request, self._feed("/".join(words)))
             case ["data", "country", "yearly_summary_files.txt"]:
                 names = (f"{name},1000,{self.now:%Y-%m-%d}\n" for name in self._archives())
                 return Response(f"filename,size,date\n{''.join(names)}".encode())
@@ -85,6 +129,14 @@ class FirmsStandIn(StandIn):
             case ["countries.zip"]:
                 return Response(outlines_zip(self.countries))
         return NOT_FOUND
+
+    def _if_changed(self, request: Request, response: Response) -> Response:
+        if not self.conditional_feeds or response.status != 200:
+            return response
+        tag = f'"{hashlib.sha256(response.body).hexdigest()[:16]}"'
+        if request.headers.get("if-none-match") == tag:
+            return Response(b"", 304, {"ETag": tag})
+        return Response(response.body, headers={"ETag": tag})
 
     def _available_days(self) -> dict[str, DayRange]:
         """The days that each API source has, as the availability endpoint lists them."""
@@ -124,11 +176,18 @@ class FirmsStandIn(StandIn):
         sides = [float(n) for n in box.split(",")] if re.fullmatch(r"[-\d.,]+", box) else []
         if len(sides) != 4 or not -180 <= sides[0] < sides[2] <= 180:
             return Response(b"Invalid area. Expects: [west,south,east,north].", 400)
+        west, south, east, north = sides
+        cost = 2 * int(count) * math.ceil((east - west) / 60) * math.ceil((north - south) / 60)
+        if refusal := self._refusal(cost):
+            return refusal
+        self.spend(cost)
         length = timedelta(days=int(count) - 1)
         start = date.fromisoformat(first) if first else self.now.date() - length
         available = self._available_days().get(name, DayRange(date.max, date.min))
         rows = self._rows(source, DayRange(start, start + length) & available)
-        west, south, east, north = sides
+        if processing == "SP" and self.holes:
+            keys = zip(rows["satellite"], rows["acquired_at"].dt.date, strict=True)
+            rows = rows.loc[[SatelliteDay(*key) not in self.holes for key in keys]]
         inside = rows["longitude"].between(west, east) & rows["latitude"].between(south, north)
         return Response(firms_csv(rows[inside], source, "api", standard=processing == "SP"))
 

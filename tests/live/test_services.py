@@ -72,7 +72,7 @@ def test_the_area_api_gives_the_box_and_days_asked_for(with_firms_key, end):
 
 def test_a_wrong_firms_key_is_told_from_an_outage(settings, configure):
     with pytest.raises(RefusedKeyError):
-        Firms(configure(firms_key="0" * 32).settings, wait_for_quota=False).availability()
+        Firms(configure(firms_key="0" * 32).settings).availability()
 
 
 def test_the_weather_archive_answers_each_place_for_its_own_days(settings):

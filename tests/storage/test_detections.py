@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from firesift.core.coverage import coverage_of_file
 from firesift.core.errors import WorkspaceError
 from firesift.flows.ingest import ingest
-from firesift.storage import detections as module
+from firesift.storage import detection_files as module
 from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.files import replacing
 from firesift.storage.workspace import Workspace
@@ -76,11 +76,30 @@ def test_standard_rows_supersede_their_twins_in_any_order(tmp_path_factory, batc
     assert len(pd.read_parquet(workspace.root / "superseded")) == 3
 
 
-def test_a_standard_fetch_supersedes_its_whole_area_even_when_empty(workspace):
-    add(workspace, {}, {"longitude": 27})
-    add(workspace, coverage=[watched("2025-08-14", None, box=(20, 38, 24, 41), standard=True)])
+def test_a_standard_fetch_supersedes_its_whole_area_on_the_days_it_has_rows(workspace):
+    add(workspace, {}, {"longitude": 27}, {"acq_date": "2025-08-13", "longitude": 21})
+    fetch = watched("2025-08-13", "2025-08-14", box=(20, 38, 24, 41), standard=True)
+    add(workspace, {"longitude": 23, **STANDARD}, coverage=[fetch])
     add(workspace, {})
-    assert DetectionStore(workspace).read()["longitude"].tolist() == [27]
+    assert sorted(DetectionStore(workspace).read()["longitude"]) == [21, 23, 27]
+
+
+@given(st.permutations(["6.2", "6.03", "61.03"]), st.integers(2, 3))
+def test_the_newest_modis_version_wins_in_any_order(tmp_path_factory, versions, count):
+    workspace = Workspace(tmp_path_factory.mktemp("versions"))
+    for version in versions[:count]:
+        add(workspace, {"satellite": "Terra", "confidence": 80, "version": version, "type": 0})
+    newest = max(versions[:count], key=["6.2", "6.03", "61.03"].index)
+    assert DetectionStore(workspace).read()["version"].tolist() == [newest]
+
+
+def test_storing_the_same_rows_again_sorts_and_writes_nothing(workspace, monkeypatch):
+    add(workspace, {}, {"latitude": 1})
+    with monkeypatch.context() as patch:
+        patch.setattr("firesift.storage.detections.distinct", None)
+        assert add(workspace, {"latitude": 1}) == 0
+    add(workspace, {"frp": 99})
+    assert DetectionStore(workspace).read()["frp"].max() == 99
 
 
 def test_a_real_time_row_that_firms_dropped_stops_counting(workspace):
@@ -136,7 +155,7 @@ def test_a_damaged_month_is_named_and_not_overwritten(workspace):
 
 
 def test_small_files_and_batches_hold_what_one_would(aegean, data, workspace, monkeypatch):
-    monkeypatch.setattr("firesift.storage.detections._FULL_ROWS", 300)
+    monkeypatch.setattr("firesift.storage.detections.FULL_ROWS", 300)
     monkeypatch.setattr("firesift.storage.spool._ROWS_AT_A_TIME", 4000)
     path = data / "firms/nrt/aegean_2025-08_2026-08.csv"
     assert [ingest(workspace, [path]).new for _ in range(2)] == [len(aegean), 0]

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 import shapely
 
-from firesift.connectors.firms.client import PRODUCTS, Firms
+from firesift.connectors.firms.client import PRODUCTS, Firms, OverQuotaError, transactions
 from firesift.connectors.services.countries import Country
 from firesift.core.errors import RefusedKeyError, ServiceError, TransientError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
-from firesift.demo.firms import KEY, FirmsStandIn
+from firesift.demo.firms import KEY, QUOTA_WORDINGS, FirmsStandIn
 from firesift.demo.server import Response
 from tests.support import days, detections, moment
 
@@ -66,15 +66,17 @@ def test_a_bad_key_stops(service):
         pull(service, firms_key="f" * 32)
 
 
-@pytest.mark.parametrize("words", [b"Exceeding allowed transaction limit.", b"Invalid MAP_KEY."])
-def test_it_waits_while_the_key_is_over_quota(service, words):
-    def over_quota(request, good):
-        if "mapkey_status" in request.path:
-            return Response(b'{"transaction_limit":5000,"current_transactions":5000}')
-        return Response(words, 400) if len(service.requests) < 5 else good
+@pytest.mark.parametrize("status", [200, 400])
+@pytest.mark.parametrize("wording", QUOTA_WORDINGS)
+def test_each_wording_of_the_quota_is_told_from_a_bad_key(service, wording, status):
+    service.quota_wording, service.quota_status, service.quota_limit = wording, status, 3
+    with pytest.raises(OverQuotaError):
+        pull(service)
 
-    service.tamper = over_quota
-    assert len(pull(service).detections) == 2
+
+def test_five_days_cost_what_firms_charges():
+    usa, canada, world = Box(-125, 24, -66, 50), Box(-141, 41, -52, 84), Box(-180, -90, 180, 90)
+    assert [transactions(box, 5) for box in (usa, canada, world)] == [10, 20, 180]
 
 
 @pytest.mark.parametrize("fault", [*FAULTS, "echo", "redirect loop"])

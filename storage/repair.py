@@ -1,0 +1,206 @@
+"""Keep the record of fetches true to the detections that are there.
+
+The days of a lost or damaged file leave the record, so that the next pull fetches them again.
+"""
+
+import logging
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from firesift.core import schema
+from firesift.core.coverage import DayRange, SatelliteDay, runs_of
+from firesift.core.errors import WorkspaceError
+from firesift.storage import superseding
+from firesift.storage.coverage import CoverageStore, month_named, months_of
+from firesift.storage.damage import set_aside
+from firesift.storage.detection_files import (
+    FULL_ROWS,
+    DamagedDetectionsError,
+    days_of,
+    distinct,
+    read_rows,
+    read_superseded,
+    superseded_path,
+    write_rows,
+)
+from firesift.storage.holes import split_off_holes
+from firesift.storage.inventory import Inventory, StoredFile, stamp_of
+from firesift.storage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+_PLACE_COLUMNS = ["acquired_at", "longitude", "latitude", "satellite", "processing"]
+_MONTH = re.compile(r"\d{4}-(0[1-9]|1[0-2])")
+
+
+class Repair:
+    def __init__(self, workspace: Workspace, coverage: CoverageStore, holes: CoverageStore) -> None:
+        self._workspace, self._coverage, self._holes = workspace, coverage, holes
+        self._inventory = Inventory(workspace)
+        # What was found to be lost, in words for the operator.
+        self.losses: list[str] = []
+
+    def check_all(self) -> None:
+        """Set damaged files aside, in every month. Only a file that has changed is opened."""
+        months = self._coverage.months() | self._inventory.months() | self._months("detections")
+        for month in sorted(filter(_MONTH.fullmatch, months)):
+            files = self._inventory.read(month)
+            stamps = {path.name: stamp_of(path) for path in self._paths(month)}
+            if files is None or stamps != {name: file.stamp for name, file in files.items()}:
+                with self._workspace.lock():
+                    self.check_month(month, set_damaged_aside=True)
+
+    def before_reading(self, days: DayRange) -> None:
+        """Bring back rows that 0.1.0 wrongly superseded, and warn of files that have gone."""
+        wanted, listed = months_of(days).keys(), self._inventory.months()
+        for month in sorted((self._months("superseded") - listed) & wanted):
+            try:
+                with self._workspace.lock():
+                    self.check_month(month)
+            except DamagedDetectionsError:
+                raise
+            except WorkspaceError:  # a read-only workspace can be read if it lacks no row
+                if any(len(self._wrongly_superseded(month, path)) for path in self._paths(month)):
+                    raise
+        for month in sorted(listed & wanted):
+            expected = self._inventory.read(month) or {}
+            if expected.keys() - {path.name for path in self._paths(month)}:
+                _log.warning(
+                    "Detections of %s are missing. `firesift backfill` fetches them again.", month
+                )
+
+    def suspect(self, month: str, path: Path) -> None:
+        """Have the next check open a file, even though its size and time are as they were."""
+        with self._workspace.lock():
+            files = self._inventory.read(month)
+            if files and path.name in files:
+                files[path.name].stamp = ""
+                self._inventory.write(month, files)
+
+    def check_month(self, month: str, set_damaged_aside: bool = False) -> dict[str, StoredFile]:
+        """Check one month, and return its files by name. The caller holds the workspace's lock."""
+        expected = self._inventory.read(month)
+        files, damaged, rows_in_last_file = {}, [], 0
+        for path in self._paths(month):
+            known = (expected or {}).get(path.name)
+            if known and known.stamp == stamp_of(path):
+                files[path.name] = known
+                continue
+            try:
+                rows = read_rows(path)
+            except DamagedDetectionsError:
+                if not set_damaged_aside:
+                    raise
+                damaged.append(path)
+                continue
+            if expected is None:
+                rows = self._restore(month, path, rows)
+            files[path.name] = StoredFile.of(path, days_of(rows))
+            rows_in_last_file = len(rows)
+
+        held = {day for file in files.values() for day in file.days}
+        without_rows = set(month_named(month)) - held
+        if expected is not None:
+            self._forget(month, {day for file in expected.values() for day in file.days} - held)
+        elif damaged or self._lacks_a_file(month, set(files)):
+            self._forget(month, without_rows)
+        elif not files or rows_in_last_file >= FULL_ROWS:
+            # With no inventory, quiet days look just like those of a deleted last file.
+            self._unsettle(month, without_rows)
+        for path in damaged:
+            set_aside(self._workspace, path, "it is no table of detections")
+        if files != expected:
+            self._inventory.write(month, files)
+        return files
+
+    def places_of(self, month: str) -> pd.DataFrame:
+        """The time, place, satellite and processing of a month's rows."""
+        parts = [read_rows(path, _PLACE_COLUMNS) for path in self._paths(month)]
+        return pd.concat([schema.no_detections()[_PLACE_COLUMNS], *parts])
+
+    def unwatch_holes(self, listed: Collection[SatelliteDay]) -> None:
+        """Take holes that FIRMS lists out of the days that are recorded as watched."""
+        for month in sorted({f"{hole.day:%Y-%m}" for hole in listed} & self._coverage.months()):
+            with self._workspace.lock():
+                self._move_holes(month, self.places_of(month), listed)
+
+    def _move_holes(self, month: str, rows: pd.DataFrame, listed: Collection[SatelliteDay]) -> None:
+        days = month_named(month)
+        watched, holes = split_off_holes(self._coverage.read(days), rows, listed)
+        if holes:
+            self._holes.add(days, holes)
+            self._coverage.write(days, watched)
+
+    def _restore(self, month: str, path: Path, rows: pd.DataFrame) -> pd.DataFrame:
+        """Put a file's wrongly superseded rows back, and return all that it then holds."""
+        restored = self._wrongly_superseded(month, path)
+        if restored.empty:
+            return rows
+        rows = distinct(rows, restored)
+        replaced = superseding.has_better_twin(rows)
+        aside = distinct(read_superseded(self._workspace, path), rows[replaced])
+        rows = rows[~replaced].reset_index(drop=True)
+        # In this order, a stop at any point leaves each row in at least one of the files.
+        write_rows(superseded_path(self._workspace, path), aside)
+        write_rows(path, rows)
+        self._move_holes(month, rows, ())
+        keys = ["id", "version"]
+        is_current = pd.MultiIndex.from_frame(aside[keys]).isin(
+            pd.MultiIndex.from_frame(rows[keys])
+        )
+        write_rows(superseded_path(self._workspace, path), aside[~is_current])
+        _log.info("Restored %d detections of %s from superseded/", len(restored), month)
+        return rows
+
+    def _wrongly_superseded(self, month: str, path: Path) -> pd.DataFrame:
+        """Rows that an empty standard reply replaced, or an older version of MODIS."""
+        aside = read_superseded(self._workspace, path)
+        aside = aside[~superseding.is_real_time(aside)]
+        if aside.empty:
+            return aside
+        rows = pd.concat([aside, read_rows(path)], ignore_index=True)
+        recorded = self._coverage.read(month_named(month))
+        replaced = superseding.has_better_twin(rows)
+        replaced |= superseding.fetched_as_standard(rows, recorded)
+        return aside[~replaced[: len(aside)]]
+
+    def _lacks_a_file(self, month: str, names: set[str]) -> bool:
+        """Whether a gap in the numbers, or a file of superseded rows, shows that one has gone."""
+        numbered = {f"part-{number:02}.parquet" for number in range(len(names))}
+        superseded = {path.name for path in self._paths(month, "superseded")}
+        return not numbered | superseded <= names
+
+    def _forget(self, month: str, lost: set[date]) -> None:
+        if not lost:
+            return
+        days = month_named(month)
+        for store in (self._coverage, self._holes):
+            if parts := store.read(days):
+                kept = [replace(p, days=run) for p in parts for run in runs_of(set(p.days) - lost)]
+                store.write(days, kept)
+        loss = (
+            f"The stored detections of {len(lost)} days in {month} are lost. They are fetched "
+            "again where FIRMS holds them. Ingest your own files of those days again."
+        )
+        _log.warning("%s", loss)
+        self.losses.append(loss)
+
+    def _unsettle(self, month: str, doubted: set[date]) -> None:
+        days, parts = month_named(month), []
+        for part in self._coverage.read(days):
+            parts += [replace(part, days=run) for run in runs_of(set(part.days) - doubted)]
+            again = runs_of(doubted.intersection(part.days))
+            parts += [replace(part, days=run, settled=False) for run in again]
+        if parts:
+            self._coverage.write(days, parts)
+
+    def _paths(self, month: str, folder: str = "detections") -> list[Path]:
+        return sorted((self._workspace.root / folder / f"month={month}").glob("*.parquet"))
+
+    def _months(self, folder: str) -> set[str]:
+        paths = self._workspace.root.glob(f"{folder}/month=*/*.parquet")
+        return {path.parent.name.removeprefix("month=") for path in paths}

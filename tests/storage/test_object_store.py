@@ -1,0 +1,36 @@
+import errno
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from upath import UPath
+
+from firesift.core.errors import WorkspaceError
+from firesift.storage import object_store
+from firesift.storage.files import write_bytes
+
+
+def test_a_conflict_of_conditional_writes_is_retried(tmp_path, monkeypatch):
+    conflicts, real_open = [OSError(errno.EIO, "ConditionalRequestConflict")] * 2, Path.open
+
+    def conflicting(path, mode="r", *args, **kwargs):
+        if mode == "xb" and conflicts:
+            raise conflicts.pop()
+        return real_open(path, mode, *args, **kwargs)
+
+    monkeypatch.setattr(Path, "open", conflicting)
+    with object_store.lease(tmp_path, 0):
+        assert not conflicts
+
+
+def test_a_writer_whose_lease_has_lapsed_stops_writing(tmp_path, monkeypatch):
+    rows = UPath(f"memory://{tmp_path.name}/rows")
+    with object_store.lease(tmp_path, 0):
+        write_bytes(rows, b"in time")
+        later = time.time() + object_store.LEASE_SECONDS
+        monkeypatch.setattr(object_store, "time", SimpleNamespace(time=lambda: later))
+        with pytest.raises(WorkspaceError, match="stopped writing"):
+            write_bytes(rows, b"too late")
+    assert rows.read_bytes() == b"in time"
+    write_bytes(rows, b"under no lease")
