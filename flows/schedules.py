@@ -16,7 +16,7 @@ from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
 from firesift.core.errors import BusyError, InputError, WorkspaceError
-from firesift.flows.alerting.failures import failure_reported
+from firesift.flows.alerting.failures import failure_reported, open_for_run
 from firesift.flows.detections.regions import require_regions
 from firesift.flows.night import alert_and_publish, follow_up
 from firesift.flows.orchestration import display, prefect_flows
@@ -52,7 +52,7 @@ def _skipped() -> State[Any]:
 @flow(name="firesift-scheduled-night", flow_run_name="night", persist_result=False)
 def scheduled_night(workspace: str | None = None, region: str | None = None) -> State[Any]:
     """Pull what is new, score it, alert and publish: for one region, or each configured one."""
-    opened = Workspace(workspace)
+    opened = open_for_run(workspace)
     given = [region] if region else []
     regions = require_regions(opened, given)
     tasks = PrefectTasks(opened.settings)
@@ -93,7 +93,7 @@ def scheduled_week(
     """Pull new labels and grade past answers for each region, then train once for them all."""
     from firesift.flows.weekly import run_week  # a night shouldn't load the training libraries
 
-    opened = Workspace(workspace)
+    opened = open_for_run(workspace, "weekly run")
     given = [region] if isinstance(region, str) else region or []
     regions = require_regions(opened, given)
     display.name_run("week", [display.region_label(each) for each in regions])

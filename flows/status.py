@@ -127,13 +127,15 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
     damaged = damaged_files(workspace)
     if damaged:
         warnings.append("damaged files were set aside")
+    serving_model = next(card.id for card, serves in list_models(workspace) if serves)
+    warnings += workspace.notices.values()
     return Status(
         **vars(replace(whole, detections_stale=stale)),
         problems=problems,
         warnings=warnings,
         disk_bytes=bytes_by_folder(workspace),
         damaged_files=damaged,
-        serving_model=next(card.id for card, serves in list_models(workspace) if serves),
+        serving_model=serving_model,
         alerts_pending=len(pending),
         regions=regions,
     )

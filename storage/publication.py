@@ -5,35 +5,43 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import shapely
 
 from firesift.core.errors import InputError
 from firesift.core.region import Region
-from firesift.storage.files import read_json, replacing, write_bytes, write_json
-from firesift.storage.parquet import read_parquet
+from firesift.storage.damage import read_or_set_aside
+from firesift.storage.files import replacing, write_bytes, write_json
+from firesift.storage.region_files import read_area, read_record, read_table
 from firesift.storage.workspace import Workspace
 
 
 class RegionState:
-    """Small records, such as `published`, `run` and `grades`, and tables such as `events`."""
+    """Small records, such as `published`, `run` and `grades`, and tables such as `events`.
+
+    A damaged file is set aside, and then counts as not yet written.
+    """
 
     def __init__(self, workspace: Workspace, name: str) -> None:
         self.name, self._folder = name, workspace.root / "regions" / name
+        self._workspace = workspace
         self.layers = workspace.root / "layers" / name
 
     @classmethod
     def all(cls, workspace: Workspace) -> list["RegionState"]:
+        paths = sorted(workspace.root.glob("regions/*/area.wkb"))
         return [
-            cls(workspace, p.parent.name) for p in sorted(workspace.root.glob("regions/*/area.wkb"))
+            cls(workspace, path.parent.name)
+            for path in paths
+            if read_or_set_aside(workspace, path, read_area)
         ]
 
     def region(self) -> Region:
-        return Region(self.name, shapely.from_wkb((self._folder / "area.wkb").read_bytes()))
+        return Region(self.name, read_area(self._folder / "area.wkb"))
 
     def claim(self, region: Region) -> None:
         """Record the region's outline, which may be redrawn but not swapped for another place."""
-        if (self._folder / "area.wkb").exists():
-            one, other = region.area.envelope, self.region().area.envelope
+        claimed = read_or_set_aside(self._workspace, self._folder / "area.wkb", read_area)
+        if claimed is not None:
+            one, other = region.area.envelope, claimed.envelope
             if (one & other).area < (one | other).area / 2:
                 raise InputError(
                     f"This workspace has the layers of another area called {self.name}. Rename the "
@@ -42,14 +50,16 @@ class RegionState:
         write_bytes(self._folder / "area.wkb", region.area.wkb)
 
     def read(self, record: str) -> dict[str, Any]:
-        return dict(read_json(self._folder / f"{record}.json", {}))
+        return (
+            read_or_set_aside(self._workspace, self._folder / f"{record}.json", read_record) or {}
+        )
 
     def write(self, record: str, value: dict[str, Any]) -> None:
         write_json(self._folder / f"{record}.json", value)
 
     def table(self, name: str) -> pd.DataFrame | None:
         path = self._folder / f"{name}.parquet"
-        return read_parquet(path) if path.exists() else None
+        return read_or_set_aside(self._workspace, path, read_table)
 
     def keep_table(self, name: str, rows: pd.DataFrame) -> None:
         with replacing(self._folder / f"{name}.parquet") as file:

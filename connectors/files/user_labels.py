@@ -11,6 +11,7 @@ from shapely.affinity import scale
 
 from firesift.connectors.files import cells
 from firesift.connectors.files.own_files import positions, read_table_file, usable
+from firesift.connectors.files.site_classes import names_a_fire, site_class
 from firesift.connectors.files.tables import COORDINATES, column_name
 from firesift.connectors.files.vectors import read_vector
 from firesift.core import schema
@@ -24,6 +25,7 @@ _CLASSES = {name: code for code, name in enumerate(schema.CLASSES)} | {
     **dict.fromkeys(("fire", "wildfire"), schema.FIRE),
     **dict.fromkeys(("static", "industry", "other"), schema.STATIC_LAND),
 }
+_SUMMARY = r"(?i)\s*((grand|sub)[ -]?)?(totals?|sum|average|mean|count)\W*"
 _ID = re.compile(r"(\w+)-(20\d{10})-(\d{1,7})([NS])-(\d{1,8})([EW])", re.IGNORECASE)
 _SATELLITES = {name.lower(): name for name in schema.INSTRUMENTS}
 
@@ -35,25 +37,20 @@ def _class_codes(words: pd.Series) -> pd.Series:
 def read_known_sites(path: Path) -> pd.DataFrame:
     """Read a user's heat sites as the columns `name`, `code` (a class) and `area`.
 
-    The file's own `name` and `class` columns are optional.
+    The file's own `name` and `class` columns are optional. A row whose class is a fire,
+    or is not understood, is left out.
     """
     if path.suffix.lower() in (".csv", ".txt", ".tsv"):
         table = _points_of_text(path)
     else:
         table = read_vector(path, may_be_empty=True)
-    fields = (
-        pd.DataFrame(table)
-        .rename(columns=column_name)
-        .loc[:, lambda named: ~named.columns.duplicated()]
-        .reindex(columns=["name", "class"])
-        .astype("str")
-    )
-    code = _class_codes(fields["class"]).where(lambda code: code != schema.FIRE)
-    unknown = fields["class"][code.isna() & ~cells.is_blank(fields["class"])]
-    if len(unknown):
-        _log.warning("%s: a site of the class %r counts as static_land", path, unknown.iloc[0])
+    table = table.reset_index(drop=True)
+    fields = pd.DataFrame(table.drop(columns=table.geometry.name)).rename(columns=column_name)
+    fields = fields.loc[:, ~fields.columns.duplicated()].astype("str")
+    code = _site_codes(path, fields).dropna()
+    fields = fields.reindex(index=code.index, columns=["name"]).astype("str")
     areas = []
-    for shape in table.geometry:
+    for shape in table.geometry[code.index]:
         narrowing = np.cos(np.radians(shape.centroid.y))
         reach = _OUTLINE_REACH_DEGREES if shape.area else _POINT_REACH_DEGREES
         # Buffered where a degree east is as long as a degree north, so that the reach is round.
@@ -62,10 +59,33 @@ def read_known_sites(path: Path) -> pd.DataFrame:
     name = fields["name"].fillna("").str.replace(r"\s+", " ", regex=True).str.strip()
     sites = {
         "name": name.mask(name == "", "unnamed"),
-        "code": code.fillna(schema.STATIC_LAND).astype(int),
+        "code": code.astype(int),
         "area": areas,
     }
     return pd.DataFrame(sites).reset_index(drop=True)
+
+
+def _site_codes(path: Path, fields: pd.DataFrame) -> pd.Series:
+    """Each row's class, or null with a warning for a row that must dismiss nothing."""
+    words = fields.reindex(columns=["class"]).astype("str")["class"]
+    code = cells.each_distinct(words, site_class, np.float64)
+    has_no_class = cells.is_blank(words)
+    code[has_no_class] = schema.STATIC_LAND
+    for name in fields:
+        texts = fields[name].fillna("")
+        is_no_site = texts.str.fullmatch(_SUMMARY).astype(bool)
+        if name in ("type", "kind", "category"):
+            is_no_site |= texts.map(names_a_fire).astype(bool)
+        words = words.mask(has_no_class & is_no_site, texts)
+        code[has_no_class & is_no_site] = np.nan
+    if code.isna().any():
+        _log.warning(
+            "%s: rows that say %s dismiss nothing. Give a site one of the classes %s",
+            path,
+            ", ".join(map(repr, words[code.isna()].unique()[:5])),
+            ", ".join(schema.CLASSES[1:]),
+        )
+    return code
 
 
 def _points_of_text(path: Path) -> gpd.GeoDataFrame:

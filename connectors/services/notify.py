@@ -46,8 +46,9 @@ def send(
         import apprise  # slow to load
         from apprise.attachment.memory import AttachMemory
 
-        # Otherwise it sends from a pool of threads, which the process waits for at its exit.
-        service = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
+        # With either of these it sends from a pool of threads, which holds up the process's exit.
+        asset = apprise.AppriseAsset(async_mode=False, service_timeout=0)
+        service = apprise.Apprise(asset=asset)
         if not service.add(address):
             return False
     attached: Any = [AttachMemory(data, name, guess_type(name)[0]) for name, data in files.items()]

@@ -23,11 +23,11 @@ def nightly(
     as_json: JsonOption = False,
 ) -> None:
     """Pull what is new from FIRMS, score it, alert, and publish the layers."""
+    from firesift.flows.alerting.failures import open_for_run
     from firesift.flows.detections.regions import require_regions
     from firesift.flows.orchestration.nights import run_nights
-    from firesift.storage.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_for_run(workspace)
     # Unwind, so that half-written files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     opened.refuse_mixing()
@@ -90,11 +90,11 @@ def serve(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Run the nightly and weekly flows on their schedules, until stopped."""
+    from firesift.flows.alerting.failures import open_for_run
     from firesift.flows.detections.regions import chosen_regions
     from firesift.flows.orchestration.server import lasting_server
-    from firesift.storage.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_for_run(workspace, "start of serve")
     regions = chosen_regions(opened, region or [])
     with lasting_server(opened, port) as address:
         from firesift.flows.schedules import serve_regions

@@ -35,7 +35,7 @@ def status(
     from firesift.storage.files import write_bytes
     from firesift.storage.workspace import Workspace
 
-    found = workspace_status(Workspace(workspace), datetime.now(UTC))
+    found = workspace_status(Workspace(workspace, read_only=True), datetime.now(UTC))
     if prometheus:
         write_bytes(prometheus, prometheus_text(found))
     if as_json:

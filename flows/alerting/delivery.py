@@ -137,9 +137,10 @@ def _send(
     attachments: Callable[[Message], dict[str, bytes]],
     record: Callable[[Message], None],
 ) -> list[Message]:
-    """Send to all addresses at once, fires first and then the newest. Gives the updated messages."""
+    """Send to all addresses at once, fires first and then the newest. Gives what became of each."""
     urls = _addresses_by_digest(settings)
-    in_order = sorted(reversed(oldest_first), key=lambda each: each.is_for_operator)
+    newest_first = list(reversed(oldest_first))
+    in_order = sorted(newest_first, key=lambda each: each.is_for_operator)
     updated = {each.key: each for each in in_order}
     updating = threading.Lock()
     deadline = time.monotonic() + _SECONDS_PER_DELIVERY

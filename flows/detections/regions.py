@@ -6,20 +6,41 @@ from pathlib import Path
 
 from firesift.connectors.files.vectors import FORMATS, ZIPS, file_region
 from firesift.connectors.services import countries
-from firesift.core.errors import InputError
+from firesift.core.errors import InputError, ServiceError
 from firesift.core.region import Region, box_region
+from firesift.storage.damage import set_aside
+from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
 
+_OUTLINES = "countries.zip"
 _NO_REGION = (
     "Give --region, or set FIRESIFT_REGION: a country, west,south,east,north, or a vector file."
 )
 
 
 def all_countries(workspace: Workspace) -> list[countries.Country]:
-    zipped = workspace.cached_download(
-        "countries.zip", lambda: countries.fetch_outlines(workspace.settings)
+    def fetch() -> bytes:
+        return countries.fetch_outlines(workspace.settings)
+
+    zipped = workspace.cached_download(_OUTLINES, fetch)
+    try:
+        return countries.read_outlines(zipped)
+    except (RuntimeError, KeyError, ValueError):
+        set_aside(workspace, workspace.download_path(_OUTLINES), "it holds no outlines")
+    return countries.read_outlines(
+        fetch() if workspace.read_only else workspace.cached_download(_OUTLINES, fetch)
     )
-    return countries.read_outlines(zipped)
+
+
+def _country(workspace: Workspace, text: str) -> Region:
+    """If the outlines can't be downloaded, the one that the last night used will do."""
+    try:
+        return countries.country_region(text, all_countries(workspace))
+    except ServiceError:
+        for state in RegionState.all(workspace):
+            if state.read("run").get("region") == text:
+                return state.region()
+        raise
 
 
 def find_region(workspace: Workspace, text: str | None) -> Region:
@@ -37,7 +58,7 @@ def find_region(workspace: Workspace, text: str | None) -> Region:
         raise InputError(
             f"The region {text!r} is no box. Give west,south,east,north, such as 19.5,34,29,42."
         )
-    return countries.country_region(text, all_countries(workspace))
+    return _country(workspace, text)
 
 
 def require_regions(workspace: Workspace, texts: Sequence[str]) -> list[str]:

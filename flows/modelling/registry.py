@@ -1,19 +1,76 @@
 """Find a model by the names that users give: an id, a kind, `starter` or `previous`."""
 
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from firesift.core.errors import InputError
 from firesift.models.card import Card, Recipe
-from firesift.models.serving import STARTER_FOLDER, Images, Model, read_card
+from firesift.models.serving import STARTER_FOLDER, Images, Model, read_card, read_graphs, session
+from firesift.storage.damage import Notices, read_or_set_aside
+from firesift.storage.files import damaged, read_shaped
 from firesift.storage.registry import Registry
 from firesift.storage.workspace import Workspace
 
 STARTER = "starter"
 
 
-def serving_name(workspace: Workspace) -> str:
+def _last_promoted(workspace: Workspace) -> str:
     return [STARTER, *Registry(workspace).promotions()][-1]
+
+
+def serving_name(workspace: Workspace) -> str:
+    """The model that was last promoted, or if it is damaged or gone, the one before it."""
+    registry = Registry(workspace)
+    promoted = registry.promotions()
+    serving = next((name for name in reversed(promoted) if _is_usable(workspace, name)), STARTER)
+    if promoted and serving != promoted[-1]:
+        Notices(workspace).add(
+            f"The model {promoted[-1]} can't be used, so {serving} serves. Restore it, or run "
+            "`firesift models promote`."
+        )
+    return serving
+
+
+def _is_usable(workspace: Workspace, name: str) -> bool:
+    if name == STARTER:
+        return True
+    registry = Registry(workspace)
+    try:
+        if not registry.holds(name):
+            return False
+        return read_or_set_aside(workspace, registry.folder(name), _checked_card) is not None
+    except OSError:  # it may be readable next time, and so it stays where it is
+        return False
+
+
+def _checked_card(folder: Path) -> Card:
+    """A model's card. It raises `DamagedError` unless the card and all graphs can be loaded."""
+    if not (folder / "card.json").exists():
+        raise damaged(folder, "it has no card")
+    card: Card = read_shaped(folder / "card.json", Card)
+    graphs = read_graphs(folder)
+    if card.recipe.kind == "trees":
+        is_complete = {"fire", "source"} <= graphs.keys()
+    else:
+        is_complete = any(name.startswith("network") for name in graphs)
+    if not is_complete:
+        raise damaged(folder, "a graph is missing")
+    for name, graph in graphs.items():
+        if not _can_load(graph):
+            raise damaged(folder, f"{name}.onnx can't be loaded")
+    return card
+
+
+@lru_cache(maxsize=8)
+def _can_load(graph: bytes) -> bool:
+    try:
+        session(graph, threads=1)
+    except MemoryError:
+        raise
+    except Exception:  # ONNX Runtime's errors share no other base
+        return False
+    return True
 
 
 def _resolve(workspace: Workspace, name: str) -> str:
@@ -54,7 +111,7 @@ def images_for(workspace: Workspace, recipe: Recipe) -> Images | None:
 def list_models(workspace: Workspace) -> list[tuple[Card, bool]]:
     """Each model's card, and whether it serves."""
     serving = serving_name(workspace)
-    names = (STARTER, *Registry(workspace).ids())
+    names = [name for name in (STARTER, *Registry(workspace).ids()) if _is_usable(workspace, name)]
     return [(read_card(_folder(workspace, name), Card), name == serving) for name in names]
 
 
@@ -62,12 +119,13 @@ def promote(workspace: Workspace, name: str) -> Card:
     from firesift.flows.alerting import delivery  # scoring shouldn't load an HTTP client
 
     resolved = _resolve(workspace, name)
-    card = read_card(_folder(workspace, resolved), Card)
-    before = serving_name(workspace)
+    card = _checked_card(_folder(workspace, resolved))
+    before = _last_promoted(workspace)
     if resolved != before:
         Registry(workspace).promote(resolved)
         key = f"promotion {len(Registry(workspace).promotions())} {card.id}"
         body = f"It takes over from {before}. To roll back: firesift models promote previous"
-        delivery.queue(workspace, [delivery.message(key, f"firesift: {card.id} now serves", body)])
-        delivery.deliver(workspace)
+        delivery.send_now(
+            workspace, [delivery.message(key, f"firesift: {card.id} now serves", body)]
+        )
     return card

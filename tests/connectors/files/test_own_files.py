@@ -77,8 +77,8 @@ def test_known_sites(saved, text, encoding):
 
 
 def test_a_site_of_an_unknown_class_is_named(saved, caplog):
-    read_known_sites(saved(SITES.replace("volcano", "volcanoe")))
-    assert "'volcanoe' counts as static_land" in caplog.text
+    read_known_sites(saved(SITES.replace("volcano", "volcanno")))
+    assert "'volcanno' dismiss nothing" in caplog.text
 
 
 def test_a_stray_quote_in_the_header_is_named(saved):

@@ -1,0 +1,83 @@
+"""Read the files in `regions/`. One that lacks what its readers need raises `DamagedError`."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import shapely
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from firesift.core.danger import MOISTURE_CODES
+from firesift.storage.files import damaged, read_shaped
+from firesift.storage.parquet import read_parquet, require_columns
+
+
+class _Published(BaseModel):
+    as_of: AwareDatetime
+    gaps: list[date] = []
+
+
+class _Run(BaseModel):
+    at: AwareDatetime
+    region: str | None = None
+    error: str | None = None
+
+
+class _Danger(BaseModel):
+    today: date
+
+
+class _Agreement(BaseModel):
+    rows: int
+    accuracy: float | None
+
+
+class _Grades(BaseModel):
+    undisputed: _Agreement
+    everything_is_a_fire: _Agreement
+
+
+_RECORDS: dict[str, type[BaseModel]] = {
+    "published": _Published,
+    "run": _Run,
+    "danger": _Danger,
+    "grades": _Grades,
+}
+_PLACE = ("longitude", "latitude")
+_COLUMNS = {
+    "events": (
+        *("id", "acquired_at", *_PLACE, "satellite", "instrument", "frp", "usual"),
+        *("event", "born_as", "listed", "alerted"),
+    ),
+    "scores": (
+        *("hash", "basis", "acquired_at", *_PLACE),
+        *("class", "p_fire", "review", "reason", "usual", "model", "inputs"),
+    ),
+    "outlines": ("event", "pixels", "area_km2", "growth_km2", *_PLACE, "wkb"),
+    "danger": (*_PLACE, "date", "fwi", "danger_class"),
+    "moisture": (*_PLACE, "day", *MOISTURE_CODES),
+}
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    record: dict[str, Any] = read_shaped(path, dict[str, Any])
+    if path.stem in _RECORDS:
+        try:
+            _RECORDS[path.stem].model_validate(record)
+        except ValidationError as error:
+            raise damaged(path, error) from None
+    return record
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    rows = read_parquet(path)
+    require_columns(path, rows, _COLUMNS.get(path.stem, ()))
+    return rows
+
+
+def read_area(path: Path) -> shapely.Geometry:
+    area = shapely.from_wkb(path.read_bytes(), on_invalid="ignore")
+    if area is None or area.is_empty:
+        raise damaged(path, "it holds no outline")
+    return area
