@@ -26,7 +26,8 @@ def places_of(ids: pd.Series) -> pd.DataFrame:
 
     def degrees(name: str, side: str, negative: str) -> NDArray[np.float64]:
         size = pc.struct_field(parts, name).cast(pa.int64()).to_numpy() / _UNITS_PER_DEGREE
-        return np.where(pc.equal(pc.struct_field(parts, side), negative), -size, size)
+        is_negative = np.asarray(pc.equal(pc.struct_field(parts, side), negative))
+        return np.asarray(np.where(is_negative, -size, size), np.float64)
 
     times = pc.strptime(pc.struct_field(parts, "minute"), "%Y%m%d%H%M", "ms").to_pandas()
     places = {

@@ -68,7 +68,7 @@ def backfill(
     with display.logs_shown():
         selection = choose(opened, region, first, last, parts)
         done = run_backfill(selection, parts, wait, PrefectTasks(opened.settings))
-    counts = {}
+    counts: dict[str, int] = {}
     for name, count in done.new.items():
         by_status = done.by_status.get(name) or {"added": count}
         counts |= {f"{name}, {unit_of(name)} {status}": n for status, n in by_status.items()}
