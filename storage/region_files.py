@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import shapely
 from pydantic import AwareDatetime, BaseModel, ValidationError
+from shapely.geometry.base import BaseGeometry
 
 from firesift.core.danger import MOISTURE_CODES
 from firesift.storage.files import damaged, read_shaped
@@ -76,7 +77,7 @@ def read_table(path: Path) -> pd.DataFrame:
     return rows
 
 
-def read_area(path: Path) -> shapely.Geometry:
+def read_area(path: Path) -> BaseGeometry:
     area = shapely.from_wkb(path.read_bytes(), on_invalid="ignore")
     if area is None or area.is_empty:
         raise damaged(path, "it holds no outline")
