@@ -24,10 +24,16 @@ import sys
 from datetime import datetime, timedelta
 from firesift.core.coverage import DayRange
 from firesift.core.region import box_region
-from firesift.flows.detections.pull import FirmsPull
-from firesift.flows.orchestration.tasks import Progress, Tasks
 from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
+
+if sys.argv[2] == "released":
+    from firesift.flows.pull import FirmsPull
+    from firesift.flows.tasks import Tasks
+    from firesift.flows.tasks import Outcome as Progress
+else:
+    from firesift.flows.detections.pull import FirmsPull
+    from firesift.flows.orchestration.tasks import Progress, Tasks
 
 workspace = Workspace(sys.argv[1])
 for line in sys.stdin:
@@ -43,7 +49,14 @@ def day_of_pulls(code: Path, workspace: Path, firms: FirmsStandIn) -> tuple[int,
     variables = {name: text for name, text in os.environ.items() if "FIRESIFT_" not in name}
     variables |= {f"FIRESIFT_{name.upper()}": url for name, url in firms.settings(False).items()}
     with subprocess.Popen(
-        [sys.executable, "-P", "-c", PULLER, str(workspace)],
+        [
+            sys.executable,
+            "-P",
+            "-c",
+            PULLER,
+            str(workspace),
+            "now" if code == CHECKOUT else "released",
+        ],
         env=variables | {"PYTHONPATH": str(code)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -48,6 +48,10 @@ class _Entry(BaseModel):
     standard: bool
     settled: bool
 
+    def over(self, area: BaseGeometry) -> Coverage:
+        days = DayRange(*self.days)
+        return Coverage(self.satellite, days, area, self.source, self.standard, self.settled)
+
     @field_validator("satellite")
     @classmethod
     def _is_known(cls, satellite: str) -> str:
@@ -77,8 +81,7 @@ class CoverageStore:
             for entry in self._entries(month):
                 area = self._area(entry.area)
                 if area is not None:
-                    fields = vars(entry) | {"days": DayRange(*entry.days), "area": area}
-                    records.append(Coverage(**fields))
+                    records.append(entry.over(area))
         return records
 
     def _entries(self, month: str) -> list[_Entry]:

@@ -67,6 +67,11 @@ class Feeds:
         if feed:
             reported = days_of(feed.download.detections)
             self._keep(product, feed.download, reach, reported)
+            was_stalled = (state.newest_day or date.min) < recorder.today - timedelta(days=reach)
+            if reported and was_stalled and not is_sweep:
+                # What the satellite saw meanwhile arrives at once, and lies before this feed.
+                self._pull(product, max(FEED_SPANS), is_sweep=True, first_day=first_day)
+                return
             state.newest_day = max(reported, default=None)
             state.recorded_days = sorted(d for d in recorder.fetched(product) if d >= first_day)
             # A pull that left some rows out must read the same feed again.
