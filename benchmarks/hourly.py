@@ -17,7 +17,7 @@ from firesift.connectors.firms.files import read_download
 from firesift.core import schema
 from firesift.demo.firms import FirmsStandIn
 
-REGION = "-18,-35,52,15"
+REGION = "-18,-35,52,38"
 DAYS = 21
 DETECTIONS_A_DAY = 26_000
 LAST_DAY = datetime(2026, 8, 21, tzinfo=UTC)
@@ -30,7 +30,7 @@ def busy_weeks() -> pd.DataFrame:
     day = day[
         day["longitude"].between(west + 1, east - 1) & day["latitude"].between(south + 1, north - 1)
     ]
-    day = day.sort_values("latitude").iloc[-DETECTIONS_A_DAY:]
+    day = day.sort_values("latitude").iloc[:DETECTIONS_A_DAY]
     clock = day["acquired_at"] - day["acquired_at"].dt.floor("D")
     random = np.random.default_rng(0)
     days = []

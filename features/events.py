@@ -68,6 +68,7 @@ def assign_events(members: pd.DataFrame) -> pd.DataFrame:
     earlier = members["event"].mask(members["event"].duplicated())
     inherited = earlier.groupby(group).transform("first")
     first = members[["id", "acquired_at"]].groupby(group).transform("first")
+    first = first[inherited.isna()]
     digests = {name: hashlib.sha256(name.encode()).hexdigest()[:8] for name in first["id"].unique()}
     fresh = first["acquired_at"].dt.strftime("%Y%m%d-") + first["id"].map(digests).astype("str")
     event = inherited.fillna(fresh)
@@ -111,7 +112,7 @@ def _outlines(members: pd.DataFrame, now: pd.Timestamp, known: pd.DataFrame | No
     hashes = pd.util.hash_pandas_object(pixels, index=False).groupby(members["event"]).sum()
     wanted = hashes.rename("pixels").reset_index()
     known = as_table([] if known is None else known, _OUTLINE_TYPES).merge(wanted)
-    to_draw = wanted[~wanted["event"].isin(known["event"].tolist())]
+    to_draw = wanted[pd.Index(known["event"]).get_indexer(pd.Index(wanted["event"])) < 0]
     if to_draw.empty:
         return known
     longitude, latitude = schema.coordinates(members)

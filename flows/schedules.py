@@ -167,4 +167,5 @@ def serve_regions(workspace: Workspace, regions: dict[str, str]) -> None:
     """`regions` gives each region's text by its name. This runs until it is stopped."""
     deployments = _deployments(workspace, regions)
     _remove_replaced(workspace, regions, {each.name for each in deployments})
+    prefect_flows.record_backlog(workspace)
     serve(*deployments, pause_on_shutdown=False, print_starting_message=False)

@@ -166,6 +166,7 @@ def write_geopackage(path: Path, layers: Sequence[tuple[LayerFormat, pd.DataFram
                     draft,
                     layer.name,
                     geometry_type=shape,
+                    use_arrow=True,
                     dataset_options={"VERSION": "1.2"},
                 )
             pyogrio.write_dataframe(styles, draft, "layer_styles")

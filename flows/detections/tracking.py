@@ -9,6 +9,7 @@ from firesift.core import schema
 from firesift.core.context import as_table
 from firesift.features.events import LINK_DAYS, MEMBER_COLUMNS, assign_events, describe_events
 from firesift.features.linking import reprocessed_as
+from firesift.storage.superseding import among
 
 # Beside a detection's own columns: its event, and whether that was in a digest or its own message.
 _CARRIED = {"event": "str", "born_as": "str", "listed": "boolean", "alerted": "boolean"}
@@ -32,7 +33,7 @@ class Tracked:
         members = self.members
         recent = members["event"][(members["acquired_at"] > since) & ~members["usual"]]
         told = members["event"][members[how].fillna(False)]
-        return self.events[self.events["id"].isin(recent) & ~self.events["id"].isin(told)]
+        return self.events[among(self.events["id"], recent) & ~among(self.events["id"], told)]
 
     def told(self, **events: pd.DataFrame) -> pd.DataFrame:
         """The members, with these events and all their parts marked as `listed` or `alerted`."""
@@ -42,7 +43,7 @@ class Tracked:
         marks = {}
         for how, chosen in events.items():
             was_told = members[how].fillna(False).groupby(members["event"]).transform("any")
-            is_told = was_told | members["event"].isin(chosen["id"])
+            is_told = was_told | among(members["event"], chosen["id"])
             marks[how] = is_told & ~(lull > timedelta(days=LINK_DAYS))
         return as_table(members.assign(**marks), _TYPES)
 

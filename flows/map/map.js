@@ -1,6 +1,7 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
+data.events = JSON.parse(data.events).map((e) => ({ ...e, shape: JSON.parse(e.geometry) }));
 const points = data.points;
 const LISTED = 200;
 const STALE_HOURS = 36;

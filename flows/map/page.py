@@ -90,7 +90,7 @@ def map_page(snapshot: Snapshot) -> bytes:
         else (-170, -60, 170, 70)
     )
     is_new = events["first_seen"] > snapshot.now - timedelta(hours=settings.latest_hours)
-    shapes = map(json.loads, shapely.to_geojson(events["geometry"].to_numpy()))
+    shapes = shapely.to_geojson(events["geometry"].to_numpy())
     data = {
         "now": snapshot.now.isoformat(),
         "wraps": wraps,
@@ -107,10 +107,10 @@ def map_page(snapshot: Snapshot) -> bytes:
             },
             **{name: _coded(rows[name]) for name in ("class", "reason", "satellite")},
         },
-        "events": [
-            e | {"shape": s}
-            for e, s in zip(_records(events.assign(new=is_new)), shapes, strict=True)
-        ],
+        # As text, which spares making Python objects of tens of thousands of outlines.
+        "events": events.assign(new=is_new, geometry=shapes).to_json(
+            orient="records", date_format="iso", date_unit="s"
+        ),
         "photos": _photos(workspace, snapshot.photos),
         "photo_looks": PHOTO_LOOKS,
         "sites": _records(sites),

@@ -18,8 +18,8 @@ from firesift.flows.night.days import open_days
 from firesift.flows.night.report import Night
 from firesift.flows.night.scores import NightScores
 from firesift.flows.orchestration.tasks import Tasks
-from firesift.flows.publish.region import publish_night
-from firesift.flows.publish.snapshot import Snapshot, week_of_photos
+from firesift.flows.publish.region import is_published, publish_night
+from firesift.flows.publish.snapshot import Snapshot, placed_photos, week_of_photos
 from firesift.flows.score import class_counts
 from firesift.storage.answers import answers_table
 from firesift.storage.publication import Publication
@@ -53,17 +53,23 @@ def refresh(
     selection = Selection(workspace, region, days, now)
     scores = NightScores(selection, publication)
     scored = tasks.run("score", scores.update)
-    if danger is None:
-        danger = _stored_forecast(selection, publication)
-    events, new_events = tasks.run("track", track_and_queue, publication, selection, scored, danger)
-    if not publication.is_replay:
+    is_live = not publication.is_replay
+    photos = week_of_photos(now, is_live)
+    # A run with nothing new only moves the rolling windows on.
+    basis = f"{scores.basis} {len(placed_photos(workspace, region, photos))} {len(watched)}"
+    is_quiet = not scores.has_changed and danger is None and is_published(publication, basis)
+    events = pd.DataFrame()
+    if not is_quiet:
+        danger = _stored_forecast(selection, publication) if danger is None else danger
+        events, new = tasks.run("track", track_and_queue, publication, selection, scored, danger)
+        night.new_events += new
+    if is_live:
         night.warn(*tasks.run("alert", delivery.deliver, workspace))
 
-    photos = week_of_photos(now, is_live=not publication.is_replay)
     dated = frozenset(watched.intersection(days))
     snapshot = Snapshot(workspace, region, now, scored, events, danger, photos, dated)
-    tasks.run("publish", publish_night, publication, snapshot, scores.basis)
-    if not publication.is_replay:
+    tasks.run("publish", publish_night, publication, snapshot, basis, only_detections=is_quiet)
+    if is_live:
         provisional = scores.fresh[scores.fresh["processing"] != "standard"]
         answers_table(workspace).add(provisional, schema.days(provisional))
         scores.keep()
@@ -71,7 +77,6 @@ def refresh(
 
     latest = scored[scored["acquired_at"] > now - timedelta(hours=workspace.settings.latest_hours)]
     night.model = scores.model.card.id
-    night.new_events += new_events
     night.classes = class_counts(latest)
     night.to_review = int(latest["review"].sum())
     night.layer = str(publication.layer("latest"))

@@ -72,6 +72,10 @@ class NightScores:
             self._to_keep = answers.join(rows[_PLACE]).assign(hash=hashes)
         return rows.join(answers)
 
+    @property
+    def has_changed(self) -> bool:
+        return self._to_keep is not None
+
     def keep(self) -> None:
         if self._to_keep is not None:
             self._publication.state.keep_table("scores", self._to_keep.assign(basis=self.basis))
@@ -91,7 +95,7 @@ class NightScores:
         if read and len(rows):
             context = with_context(self._selection.workspace, rows)
             values = values.join(context.reindex(columns=sorted(read)))
-        return pd.util.hash_pandas_object(values, index=False).to_numpy()
+        return pd.util.hash_pandas_object(values, index=False).to_numpy(np.uint64)
 
 
 def _stale(

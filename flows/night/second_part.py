@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pandas as pd
 
 from firesift.core.coverage import DayRange
-from firesift.core.errors import BusyError, InputError, ServiceError
+from firesift.core.errors import BusyError, InputError, ServiceError, WorkspaceError
 from firesift.core.region import Region
 from firesift.flows.alerting.failures import failure_reported, tell_operator
 from firesift.flows.context.nightly import add_context
@@ -20,8 +20,10 @@ from firesift.flows.night.days import history_days, last_week
 from firesift.flows.night.first_part import FAILURES_IN_A_ROW
 from firesift.flows.night.refresh import refresh, sources_read_by_model
 from firesift.flows.night.report import Night
+from firesift.flows.orchestration.retention import prune, prune_runs
 from firesift.flows.orchestration.tasks import Progress, Tasks
-from firesift.storage.publication import Publication
+from firesift.storage.files import remove_stale_drafts
+from firesift.storage.publication import Publication, RegionState
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -61,7 +63,21 @@ class _FollowUp:
         if self._add_context():
             self._refresh(danger)
         if not self._night.is_replay:
+            self._tidy_once_a_day()
             self._night.warn(*tell_operator(self._workspace, self._now))
+
+    def _tidy_once_a_day(self) -> None:
+        state = RegionState(self._workspace, self._region.name)
+        today = {"day": str(self._now.date())}
+        if state.read("tidied") == today:
+            return
+        try:
+            remove_stale_drafts(self._workspace.root)
+            prune(self._workspace, self._now)
+            prune_runs(self._workspace, self._now)
+        except (OSError, WorkspaceError) as error:
+            self._night.warn(f"Old files could not be removed: {error}")
+        state.write("tidied", today)
 
     def _publication(self) -> Publication:
         return Publication(self._workspace, self._region, self._now, may_be_replay=True)

@@ -2,13 +2,18 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
 
-from firesift.core.errors import FiresiftError
 from firesift.flows.alerting.failures import cause_of
 from firesift.flows.night import Night, alert_and_publish, follow_up
+from firesift.flows.orchestration.backlog import Backlog, WaitingRun
 from firesift.flows.orchestration.journal import Journal, logs_sent_to
-from firesift.flows.orchestration.server import prefect_session
+from firesift.flows.orchestration.server import (
+    configured_address,
+    prefect_session,
+    prepare_for_command,
+)
 from firesift.flows.orchestration.tasks import Tasks
 from firesift.storage.workspace import Workspace
 
@@ -45,20 +50,47 @@ class _RegionRun:
 def run_nights(
     workspace: Workspace, regions: Sequence[str], as_of: datetime | None
 ) -> list[Night | Exception]:
+    prepare_for_command(workspace)
     runs = [_RegionRun(workspace, region, as_of) for region in regions]
-    if workspace.exists():  # a typing mistake makes no workspace
-        try:
-            with prefect_session(workspace):
-                from firesift.flows.orchestration.prefect_flows import finish_night
-
-                for run in runs:
-                    finish_night(workspace, run.region, as_of, run.journal, run.finish)
-        except Exception as error:
-            _log.warning("This run is not kept in Prefect. %s", cause_of(error))
+    now = (as_of or datetime.now(UTC)).astimezone(UTC)
+    try:
+        if _can_wait(workspace, runs, now):
+            _finish_into_backlog(workspace, runs, now)
+        elif workspace.exists():  # a typing mistake makes no workspace
+            _finish_in_prefect(workspace, runs, as_of, now)
+    except Exception as error:
+        _log.warning("This run is not kept in Prefect. %s", cause_of(error))
     for run in runs:
-        if not run.is_finished and isinstance(run.result, Night):
-            try:
+        if not run.is_finished:
+            with suppress(Exception):  # it is kept as the run's result
                 run.finish(Tasks())
-            except FiresiftError:
-                continue
     return [run.result for run in runs]
+
+
+def _can_wait(workspace: Workspace, runs: list[_RegionRun], now: datetime) -> bool:
+    return (
+        all(isinstance(run.result, Night) for run in runs)
+        and Backlog(workspace).has_recorded(now.date())
+        and not workspace.settings.dask
+        and not configured_address()
+    )
+
+
+def _finish_into_backlog(workspace: Workspace, runs: list[_RegionRun], now: datetime) -> None:
+    for run in runs:
+        with logs_sent_to(run.journal.records.append):
+            night = run.finish(run.journal)
+        Backlog(workspace).add(WaitingRun.of(run.region, night, run.journal), now)
+
+
+def _finish_in_prefect(
+    workspace: Workspace, runs: list[_RegionRun], as_of: datetime | None, now: datetime
+) -> None:
+    with prefect_session(workspace) as is_own_database:
+        from firesift.flows.orchestration.prefect_flows import finish_night, record_backlog
+
+        record_backlog(workspace)
+        for run in runs:
+            finish_night(workspace, run.region, as_of, run.journal, run.finish)
+    if is_own_database:
+        Backlog(workspace).mark_recorded(now.date())

@@ -9,6 +9,7 @@ from prefect import State, flow
 from firesift.flows.backfill import Backfilled, choose, chosen_parts, run_backfill, unit_of
 from firesift.flows.night import Night
 from firesift.flows.orchestration import display
+from firesift.flows.orchestration.backlog import Backlog
 from firesift.flows.orchestration.journal import Journal
 from firesift.flows.orchestration.prefect_tasks import PrefectTasks
 from firesift.flows.orchestration.tasks import IncompleteError, Tasks
@@ -41,6 +42,11 @@ def finish_night(
         return display.final_state(night.failures)
 
     nightly(opened.address, region, as_of, return_state=True)
+
+
+def record_backlog(workspace: Workspace) -> None:
+    for run in Backlog(workspace).take_all():
+        finish_night(workspace, run.region, run.night.as_of, run.journal(), run.result)
 
 
 @flow(name="firesift-backfill", flow_run_name="backfill", persist_result=False)

@@ -7,8 +7,9 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -57,7 +58,8 @@ def _set_defaults(variables: dict[str, str]) -> None:
 def configured_address() -> str | None:
     """The server that the user's variables, profile or `prefect.toml` name."""
     _set_defaults(NO_TELEMETRY)
-    from prefect.settings import get_current_settings
+    with warnings.catch_warnings(action="ignore"):  # of a home folder that can't be written
+        from prefect.settings import get_current_settings
 
     return get_current_settings().api.url
 
@@ -99,16 +101,25 @@ def _pointed_at(address: str) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def prefect_session(workspace: Workspace, use_configured: bool = True) -> Iterator[None]:
-    """Flows that run in this block go to the user's server, or else to the workspace's database."""
-    home = workspace.local_folder("prefect")
+def prepare_for_command(workspace: Workspace) -> None:
+    """Call it before anything imports Prefect."""
     _set_defaults(NO_TELEMETRY | _QUIET | _RECORDS_ONLY)
-    os.environ.update(_database_variables(home))
-    with ExitStack() as stack:
-        if not (use_configured and _configured_server_answers()):
-            stack.enter_context(_server_in_this_process(home))
-        yield
+    os.environ.update(_database_variables(workspace.local_folder("prefect")))
+
+
+@contextmanager
+def prefect_session(workspace: Workspace, use_configured: bool = True) -> Iterator[bool]:
+    """Send this block's flows to the user's server, or else to the workspace's own database.
+
+    It yields True for the second.
+    """
+    home = workspace.local_folder("prefect")
+    prepare_for_command(workspace)
+    if use_configured and _configured_server_answers():
+        yield False
+    else:
+        with _server_in_this_process(home):
+            yield True
 
 
 def _configured_server_answers() -> bool:
