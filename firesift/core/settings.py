@@ -141,6 +141,31 @@ class Settings(BaseSettings):
         description="The URL of Natural Earth's zipped country outlines, used for regions that "
         "are given by name.",
     )
+    lists: Path | None = Field(
+        None,
+        description="The path of a folder of [published lists](sources.md#published-lists) of "
+        "flares and volcanoes, as downloaded, used in place of fetching them. An empty folder "
+        "means none.",
+    )
+    flares_url: Address = Field(
+        "https://eogdata.mines.edu/global_flare_data",
+        description="The base URL of the Earth Observation Group's yearly surveys of gas flares.",
+    )
+    volcanoes_url: Address = Field(
+        "https://webservices.volcano.si.edu/geoserver/GVP-VOTW/ows",
+        description="The URL of the Global Volcanism Program's Web Feature Service, which lists "
+        "the volcanoes.",
+    )
+    cache_folder: Path | None = Field(
+        None,
+        description="The path of the folder in which the published lists are kept for all "
+        "workspaces. By default the user's cache, such as `~/.cache/firesift`.",
+    )
+    offline: bool = Field(
+        False,
+        description="Whether to keep firesift from every built-in address. Addresses that you "
+        "have set still work, and so do lists that were fetched earlier.",
+    )
     context: str = Field(
         "all",
         description="The [context sources](dataset.md) that the nightly run adds to new "
@@ -325,6 +350,12 @@ class Settings(BaseSettings):
             raise ValueError("give a time zone such as UTC or Europe/Athens")
         return zone
 
+    @field_validator("lists", "cache_folder")
+    @classmethod
+    def _expand_home(cls, folder: Path | None) -> Path | None:
+        # Unlike pathlib's, this one doesn't raise on an unknown user.
+        return Path(os.path.expanduser(folder)) if folder else None  # noqa: PTH111
+
     @field_validator("alert_urls", mode="before")
     @classmethod
     def _join_addresses(cls, listed: object) -> object:
@@ -396,7 +427,7 @@ def _file_values(file: Path) -> dict[str, Any]:
             raise InputError(f"{file}: there is no setting called {name!r}")
         if name in values:
             raise InputError(f"{file}: {name} is set twice")
-        is_path = name in ("known_sites", "corrections", "earth_engine_key_file")
+        is_path = Settings.model_fields[name].annotation == Path | None
         # In double quotes, the \n of "data\new.csv" is a line break.
         texts = value if isinstance(value, list) else [value]
         may_be_path = is_path or name in ("region", "terrain_source")
