@@ -1,4 +1,4 @@
-"""What covers the ground, in the classes of ESA WorldCover, and a coarse map of it for the world."""
+"""What covers the ground, in the classes of ESA WorldCover, and a coarse world map of it."""
 
 from enum import IntEnum
 from functools import cache

@@ -40,7 +40,7 @@ def is_open_sea(longitude: NDArray[np.float64], latitude: NDArray[np.float64]) -
 def km_from_land(
     longitude: NDArray[np.float64], latitude: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """The distance to land, to about 2 km: 0 short of the open sea, and `FAR_OFFSHORE_KM` at most."""
+    """The distance to land, to about 2 km. It is 0 short of open sea, and stops at 15 km."""
     distance = np.where(is_open_sea(longitude, latitude), FAR_OFFSHORE_KM, 0.0)
     # With its margin the smallest islet is two margins wide, so rings of probes can't miss it.
     for radius in np.arange(MARGIN_KM, FAR_OFFSHORE_KM - MARGIN_KM, MARGIN_KM):

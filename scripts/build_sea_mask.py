@@ -24,7 +24,7 @@ CASPIAN_WEST, CASPIAN_SOUTH, CASPIAN_EAST, CASPIAN_NORTH = 46, 36, 55, 48
 CASPIAN_MIDDLE_LATITUDE = 42
 # The sea is falling, and reeds burn on what was its bed. The north is only a few metres deep, so
 # its shore moves by tens of kilometres. The margin widens from the one latitude to the other.
-CASPIAN_MARGIN_KM_BY_LATITUDE = {43.0: 12, 44.0: 35}
+CASPIAN_MARGIN_KM_BY_LATITUDE = {43.0: 12, 44.0: 42}
 
 
 @lru_cache(maxsize=32)
