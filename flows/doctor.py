@@ -15,7 +15,7 @@ from firesift.connectors.firms.client import Firms
 from firesift.connectors.services import countries, notify
 from firesift.connectors.services.open_meteo import OverQuotaError
 from firesift.connectors.services.probes import probe_weather
-from firesift.core.errors import FiresiftError, InputError, RefusedKeyError
+from firesift.core.errors import FiresiftError, InputError, OfflineError, RefusedKeyError
 from firesift.core.health import Check, network_advice
 from firesift.core.settings import Settings
 from firesift.features import fwi
@@ -23,7 +23,9 @@ from firesift.flows.alerting.delivery import addresses
 from firesift.flows.alerting.failures import cause_of
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.detections.regions import find_region
+from firesift.flows.lists.health import list_checks
 from firesift.flows.modelling.registry import load_model
+from firesift.flows.offline import blocking_setting, skipped_check
 from firesift.flows.orchestration.server import bypass_proxy, configured_address, greet_server
 from firesift.storage.files import is_local, write_bytes
 from firesift.storage.workspace import Workspace
@@ -46,6 +48,8 @@ def _run(check: Check) -> Finding:
         return Finding(check.name, True, check.probe())
     except RefusedKeyError as error:  # its message names the setting
         return _fault(check, error, "Correct the key, or unset it to use the keyless service.")
+    except OfflineError as error:
+        return _fault(check, error, "A nightly run under these settings needs it.")
     except OverQuotaError as error:
         return _fault(check, error, "Wait, or set weather_key to a commercial key.")
     except (FiresiftError, OSError) as error:
@@ -107,13 +111,22 @@ def _own_checks(workspace: Workspace) -> Iterator[Check]:
 
 def _service_checks(settings: Settings) -> Iterator[Check]:
     names = "firms_url and firms_key" if settings.firms_key else "firms_url and firms_feed"
-    yield Check("FIRMS", partial(_firms, settings), network_advice(names))
+    if settings.is_off_limits("firms_url") and not settings.region:
+        yield skipped_check("FIRMS", "firms_url")  # files can still be ingested and scored
+    else:
+        yield Check("FIRMS", partial(_firms, settings), network_advice(names))
+    if settings.is_off_limits("natural_earth_url"):
+        yield skipped_check("country outlines", "natural_earth_url")
     # With a key, only a region that is a country needs them, and its own check covers that.
-    if not (settings.firms_key and settings.region):
+    elif not (settings.firms_key and settings.region):
         fix = network_advice("natural_earth_url")
         yield Check("country outlines", partial(_outlines, settings), fix)
+    yield from list_checks(settings)
     for source in nightly_sources(settings):
-        yield from source.checks(settings)
+        if setting := blocking_setting(source, settings):
+            yield skipped_check(source.name, setting)
+        else:
+            yield from source.checks(settings)
     if settings.danger:
         probe = partial(probe_weather, settings, settings.weather_url, fwi.HOURLY)
         yield Check("weather archive", probe, network_advice("weather_url"))

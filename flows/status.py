@@ -12,6 +12,7 @@ from firesift.flows.context.join import with_context
 from firesift.flows.context.sources import SOURCES
 from firesift.flows.detections.pull import NEARLY_ALL, unwatched_days
 from firesift.flows.detections.selection import Selection
+from firesift.flows.lists.cache import lists_at_hand
 from firesift.flows.modelling.registry import list_models
 from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.disk_use import bytes_by_folder, damaged_files
@@ -50,6 +51,8 @@ class Status(Freshness):
     disk_bytes: dict[str, int]
     damaged_files: list[str]
     serving_model: str
+    # The published lists that are at hand, in words.
+    lists: str
     alerts_pending: int
     regions: dict[str, RegionStatus]
 
@@ -128,6 +131,9 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
     if damaged:
         warnings.append("damaged files were set aside")
     serving_model = next(card.id for card, serves in list_models(workspace) if serves)
+    at_hand = lists_at_hand(workspace.settings)
+    if at_hand.faults:
+        warnings.append("some of the lists can't be read")
     warnings += workspace.notices.values()
     return Status(
         **vars(replace(whole, detections_stale=stale)),
@@ -136,6 +142,7 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
         disk_bytes=bytes_by_folder(workspace),
         damaged_files=damaged,
         serving_model=serving_model,
+        lists=at_hand.lists.summary(),
         alerts_pending=len(pending),
         regions=regions,
     )

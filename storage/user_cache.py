@@ -1,22 +1,26 @@
 """The user's cache folder, which all workspaces share: the published lists, raw and parsed."""
 
+import tempfile
 import time
 import zipfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 from platformdirs import user_cache_path
 
-from firesift.core.errors import WorkspaceError
+from firesift.core.errors import BusyError, WorkspaceError
 from firesift.core.lists import FLARE_DTYPES, VOLCANO_DTYPES, PublishedLists
 from firesift.core.settings import Settings
-from firesift.storage.files import digest, replacing
+from firesift.storage.files import digest, remove_stale_drafts, replacing, write_bytes
 
 # Raise it when a file would be parsed differently.
-_PARSED_FORMAT = 1
+_PARSED_FORMAT = 2
 _KEEP_PARSED_SECONDS = 180 * 24 * 3600
 
 
@@ -27,9 +31,59 @@ class ListCache:
             root = root / "simulated"
         # The files as they were published.
         self.downloads = root / "lists"
-        # When each file was last asked for, and how that went.
-        self.fetch_record = root / "list-fetches.json"
+        self._attempts = root / "list-attempts"
         self._parsed = root / "parsed-lists"
+
+    def age(self, name: str) -> timedelta | None:
+        """How long ago a file was downloaded, if it was."""
+        try:
+            return timedelta(seconds=time.time() - (self.downloads / name).stat().st_mtime)
+        except OSError:
+            return None
+
+    def keep_download(self, name: str, content: bytes, lists: PublishedLists) -> None:
+        path = self.downloads / name
+        write_bytes(path, content)
+        with suppress(OSError):
+            path.touch()  # an unchanged file is not rewritten, yet is fresh again
+        self.keep_parsed(path, lists)
+        remove_stale_drafts(self.downloads)
+
+    def last_attempt(self, key: str) -> datetime | None:
+        try:
+            return datetime.fromisoformat((self._attempts / digest(key)).read_text()).astimezone()
+        except (OSError, ValueError):
+            return None
+
+    def record_attempt(self, key: str, when: datetime) -> None:
+        write_bytes(self._attempts / digest(key), when.isoformat().encode())
+
+    def forget_attempt(self, key: str) -> None:
+        with suppress(OSError):
+            (self._attempts / digest(key)).unlink()
+
+    @contextmanager
+    def lock(self, name: str, seconds: float) -> Iterator[None]:
+        """Keep two runs from downloading the same files."""
+        lock = FileLock(self._attempts / f"{name}.lock", timeout=max(seconds, 0))
+        try:
+            lock.acquire()
+        except TimeoutError:
+            raise BusyError(f"Another firesift holds {lock.lock_file}.") from None
+        except OSError as error:
+            raise WorkspaceError(f"{self._attempts} can't be written: {error.strerror}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def try_writing(self) -> None:
+        """Raise unless the cache can be written or made. Nothing is left behind."""
+        folders = (self.downloads, *self.downloads.absolute().parents)
+        try:
+            tempfile.TemporaryFile(dir=next(each for each in folders if each.exists())).close()
+        except OSError as error:
+            raise WorkspaceError(f"{self.downloads} can't be written: {error.strerror}") from None
 
     def _parsed_path(self, file: Path) -> Path:
         stat = file.stat()

@@ -25,7 +25,7 @@ _SPELLINGS = {
     "longitude": r"(longitude|long|lon)$",
     "latitude": r"(latitude|lat)$",
     "volume": r"bcm",
-    "temperature": r"avgtemp|tmean|temperature",
+    "temperature": r"avgtemp|tavg|tmean|temperature",
     "detection_frequency": r"detectionfreq",
 }
 
@@ -105,7 +105,10 @@ def _sheets(path: Path, content: bytes) -> list[pd.DataFrame]:
     sheets = []
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        cells = [workbook.get_sheet_by_name(name).to_python() for name in workbook.sheet_names]
+        cells = [
+            workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            for name in workbook.sheet_names
+        ]
     except Exception:  # its zip, XML and cell errors share no class
         raise InputError(f"{path} is not a whole Excel workbook.") from None
     for rows in cells:
@@ -134,7 +137,7 @@ def _placemarks(path: Path, content: bytes) -> pd.DataFrame:
 def _figures(placemark: ElementTree.Element) -> Iterator[tuple[str, str]]:
     """The named numbers of a placemark's balloon, such as `BCM_total=0.12`."""
     text = html.unescape(re.sub(r"<[^<>]*>", " ", placemark.findtext("{*}description", "")))
-    pattern = r"(?i)\b(bcm|t_?mean|avg\.? ?_?temp)[\w.,]{0,12}\s*[=:]\s*(\d+\.?\d*(?:e-?\d+)?)"
+    pattern = r"(?i)\b(bcm_total|t[ _]?(?:avg|mean))\.?\s*[=:]\s*(\d+\.?\d*(?:e-?\d+)?)"
     for found in re.finditer(pattern, text):
         yield found[1], found[2]
 

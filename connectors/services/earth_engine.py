@@ -66,6 +66,7 @@ def _initialise(settings: Settings) -> None:
 
 
 def _connect(settings: Settings) -> None:
+    settings.refuse_if_offline(settings.earth_engine_url)
     if not settings.earth_engine_project:
         raise InputError("Earth Engine needs the setting earth_engine_project.")
     with _connecting, _reported():

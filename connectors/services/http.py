@@ -83,6 +83,7 @@ class Http:
 
     def send(self, what: str, url: str, kilobytes: int | None = None, **request: Any) -> Reply:
         """Send one request, with no retry. With `kilobytes`, read only that much of the reply."""
+        self._settings.refuse_if_offline(url)
         seconds = _TIMEOUTS_PER_REPLY * self._settings.timeout_seconds
         try:
             return in_background(partial(self._send, what, url, kilobytes, request)).result(seconds)

@@ -30,8 +30,11 @@ _tokens_lock = threading.Lock()
 def signed(settings: Settings, url: str, container: str | None = None) -> str:
     """Add a token, for `container` (`account/name`) or else for the one in an Azure address."""
     parts = urlsplit(url)
+    is_on_azure = (parts.hostname or "").endswith(".blob.core.windows.net")
+    if not is_on_azure and settings.is_off_limits("planetary_token_url"):
+        return url  # a mirror of the user's own needs no token
     if container is None:
-        if not (parts.hostname or "").endswith(".blob.core.windows.net") or parts.query:
+        if not is_on_azure or parts.query:
             return url
         container = f"{parts.netloc.partition('.')[0]}/{parts.path.split('/')[1]}"
     address = f"{settings.planetary_token_url}/{container}"

@@ -122,10 +122,13 @@ class RemoteRaster:
     settings: Settings
     sign: Callable[[str], str] = str
     may_download_whole: bool = True
+    # Counted from 0, the finest. With none, the full resolution is read.
+    overview_level: int | None = None
 
     def use(self, work: Callable[[Raster], T]) -> T:
         if not self.url.startswith(("https://", "http://")):
             raise ServiceError(f"{self.url} is no web address")
+        self.settings.refuse_if_offline(self.url)
         http = Http(self.settings)
         error_statuses: list[str] = []
         path = f"/vsicurl/{self.sign(self.url)}"  # signing has its own retries
@@ -135,7 +138,7 @@ class RemoteRaster:
                 with (
                     _file_lock(self.url),
                     self._environment(path, self.url in _failed_urls),
-                    rasterio.open(path, driver="GTiff") as dataset,
+                    rasterio.open(path, driver="GTiff", overview_level=self.overview_level) as dataset,
                 ):
                     return work(_raster(dataset))
             except RasterioError as error:
@@ -169,7 +172,7 @@ class RemoteRaster:
         with _one_whole_download:
             content = http.send(self.url, self.sign(self.url)).body()
             try:
-                with MemoryFile(content) as memory, memory.open(driver="GTiff") as dataset:
+                with MemoryFile(content) as memory, memory.open(driver="GTiff", overview_level=self.overview_level) as dataset:
                     return work(_raster(dataset))
             except (RasterioError, ValueError):
                 if not content.startswith((b"II", b"MM")):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from firesift.cli import output
+from firesift.cli.lists import prepare_lists
 from firesift.cli.options import FromOption, JsonOption, ModelOption, ToOption, WorkspaceOption
 from firesift.core.errors import InputError, WorkspaceError
 
@@ -41,7 +42,10 @@ def score(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score files without storing them, or stored days."""
+    """Score files without storing them, or stored days.
+
+    It fetches the published lists of flares and volcanoes, unless offline or lists is set.
+    """
     from firesift.core.schema import without_copies
     from firesift.flows.detections.selection import day_range
     from firesift.flows.ingest import read_files
@@ -67,9 +71,11 @@ def score(
             raise InputError(f"--out {out} would overwrite a file that is being scored.")
         read = read_files(files)
         output.warn_of_bad_rows(read.bad_rows)
+        prepare_lists(opened)
         scored = score(opened, without_copies(read.rows), chosen, read.coverage)
     else:
         store, days = DetectionStore(opened), day_range(first, last)
+        prepare_lists(opened)
         scored = score(opened, store.read(days), chosen)
         if scored.empty and not any(len(c.days & days) for c in store.coverage.read(days)):
             raise WorkspaceError(f"{opened.root} has no data for {days}. Pull or ingest it first.")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from firesift.cli import output
+from firesift.cli.lists import prepare_lists
 from firesift.cli.options import (
     EpochsOption,
     JsonOption,
@@ -80,6 +81,8 @@ def train(
     )
     opened = Workspace(workspace)
     require_detections(opened)
+    if preset != Preset.PAPER:
+        prepare_lists(opened, for_training=True)
     with output.progress(), prefect_session(opened):
         from firesift.flows.orchestration.prefect_flows import training
 

@@ -8,6 +8,7 @@ import typer
 from rich.filesize import decimal
 
 from firesift.cli import output
+from firesift.cli.lists import prepare_lists
 from firesift.cli.options import (
     FromOption,
     JsonOption,
@@ -42,7 +43,8 @@ def status(
         output.say_json(found)
     else:
         output.say(_headline(found))
-        output.say(f"Serving {found.serving_model}. Alerts waiting: {found.alerts_pending}\n")
+        output.say(f"Serving {found.serving_model}. Alerts waiting: {found.alerts_pending}")
+        output.say(f"Lists: {found.lists}\n")
         for name, region in found.regions.items():
             output.say_table((name, ""), [*_run_lines(region), *_data_lines(region)])
         if not found.regions:
@@ -120,6 +122,7 @@ def map_(
 
     check_page_path(out)
     opened = Workspace(workspace)
+    prepare_lists(opened)
     snapshot = stored_snapshot(opened, region, first, last, model)
     write_bytes(out, map_page(snapshot))
     photos = f" and {len(snapshot.photos):,} photos" if len(snapshot.photos) else ""

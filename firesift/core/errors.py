@@ -25,6 +25,10 @@ class ServiceError(FiresiftError):
     """An outside service failed, or answered with something other than its data."""
 
 
+class OfflineError(ServiceError):
+    """The setting `offline` forbids a request to a built-in address."""
+
+
 class RefusedKeyError(ServiceError):
     """A service turned down the user's key, so further requests are pointless."""
 

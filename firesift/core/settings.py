@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
@@ -18,7 +19,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from firesift.core.errors import InputError
+from firesift.core.errors import InputError, OfflineError
 
 ENV_PREFIX = "FIRESIFT_"
 DEFAULT_WORKSPACE = "firesift-workspace"
@@ -141,6 +142,11 @@ class Settings(BaseSettings):
         description="The URL of Natural Earth's zipped country outlines, used for regions that "
         "are given by name.",
     )
+    atlas: Path | None = Field(
+        None,
+        description="The path of an [atlas](models.md#the-atlas) that `firesift atlas` wrote, used "
+        "in place of the built-in one.",
+    )
     lists: Path | None = Field(
         None,
         description="The path of a folder of [published lists](sources.md#published-lists) of "
@@ -244,6 +250,10 @@ class Settings(BaseSettings):
         "https://copernicus-dem-30m.s3.amazonaws.com",
         description="The base URL of the Copernicus GLO-30 elevation tiles, used where NASADEM "
         "has none.",
+    )
+    worldcover_url: Address = Field(
+        "https://esa-worldcover.s3.eu-central-1.amazonaws.com/v200/2021/map",
+        description="The base URL of the land cover tiles of ESA WorldCover 2021.",
     )
     planetary_token_url: Address = Field(
         "https://planetarycomputer.microsoft.com/api/sas/v1/token",
@@ -368,6 +378,27 @@ class Settings(BaseSettings):
             raise ValueError("each limit must be above the last")
         return limits
 
+    def is_off_limits(self, name: str) -> bool:
+        """Whether `offline` forbids this setting's address, because the user didn't set it."""
+        is_built_in = name.endswith("_url") and name not in self.model_fields_set
+        return self.offline and is_built_in and bool(getattr(self, name, None))
+
+    def refuse_if_offline(self, url: str) -> None:
+        """Raise if `offline` forbids this address. Every client calls it before it connects."""
+        if not self.offline:
+            return
+        addresses = {name: value for name, value in self if name.endswith("_url") and value}
+        if any(
+            url.startswith(addresses[name]) for name in addresses.keys() & self.model_fields_set
+        ):
+            return
+        for name, address in addresses.items():
+            if self.is_off_limits(name) and _host(url) == _host(address):
+                raise OfflineError(
+                    f"The setting offline keeps firesift from {_host(address)}. "
+                    f"Set {name} to an address of your own, or turn offline off."
+                )
+
     def for_workers(self) -> "Settings":
         """A copy to send to Dask workers: without secrets, and with absolute paths."""
         changes: dict[str, object] = {
@@ -388,6 +419,14 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings  # the file's values are passed in
+
+
+def _host(url: str) -> str:
+    """An address's host. Open-Meteo's hosts for paying customers count as its public ones."""
+    try:
+        return (urlsplit(url).hostname or "").removeprefix("customer-")
+    except ValueError:
+        return ""
 
 
 def workspace_location(option: str | None) -> str:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from firesift.core.settings import ENV_PREFIX
 from firesift.demo import summer
 from firesift.demo.services import LABELS_UNTIL, simulated_services
+from firesift.flows.lists.fetch import BEFORE_TRAINING, ListFetch
 from firesift.flows.night import Night
 from firesift.flows.orchestration.nights import run_nights
 from firesift.flows.orchestration.server import prefect_session
@@ -25,6 +26,8 @@ def run_demo(location: str) -> tuple[list[Card], Night]:
             "history_days": str(len(summer.DAYS) - 1),
         }
         _use_only(services.settings() | history)
+        # The made-up lists stay in the workspace, and the user's real ones stay out of it.
+        os.environ[f"{ENV_PREFIX}CACHE_FOLDER"] = str(Workspace(location).local_folder("cache"))
         workspace = Workspace(location)
         workspace.refuse_mixing()
         os.environ["PREFECT_HOME"] = str(workspace.local_folder("prefect"))
@@ -34,6 +37,7 @@ def run_demo(location: str) -> tuple[list[Card], Night]:
             first = summer.DAYS.first
             backfill(location, summer.REGION, first, LABELS_UNTIL, ["firms"])
             backfill(location, None, first, first + _WITH_CONTEXT)
+            ListFetch(workspace.settings, BEFORE_TRAINING).run()
             cards = [training(location, recipe).card for recipe in _RECIPES]
             (night,) = run_nights(workspace, [summer.REGION], summer.NIGHT)
     if isinstance(night, Exception):

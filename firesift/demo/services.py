@@ -9,6 +9,7 @@ import shapely
 
 from firesift.demo import landscape, summer
 from firesift.demo.firms import FirmsStandIn
+from firesift.demo.lists import ListsStandIn
 from firesift.demo.rasters import RasterStandIn
 from firesift.demo.weather import WeatherStandIn
 
@@ -20,10 +21,14 @@ class Services:
     firms: FirmsStandIn
     weather: WeatherStandIn
     rasters: RasterStandIn
+    lists: ListsStandIn
 
     def settings(self) -> dict[str, str]:
         return (
-            self.firms.settings(with_key=True) | self.weather.settings() | self.rasters.settings()
+            self.firms.settings(with_key=True)
+            | self.weather.settings()
+            | self.rasters.settings()
+            | self.lists.settings()
         )
 
 
@@ -33,9 +38,10 @@ def simulated_services() -> Iterator[Services]:
         FirmsStandIn(summer.simulate(), summer.NIGHT, LABELS_UNTIL) as firms,
         WeatherStandIn() as weather,
         RasterStandIn(landscape.files) as rasters,
+        ListsStandIn() as lists,
     ):
         west, south, east, north = map(float, summer.REGION.split(","))
         firms.countries["Greece"] = shapely.box(west, south, east, north)
         firms.archive_years.append(summer.DAYS.first.year)
         landscape.list_scenes(rasters, summer.DAYS)
-        yield Services(firms, weather, rasters)
+        yield Services(firms, weather, rasters, lists)

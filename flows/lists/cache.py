@@ -2,6 +2,7 @@
 
 import logging
 import os
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,53 +15,63 @@ from firesift.storage.user_cache import ListCache
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class ListsAtHand:
+    lists: PublishedLists
+    # Why each file that was left out can't be used, by its name.
+    faults: dict[str, str]
+
+
 def stored_lists(settings: Settings) -> PublishedLists:
     """The lists in the folder of the setting `lists`, or else those in the user's cache.
 
     What can't be read is skipped with a warning, once in a process.
     """
-    return _read(settings, _state(settings))[0]
+    found = lists_at_hand(settings)
+    for fault in found.faults.values():
+        _warn_once(fault)
+    return found.lists
 
 
-def skipped_lists(settings: Settings) -> list[str]:
-    """Why each file that `stored_lists` leaves out can't be used."""
-    return _read(settings, _state(settings))[1]
+def lists_at_hand(settings: Settings) -> ListsAtHand:
+    """What `stored_lists` gives, with the faults in place of warnings."""
+    folder = settings.lists or ListCache(settings).downloads
+    return _read(settings, folder, _state(folder))
 
 
-def _folder(settings: Settings) -> Path:
-    return settings.lists or ListCache(settings).downloads
+@lru_cache(maxsize=100)
+def _warn_once(fault: str) -> None:
+    _log.warning("%s", fault)
 
 
-def _state(settings: Settings) -> str:
-    """A text that changes when a file of the lists does."""
+def _state(folder: Path) -> str | None:
+    """A text that changes when a file in the folder does."""
     try:
-        with os.scandir(_folder(settings)) as entries:
-            files = {entry.path: entry.stat() for entry in entries if entry.is_file()}
+        with os.scandir(folder) as entries:
+            files = {entry.name: entry.stat() for entry in entries if entry.is_file()}
     except OSError:
-        return f"no {_folder(settings)}"
-    return repr(sorted((path, stat.st_size, stat.st_mtime_ns) for path, stat in files.items()))
+        return None
+    return repr(sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in files.items()))
 
 
 @lru_cache(maxsize=2)
-def _read(settings: Settings, state: str) -> tuple[PublishedLists, list[str]]:
+def _read(settings: Settings, folder: Path, state: str | None) -> ListsAtHand:
     """`state` only keys the cache."""
-    cache, parts, faults = ListCache(settings), [], []
+    cache, parts, faults = ListCache(settings), [], {}
     try:
-        files = list_files(_folder(settings))
+        files = list_files(folder)
     except InputError as error:
         files = []
         if settings.lists:
-            faults.append(f"{error}. Check the setting lists.")
+            faults[folder.name] = f"{error}. Check the setting lists."
     for file in files:
         part = cache.parsed(file)
         if part is None:
             try:
                 part = read_list(file)
             except InputError as error:
-                faults.append(f"{error} It is skipped.")
+                faults[file.name] = f"{error} It is skipped."
                 continue
             cache.keep_parsed(file, part)
         parts.append(part)
-    for fault in faults:
-        _log.warning("%s", fault)
-    return PublishedLists.joined(parts), faults
+    return ListsAtHand(PublishedLists.joined(parts), faults)

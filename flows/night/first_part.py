@@ -14,9 +14,11 @@ from firesift.flows.context.nightly import add_context
 from firesift.flows.detections.pull import FirmsPull, watched_days
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.selection import Selection
+from firesift.flows.lists.night import note_lists_in_use, wait_for_first_lists
 from firesift.flows.night.days import history_days, last_week
 from firesift.flows.night.refresh import refresh, sources_read_by_model
 from firesift.flows.night.report import Night
+from firesift.flows.offline import within_reach
 from firesift.flows.orchestration.tasks import Progress, Tasks
 from firesift.storage.publication import Publication
 from firesift.storage.workspace import Workspace
@@ -42,7 +44,7 @@ def alert_and_publish(
             night = Night(region.name, now, is_replay=publication.is_replay)
             try:
                 _pull(workspace, region, publication, night, tasks)
-                _add_context_briefly(Selection(workspace, region, last_week(now), now))
+                _add_inputs_briefly(Selection(workspace, region, last_week(now), now), publication)
                 refresh(workspace, region, publication, night, tasks)
             except Exception as error:
                 with suppress(WorkspaceError):
@@ -94,17 +96,20 @@ def _pull_first_history(
     return progress.new
 
 
-def _add_context_briefly(week: Selection) -> None:
-    """Fetch what the serving model reads, and go on without it at the deadline.
+def _add_inputs_briefly(week: Selection, publication: Publication) -> None:
+    """Fetch the serving model's context and any missing lists side by side, until a deadline.
 
     The follow-up fetches the rest, and reports what fails.
     """
+    settings, deadline = week.workspace.settings, time.time() + _CONTEXT_SECONDS
 
     def fetch() -> None:
         with suppress(FiresiftError):
-            sources = sources_read_by_model(week.workspace)
-            add_context(week, sources, Tasks(), time.time() + _CONTEXT_SECONDS)
+            sources = within_reach(sources_read_by_model(week.workspace), settings)
+            add_context(week, sources, Tasks(), deadline)
 
     thread = threading.Thread(target=fetch, daemon=True)
     thread.start()
-    thread.join(_CONTEXT_SECONDS)
+    wait_for_first_lists(settings, publication)
+    thread.join(max(deadline - time.time(), 0))
+    note_lists_in_use(settings, publication)

@@ -1,4 +1,4 @@
-"""A night's follow-up: history, fire danger, context and tidying. No alert waits for it."""
+"""A night's follow-up: lists, history, fire danger, context and tidying. No alert waits for it."""
 
 import logging
 import time
@@ -16,10 +16,14 @@ from firesift.flows.danger.layer import publish_danger
 from firesift.flows.detections.pull import FirmsPull, unwatched_days
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.selection import Selection
+from firesift.flows.lists.cache import lists_at_hand
+from firesift.flows.lists.fetch import AFTER_AN_ALERT, ListFetch, what_is_lacking
+from firesift.flows.lists.night import note_lists_in_use
 from firesift.flows.night.days import history_days, last_week
 from firesift.flows.night.first_part import FAILURES_IN_A_ROW
 from firesift.flows.night.refresh import refresh, sources_read_by_model
 from firesift.flows.night.report import Night
+from firesift.flows.offline import within_reach
 from firesift.flows.orchestration.retention import prune, prune_runs
 from firesift.flows.orchestration.tasks import Progress, Tasks
 from firesift.storage.files import remove_stale_drafts
@@ -56,6 +60,8 @@ class _FollowUp:
         self._now = night.as_of
 
     def run(self) -> None:
+        if self._fetch_lists():  # first, since history can take an hour
+            self._refresh(None)
         has_more_history = self._pull_history()
         danger = self._rate_danger()
         if has_more_history or danger is not None:
@@ -81,6 +87,18 @@ class _FollowUp:
 
     def _publication(self) -> Publication:
         return Publication(self._workspace, self._region, self._now, may_be_replay=True)
+
+    def _fetch_lists(self) -> bool:
+        """Whether the lists now differ from those that the first part scored with."""
+        settings = self._workspace.settings
+        before = lists_at_hand(settings).lists.digest
+        failures = ListFetch(settings, AFTER_AN_ALERT, self._now).run()
+        self._night.warn(*failures)
+        if failures and (lack := what_is_lacking(settings)):
+            self._night.warn(lack)
+        # They may also have come after the first part stopped waiting, or through another run.
+        is_new_to_region = note_lists_in_use(settings, self._publication())
+        return is_new_to_region or lists_at_hand(settings).lists.digest != before
 
     def _pull_history(self) -> bool:
         """Whether it brought anything that can change a score or a layer."""
@@ -125,7 +143,7 @@ class _FollowUp:
         read = sources_read_by_model(self._workspace)
         week = Selection(self._workspace, self._region, last_week(self._now), self._now)
         changes_scores = False
-        for source in sources:
+        for source in within_reach(sources, self._workspace.settings):
             added = add_context(week, [source], self._tasks, deadline=float("inf"))
             self._night.fail(*added.failures)
             self._night.warn(*added.notes)

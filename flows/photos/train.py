@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from firesift.flows.offline import backbone_location
 from firesift.flows.photos.examples import (
     Labelled,
     Shares,
@@ -49,7 +50,9 @@ def train_photos(
     """Train, test and register a model. Return its card and the path of its report."""
     listed, threads = list_labelled(folder, test), workspace.settings.threads
     _log.info("Loading %s", recipe.backbone or recipe.kind)
-    backbone = load_backbone(recipe.backbone, threads) if recipe.backbone else None
+    backbone = None
+    if recipe.backbone:
+        backbone = load_backbone(backbone_location(workspace.settings, recipe.backbone), threads)
     side = max(backbone.graphs) if backbone else papers.SIDES[recipe.kind]
     card = PhotoCard(
         id=new_id(recipe.kind),

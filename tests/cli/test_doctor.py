@@ -67,6 +67,7 @@ def test_a_sound_set_up_passes_with_nothing_sent_and_nothing_made(services, faul
         )
     assert set(faults.checks) == SERVICES.keys() - {"country outlines"} | {
         "model",
+        "lists",
         *("workspace", "region", "known sites", "alerts", "heartbeat"),
     }
     assert (receiver.requests, snapshot(tmp_path)) == ([], before)
@@ -77,7 +78,7 @@ def test_an_existing_workspace_is_left_as_it_was(services, faults, workspace):
     store(workspace, detections({}))
     before = snapshot(workspace.root)
     assert not faults(context="none")
-    assert set(faults.checks) == {"workspace", "model", "FIRMS", "country outlines"}
+    assert set(faults.checks) == {"workspace", "model", "lists", "FIRMS", "country outlines"}
     assert snapshot(workspace.root) == before
     assert not services.weather.requests + services.rasters.requests
 
@@ -135,6 +136,7 @@ def test_a_raster_that_gdal_cannot_read_is_not_downloaded_whole(services, faults
         ({"context": "terrain", "terrain_source": "nowhere"}, "terrain", "terrain_source"),
         ({"region": "Grece"}, "region", "Did you mean Greece"),
         ({"known_sites": "gone.csv"}, "known sites", "gone.csv"),
+        ({"lists": "gone"}, "lists", "gone"),
         ({"corrections": "gone.csv"}, "corrections", "gone.csv"),
         ({"alert_urls": "json://127.0.0.1:9/hush nosuch://hush"}, "alerts", "address 2 of"),
         ({"heartbeat": "127.0.0.1/hush"}, "heartbeat", "https://"),

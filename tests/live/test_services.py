@@ -15,6 +15,8 @@ from firesift.core.region import Box
 from firesift.features.fwi import HOURLY
 from firesift.flows.context.terrain import terrain_tiles
 from firesift.flows.detections.regions import all_countries, find_region
+from firesift.flows.lists.cache import stored_lists
+from firesift.flows.lists.fetch import AFTER_AN_ALERT, ListFetch
 from tests.support import at_places, backfill, days, inside, store
 
 NOAA20 = PRODUCTS[0]
@@ -36,9 +38,20 @@ def ndvi_row(workspace):
 
 @pytest.mark.parametrize("keyless", [True, False])
 def test_the_doctor_finds_no_fault(settings, configure, firesift, keyless):
-    configure({"firms_key": ""} if keyless else {}, danger=True)
+    configure({"firms_key": ""} if keyless else {}, danger=True, lists="")
     done = firesift("doctor")
     assert done.status == 0, done.out
+
+
+def test_every_published_list_is_at_its_address(settings, configure, tmp_path):
+    settings = configure(lists="", cache_folder=tmp_path / "cache").settings
+    assert ListFetch(settings, AFTER_AN_ALERT).run() == []
+    lists = stored_lists(settings)
+    assert lists.survey_years == list(range(2012, 2025))
+    figures = lists.flares.groupby("year")[["volume", "temperature"]].median()
+    assert figures["volume"].between(0, 1).all()
+    assert figures["temperature"].between(1300, 2200).all()
+    assert lists.volcanoes["latitude"].between(36, 38).any()
 
 
 def test_a_feed_holds_near_real_time_rows(settings, configure):
