@@ -14,7 +14,8 @@ from firesift.features.cluster import clusters
 from firesift.features.grid import Nearby
 from firesift.features.history import HISTORY_DAYS, Withheld, share, site_history
 from firesift.features.observation import WatchedDays
-from firesift.features.sea import is_open_sea
+from firesift.features.sea import is_far_offshore, is_open_sea
+from firesift.features.world import World
 
 # No input looks further from a detection than this.
 _REACH_KM = 16
@@ -44,6 +45,7 @@ def input_bands(
     coverage: Sequence[Coverage],
     context_inputs: schema.ContextInputs,
     withheld: Withheld | None = None,
+    world: World | None = None,
 ) -> Iterator[tuple[Ints, pd.DataFrame]]:
     """Yield positions in `rows` and their inputs, one band of latitude at a time to bound memory.
 
@@ -51,6 +53,7 @@ def input_bands(
     count for it.
     """
     withheld = withheld or Withheld.nothing(len(rows))
+    world = world or World.unknown()
     by_latitude = np.argsort(rows["latitude"].to_numpy())
     for start in range(0, len(rows), _ROWS_PER_BAND):
         positions = np.sort(by_latitude[start : start + _ROWS_PER_BAND])
@@ -63,7 +66,8 @@ def input_bands(
         inputs |= _comparisons(inputs)
         matrix = np.stack(list(inputs.values()), dtype=np.float32, casting="unsafe")
         table = pd.DataFrame(matrix.T, band.index, list(inputs), copy=False)
-        yield positions, table.join(band.reindex(columns=["ndvi_tile"]).astype("str"))
+        tiles = band.reindex(columns=["ndvi_tile"]).astype("str")
+        yield positions, pd.concat([table, world.describe(band), tiles], axis=1)
 
 
 def model_inputs(
@@ -72,23 +76,26 @@ def model_inputs(
     coverage: Sequence[Coverage],
     context_inputs: schema.ContextInputs,
     withheld: Withheld | None = None,
+    world: World | None = None,
 ) -> pd.DataFrame:
     """The inputs of all rows as one table, in the order of the rows."""
     positions, bands = zip(
-        *input_bands(rows, past, coverage, context_inputs, withheld), strict=True
+        *input_bands(rows, past, coverage, context_inputs, withheld, world), strict=True
     )
     return pd.DataFrame(pd.concat(bands).iloc[np.argsort(np.concatenate(positions))])
 
 
 def _pixel(rows: pd.DataFrame) -> dict[str, Floats]:
     inputs = {n: rows[n].to_numpy() for n in ("bright_ti4", "bright_ti5", "scan", "track", "frp")}
+    at_sea = is_open_sea(*schema.coordinates(rows))
     return inputs | {
         "contrast": inputs["bright_ti4"] - inputs["bright_ti5"],
         "frp_density": share(inputs["frp"], inputs["scan"] * inputs["track"]),
         "confidence": _category_numbers(rows["confidence"]),
         "night": _category_numbers(rows["daynight"]),
         "modis": (rows["instrument"] == "MODIS").to_numpy(float),
-        "open_sea": is_open_sea(*schema.coordinates(rows)).astype(float),
+        "open_sea": at_sea.astype(float),
+        "near_shore": (at_sea & ~is_far_offshore(*schema.coordinates(rows))).astype(float),
     }
 
 

@@ -6,6 +6,7 @@ from firesift.core import schema
 from firesift.core.errors import TooFewLabelsError, WorkspaceError
 from firesift.features.history import Withheld
 from firesift.features.inputs import model_inputs
+from firesift.flows.modelling.world import known_world
 from firesift.flows.score import known_past
 from firesift.flows.train import fit, stored_examples
 from firesift.models.card import Recipe
@@ -38,7 +39,12 @@ def evaluate(workspace: Workspace, model: Model) -> Page:
     rows = trials["forward"].test.rows
     past, coverage = known_past(workspace, rows[list(schema.DTYPES)])
     no_history = model_inputs(
-        rows, past, coverage, examples.context_inputs, Withheld.everything(len(rows))
+        rows,
+        past,
+        coverage,
+        examples.context_inputs,
+        Withheld.everything(len(rows)),
+        known_world(workspace.settings),
     )
     page = detection_report(model, trials, no_history)
     page.notes += notes

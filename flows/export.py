@@ -10,6 +10,7 @@ from firesift.features.inputs import model_inputs
 from firesift.flows.context.join import context_columns, with_context
 from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.selection import Selection
+from firesift.flows.modelling.world import known_world
 from firesift.flows.score import known_past
 
 PAPER_COLUMNS = (
@@ -42,7 +43,9 @@ def _assemble(selection: Selection, months: list[pd.DataFrame]) -> pd.DataFrame:
     detections = pd.concat(months).sort_values(["acquired_at", "id"], ignore_index=True)
     rows = context.as_table(with_context(workspace, detections), schema.DTYPES | context_columns())
     past, coverage = known_past(workspace, detections)
-    inputs = model_inputs(rows, past, coverage, context_inputs())
+    inputs = model_inputs(
+        rows, past, coverage, context_inputs(), world=known_world(workspace.settings)
+    )
     when = rows["acquired_at"].dt
     rows = rows.assign(acq_date=when.strftime("%Y-%m-%d"), acq_time=when.strftime("%H%M"))
     paper_columns = rows[list(PAPER_COLUMNS)]

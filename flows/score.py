@@ -11,8 +11,11 @@ from firesift.core.coverage import Coverage, DayRange
 from firesift.features.history import HISTORY_COLUMNS, HISTORY_DAYS, HISTORY_KM
 from firesift.features.inputs import Surroundings, input_bands
 from firesift.flows.context.join import with_context
+from firesift.flows.context.land_cover import with_land_cover
 from firesift.flows.context.sources import context_inputs
+from firesift.flows.detections.sites import site_ids
 from firesift.flows.detections.user_labels import UserFiles
+from firesift.flows.modelling.world import known_world
 from firesift.models.reasons import sources_used
 from firesift.models.serving import Model
 from firesift.models.verdicts import class_names
@@ -59,16 +62,20 @@ def score(
     user_files = user_files or UserFiles(workspace.settings)
     if rows.empty:
         classes = pd.CategoricalDtype(class_names(model.card.recipe.outputs))
-        return as_table(rows, schema.DTYPES | PROPERTIES | {"class": classes, "usual": "bool"})
+        answers_types = {"class": classes, "usual": "bool", "site_kind": "str", "site_name": "str"}
+        return as_table(rows, schema.DTYPES | PROPERTIES | answers_types)
     rows = in_scoring_order(rows)
     past, coverage = known_past(workspace, rows, observed)
     rows = with_context(workspace, rows)
     users, sources = user_files.labels(rows), context_inputs()
+    world = known_world(workspace.settings)
     answers = []
-    for positions, inputs in input_bands(rows, past, coverage, sources):
-        answer = model.answer(inputs, None if users is None else users[positions])
+    for positions, inputs in input_bands(rows, past, coverage, sources, world=world):
+        of_users = None if users is None else users[positions]
+        answer = model.answer(inputs, of_users, rows[["longitude", "latitude"]].iloc[positions])
         answers.append(answer.assign(inputs=sources_used(inputs, sources)))
-    return rows.join(pd.concat(answers))
+    scored = with_land_cover(workspace, rows.join(pd.concat(answers)))
+    return scored.assign(site_id=site_ids(workspace, scored))
 
 
 def class_counts(scored: pd.DataFrame) -> dict[str, int]:

@@ -9,13 +9,16 @@ import pandas as pd
 
 from firesift.core.coverage import Coverage
 from firesift.core.errors import WorkspaceError
+from firesift.core.lists import PublishedLists
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
-from firesift.features.thinning import random_gaps, with_empty_cells
+from firesift.features.thinning import random_gaps, with_empty_cells, with_less_of_the_world
+from firesift.features.world import World
 from firesift.flows.context.join import with_context
 from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.user_labels import UserFiles
 from firesift.flows.modelling.registry import images_for, load_model, promote
+from firesift.flows.modelling.world import STARTER_ATLAS, known_world, read_atlas
 from firesift.flows.orchestration.tasks import Tasks
 from firesift.models.card import Card, Recipe
 from firesift.models.examples import Examples
@@ -44,7 +47,7 @@ def labelled_examples(
     recipe: Recipe,
     workspace: Workspace | None = None,
 ) -> Examples:
-    """The labelled rows of `past`. A workspace adds its stored context and its users' labels."""
+    """The labelled rows of `past`. A workspace adds its context, lists and users' labels."""
     is_paper = recipe.preset == "paper"
     users = None
     if workspace and not is_paper:
@@ -65,12 +68,18 @@ def labelled_examples(
 
     _log.info("Working out the history of %d labelled detections", len(rows))
     sources = context_inputs()
-    inputs = model_inputs(rows, past, coverage, sources)
+    if workspace:
+        world = known_world(workspace.settings)
+    else:
+        world = World(read_atlas(STARTER_ATLAS), PublishedLists.none())
+    inputs = model_inputs(rows, past, coverage, sources, world=world)
     disputed = labels.disputed(past)[positions]
     if is_paper:
         return Examples(rows, inputs, None, rows["type"].to_numpy(np.int64), disputed, sources)
     gaps = random_gaps(len(rows), random)
-    thinned = model_inputs(with_empty_cells(rows, sources, random), past, coverage, sources, gaps)
+    patchy = with_empty_cells(rows, sources, random)
+    thinned = model_inputs(patchy, past, coverage, sources, gaps, world)
+    thinned = with_less_of_the_world(thinned, random)
 
     has_nasa_label = rows["type"].notna().to_numpy()
     classes = np.full(len(rows), NO_CLASS, np.int64)

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict
 from firesift.core import schema
 from firesift.core.coverage import separate_areas
 
+_HOME_MARGIN_DEGREES = 2
+
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -91,6 +93,8 @@ class Card(Frozen):
     inputs: list[str]
     # Sources that the recipe reads, and of which training had nothing.
     absent: list[str] = []
+    # The subjects of `Places` that it has learnt. On the others, the starter model answers for it.
+    knows: list[str] = []
     calibration: Calibration = Calibration()
     learnt_from: list[Extent] = []
     rows_by_class: dict[str, int] = {}
@@ -99,6 +103,21 @@ class Card(Frozen):
     figures: dict[str, dict[str, Figures]] = {}
     curves: dict[str, list[Epoch]] = {}
     simulated: bool = False
+
+    @property
+    def is_starter(self) -> bool:
+        return self.id.startswith("starter")
+
+    def is_far_from_home(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        """Rows well outside every area that the model learnt from."""
+        longitude, latitude = schema.coordinates(rows)
+        far = np.ones(len(rows), bool)
+        for extent in self.learnt_from:
+            west, south, east, north = extent.box
+            east_or_west = np.maximum(west - longitude, longitude - east)
+            north_or_south = np.maximum(south - latitude, latitude - north)
+            far &= np.maximum(east_or_west, north_or_south) > _HOME_MARGIN_DEGREES
+        return far
 
     def learnt(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
         """Rows that the model may have learnt from."""

@@ -1,6 +1,7 @@
 """Labelled rows with their inputs."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,18 @@ class Examples:
     classes: NDArray[np.int64]
     disputed: NDArray[np.bool_]
     context_inputs: schema.ContextInputs
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        """All parts as one. Each must have thinned inputs."""
+        return cls(
+            pd.concat([part.rows for part in parts], ignore_index=True),
+            pd.concat([part.inputs for part in parts], ignore_index=True),
+            pd.concat([part.thinned for part in parts], ignore_index=True),
+            np.concatenate([part.classes for part in parts]),
+            np.concatenate([part.disputed for part in parts]),
+            parts[0].context_inputs,
+        )
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,9 +16,11 @@ from pydantic import BaseModel
 from firesift.core import schema
 from firesift.core.errors import WorkspaceError
 from firesift.models.card import Card
+from firesift.models.places import Places
 from firesift.models.verdicts import (
     Prediction,
     UserLabels,
+    class_names,
     decide,
     predict_by_rules,
     predict_most_likely,
@@ -73,15 +75,46 @@ class Model:
             return self.card.calibration(self._run("fire", inputs)[:, 1])
         return self.card.calibration(self._run("network", inputs)[:, schema.FIRE])
 
-    def answer(self, inputs: pd.DataFrame, users: UserLabels | None = None) -> pd.DataFrame:
-        """Each detection's `class`, `p_fire`, `review`, `reason`, `usual` and `model`."""
-        return decide(inputs, self._predict(inputs), users).assign(model=self.card.id)
+    def answer(
+        self,
+        inputs: pd.DataFrame,
+        users: UserLabels | None = None,
+        rows: pd.DataFrame | None = None,
+    ) -> pd.DataFrame:
+        """The columns of `decide`, and `model`. `rows` gives the detections' coordinates."""
+        return decide(inputs, self._predict(inputs, rows), users).assign(model=self.card.id)
 
-    def _predict(self, inputs: pd.DataFrame) -> Prediction:
+    def _predict(self, inputs: pd.DataFrame, rows: pd.DataFrame | None) -> Prediction:
         if self.card.recipe.preset == "paper":
             probabilities = self._run("network", inputs)
             p_fire = self.card.calibration(probabilities[:, schema.FIRE])
             return predict_most_likely(probabilities, p_fire, self.card.recipe.outputs)
+        unfamiliar = self._unfamiliar(inputs, rows)
+        if not unfamiliar.any():
+            return self._by_rules(inputs)
+        codes, p_fire = np.zeros(len(inputs), np.int64), np.zeros(len(inputs))
+        for model, chosen in ((self, ~unfamiliar), (_starter(self.threads), unfamiliar)):
+            if chosen.any():
+                predicted = model._by_rules(inputs[chosen])
+                codes[chosen], p_fire[chosen] = predicted.classes.codes, predicted.p_fire
+        return Prediction(pd.Categorical.from_codes(codes, class_names(schema.CLASSES)), p_fire)
+
+    def _unfamiliar(self, inputs: pd.DataFrame, rows: pd.DataFrame | None) -> NDArray[np.bool_]:
+        """Rows unlike any that the model learnt from, which it leaves to the starter."""
+        unfamiliar = np.zeros(len(inputs), bool)
+        if self.card.is_starter:
+            return unfamiliar
+        places = Places.of(inputs)
+        for subject, chosen in places.subjects().items():
+            if subject not in self.card.knows:
+                unfamiliar |= chosen
+        # Any model can judge a site by the workspace's own long history of it.
+        unfamiliar &= ~places.established | (places.near_volcano & ~places.labelled_volcano)
+        if rows is not None:
+            unfamiliar |= self.card.is_far_from_home(rows)
+        return unfamiliar
+
+    def _by_rules(self, inputs: pd.DataFrame) -> Prediction:
         return predict_by_rules(
             inputs, self.p_fire(inputs), lambda chosen: self._volcano_or_static(inputs[chosen])
         )
@@ -110,6 +143,11 @@ class Model:
     @cached_property
     def _sessions(self) -> dict[str, onnxruntime.InferenceSession]:
         return {name: session(graph, self.threads) for name, graph in self.graphs.items()}
+
+
+@cache
+def _starter(threads: int) -> Model:
+    return Model.load(STARTER_FOLDER, threads)
 
 
 def session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:

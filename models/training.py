@@ -13,7 +13,8 @@ from firesift.core import schema
 from firesift.core.errors import TooFewLabelsError
 from firesift.models.card import Calibration, Card, Recipe, extents, log_odds
 from firesift.models.examples import Examples
-from firesift.models.figures import measure
+from firesift.models.figures import measure, places
+from firesift.models.places import Places
 from firesift.models.serving import Images, Model
 from firesift.models.splits import FIT, TEST, VALIDATE, Parts, split
 from firesift.models.trees import fit_trees
@@ -26,6 +27,7 @@ PAPER_INPUTS = (
 )
 _FEWEST_TO_FIT = 50
 _FEWEST_TO_CALIBRATE = 20
+_FEWEST_PLACES_OF_A_SUBJECT = 30
 
 
 def new_id(kind: str) -> str:
@@ -60,6 +62,7 @@ def train_model(
         trained_at=datetime.now(UTC),
         inputs=inputs,
         absent=[source for source, names in examples.context_inputs.items() if empty & set(names)],
+        knows=_subjects_learnt(known),
         learnt_from=extents(known.rows),
         rows_by_class={n: int((known.classes == c).sum()) for c, n in enumerate(schema.CLASSES)},
         fingerprint=examples.fingerprint(),
@@ -74,13 +77,26 @@ def train_model(
         return fit_network(card, rows, later, folder / stage, threads, images)
 
     model = fitted(early, "early")
-    model = model.with_card(calibration=_calibrate(model, later))
+    model = model.with_card(calibration=calibrate(model, later))
     # The quick kinds are fitted again with the later rows, which are the most like tomorrow's.
     if recipe.preset != "paper" and recipe.kind != "fusion":
         # Networks vary from fit to fit, so the first ones keep their vote.
         kept = {"network-early": model.graphs["network"]} if recipe.kind == "ensemble" else {}
         model = replace(model, graphs={**fitted(known, "all").graphs, **kept})
     return model.with_card(figures=measure(model, examples[part == TEST]))
+
+
+def _subjects_learnt(examples: Examples) -> list[str]:
+    """The subjects of which there were enough sources, at enough places, to learn from."""
+    learnt = []
+    for subject, chosen in Places.of(examples.inputs).subjects().items():
+        if subject == "volcanoes":
+            sources = chosen & (examples.classes == schema.VOLCANO)
+        else:
+            sources = chosen & ~examples.is_fire
+        if len(np.unique(places(examples.rows[sources]))) >= _FEWEST_PLACES_OF_A_SUBJECT:
+            learnt.append(subject)
+    return learnt
 
 
 def _require_tiles(early: Examples) -> None:
@@ -102,7 +118,7 @@ def _require_both_kinds(early: Examples, later: Examples) -> None:
         )
 
 
-def _calibrate(model: Model, held_out: Examples) -> Calibration:
+def calibrate(model: Model, held_out: Examples) -> Calibration:
     if min(held_out.is_fire.sum(), (~held_out.is_fire).sum()) < _FEWEST_TO_CALIBRATE:
         return Calibration()
     inputs, classes = held_out.views()

@@ -3,6 +3,7 @@
 Only the first runs on every detection, which costs less than one set for each class.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import lightgbm
@@ -28,13 +29,20 @@ _FIRE = {"objective": "binary", "num_leaves": 31, "num_iterations": 150}
 _SOURCE = {"objective": "multiclass", "num_class": 3, "num_leaves": 15, "num_iterations": 40}
 
 
-def fit_trees(examples: Examples, names: list[str], seed: int, threads: int) -> dict[str, bytes]:
+def fit_trees(
+    examples: Examples,
+    names: list[str],
+    seed: int,
+    threads: int,
+    tuning: Mapping[str, object] | None = None,
+) -> dict[str, bytes]:
+    """`tuning` holds LightGBM's parameters that differ, for the trees of fire or not."""
     inputs, classes = examples.views()
     inputs = inputs[names]
     other = classes != schema.FIRE
     shared = _SHARED | {"seed": seed, "num_threads": threads}
     return {
-        "fire": _graph(shared | _FIRE, inputs, ~other),
+        "fire": _graph(shared | _FIRE | dict(tuning or {}), inputs, ~other),
         "source": _graph(shared | _SOURCE, inputs[other], classes[other] - schema.VOLCANO),
     }
 

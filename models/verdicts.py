@@ -12,9 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.core.persistence import at_established_site, at_fringe_of_site
+from firesift.core.persistence import at_fringe_of_site
 from firesift.core.spreading import may_be_spreading, spreading
-from firesift.models.reasons import FEWEST_PIXELS_OF_A_CLUSTER, reasons
+from firesift.models.places import Places
+from firesift.models.reasons import Findings, reasons
 
 Mask = NDArray[np.bool_]
 NO_CLASS = -1
@@ -22,8 +23,14 @@ NO_CLASS = -1
 _FIRE_FROM = 0.5
 _UNSURE_FROM = 0.2
 _UNSURE_TO = 0.8
-# A place watched on fewer of the past year's days is dismissed only where the model is sure.
-_THIN_HISTORY_DAYS = 90
+# Heat on fewer earlier days may be the start of a wildfire as well as of an eruption.
+_FEWEST_DAYS_OF_LAVA = 3
+# This close to a volcano, any new heat may be lava.
+_VOLCANO_SLOPES_KM = 12
+# At a site, only a fire that the model is this sure of makes an event.
+_SURE_FROM = 0.9
+_FEWEST_PIXELS_ON_NEW_LAND = 2
+_FEWEST_DAYS_OF_A_PLATFORM = 4
 # A rule that overrules the model bounds its probability to match.
 _MOST_P_FIRE_DISMISSED = 0.02
 _LEAST_P_FIRE_SPREADING = 0.9
@@ -75,26 +82,31 @@ def predict_by_rules(
     volcano_or_static: Callable[[Mask], NDArray[np.intp]],
 ) -> Prediction:
     """`volcano_or_static` asks the model which of those two classes some of the rows are."""
-    at_sea = _at_sea(inputs)
-    volcano_share = inputs["area_volcano_share"].to_numpy()
-    at_volcano = volcano_share > 0.5
-    # Lava spreads as well, so a surge at a labelled volcano is left to the model and a person.
-    overrun = spreading(inputs) & ~at_volcano
+    places = Places.of(inputs)
+    not_fire = np.full(len(inputs), schema.STATIC_LAND)
+    # By heat alone a gas flare looks like a volcano, and flares are far more common.
+    maybe_lava = places.near_volcano & (p_fire < _FIRE_FROM)
+    if maybe_lava.any():
+        not_fire[maybe_lava] = volcano_or_static(maybe_lava)
+    not_fire[places.labelled_volcano] = schema.VOLCANO
+    is_lava = not_fire == schema.VOLCANO
+    not_fire[places.at_sea & ~is_lava] = schema.OFFSHORE
+
+    # Lava spreads as well, so a surge at a volcano is left to the model and a person.
+    overrun = spreading(inputs) & ~is_lava
     p_fire = np.where(overrun, np.maximum(p_fire, _LEAST_P_FIRE_SPREADING), p_fire)
+    too_new_for_lava = inputs["area_days_365d"].to_numpy() < _FEWEST_DAYS_OF_LAVA
+    too_new_for_lava &= is_lava & ~places.labelled_volcano
+    on_new_land = _maybe_on_new_land(inputs, places)
+    p_fire = np.where(too_new_for_lava | on_new_land, np.maximum(p_fire, _FIRE_FROM), p_fire)
+    at_sea = places.at_sea & ~on_new_land
     p_fire = np.where(at_sea, np.minimum(p_fire, _MOST_P_FIRE_DISMISSED), p_fire)
     p_fire = p_fire.round(_P_FIRE_DECIMALS)
 
-    thin_history = inputs["watched_365d"].to_numpy() < _THIN_HISTORY_DAYS
-    is_fire = p_fire >= np.where(thin_history, _UNSURE_FROM, _FIRE_FROM)
-    classes = np.select(
-        [at_sea, is_fire, at_volcano],
-        [schema.OFFSHORE, schema.FIRE, schema.VOLCANO],
-        schema.STATIC_LAND,
-    )
-    # By heat alone a gas flare looks like a volcano, and flares are far more common.
-    maybe_volcano = (classes == schema.STATIC_LAND) & (volcano_share > 0)
-    if maybe_volcano.any():
-        classes[maybe_volcano] = volcano_or_static(maybe_volcano)
+    # Heat that nothing explains is dismissed only where the model is sure.
+    unexplained = places.young & ~is_lava
+    is_fire = p_fire >= np.where(unexplained, _UNSURE_FROM, _FIRE_FROM)
+    classes = np.where(is_fire, schema.FIRE, not_fire)
     return Prediction(pd.Categorical.from_codes(classes, class_names(schema.CLASSES)), p_fire)
 
 
@@ -114,23 +126,37 @@ def class_names(outputs: Sequence[str]) -> "pd.Index[str]":
 def decide(
     inputs: pd.DataFrame, predicted: Prediction, users: UserLabels | None = None
 ) -> pd.DataFrame:
-    """Each detection's `class`, `p_fire`, `review`, `reason`, and whether its heat is `usual`."""
-    at_sea = _at_sea(inputs)
+    """Each detection's answer, and whether its heat is `usual` for the site that it lies at."""
+    places, p_fire = Places.of(inputs), predicted.p_fire
     is_fire = predicted.classes.codes == schema.FIRE
-    established = at_established_site(inputs)
+    is_volcano = np.asarray(predicted.classes == "volcano")
     is_spreading = spreading(inputs)
-    surge_at_site = established & is_spreading
-    # The shoreline can be kilometres out of date, so a new cluster just off it may be on land.
-    in_cluster = inputs["area_day_pixels"].to_numpy() >= FEWEST_PIXELS_OF_A_CLUSTER
-    new_cluster_at_sea = at_sea & in_cluster & ~established
-    unsure = (predicted.p_fire >= _UNSURE_FROM) & (predicted.p_fire <= _UNSURE_TO)
+    unsure = (p_fire >= _UNSURE_FROM) & (p_fire <= _UNSURE_TO)
+    on_slopes = inputs["volcano_km"].to_numpy() <= _VOLCANO_SLOPES_KM
+    findings = Findings(
+        is_fire=is_fire,
+        is_volcano=is_volcano,
+        surge_at_site=places.site & is_spreading,
+        maybe_lava=is_fire & inputs["volcano_name"].notna().to_numpy() & (on_slopes | unsure),
+    )
+    review = unsure | findings.surge_at_site | findings.maybe_lava
+    review |= is_fire & (places.site | places.at_sea)
+    # With no known site to account for it, dismissed heat may be a fire that stays in one place.
+    review |= ~is_fire & places.young & (~places.at_sea | places.near_shore)
+
+    at_or_beside_site = (places.site & ~places.young) | at_fringe_of_site(inputs)
+    has_company = inputs["area_day_pixels"].to_numpy() > 1
+    stands_out = is_spreading | ((p_fire >= _SURE_FROM) & has_company)
+    site_kind = places.site_kinds(is_fire, is_volcano).set_axis(inputs.index)
     verdicts = pd.DataFrame(
         {
             "class": predicted.classes,
-            "p_fire": predicted.p_fire,
-            "review": unsure | new_cluster_at_sea | surge_at_site | (established & is_fire),
-            "reason": reasons(inputs, at_sea, surge_at_site, is_fire),
-            "usual": (established | at_fringe_of_site(inputs)) & ~is_spreading,
+            "p_fire": p_fire,
+            "review": review,
+            "reason": reasons(inputs, places, findings),
+            "usual": at_or_beside_site & ~stands_out,
+            "site_kind": site_kind,
+            "site_name": inputs["volcano_name"].where(site_kind == "volcano"),
         },
         inputs.index,
     )
@@ -166,5 +192,10 @@ def _overruled(verdicts: pd.DataFrame, users: UserLabels, overrun: Mask) -> pd.D
     return verdicts
 
 
-def _at_sea(inputs: pd.DataFrame) -> Mask:
-    return np.asarray(inputs["open_sea"] > 0)
+def _maybe_on_new_land(inputs: pd.DataFrame, places: Places) -> Mask:
+    """A new cluster just off the shoreline, which can be kilometres out of date."""
+    in_cluster = inputs["district_day_pixels"].to_numpy() >= _FEWEST_PIXELS_ON_NEW_LAND
+    is_new = places.young & (inputs["site_days_365d"].to_numpy() < _FEWEST_DAYS_OF_A_PLATFORM)
+    # A platform's flame is also seen, fainter, in pixels some way off.
+    beside_site = (inputs["flare_km"] < 2.5) | (inputs["atlas_sample_km"] < 2.5)
+    return np.asarray(places.near_shore & in_cluster & is_new & ~beside_site)

@@ -1,26 +1,28 @@
-"""Rebuild the starter model: python scripts/build_starter.py FILE..."""
+"""Rebuild the starter model and its atlas: python scripts/build_starter.py DATA_FOLDER"""
 
-import hashlib
+import logging
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
-from firesift.core.schema import without_copies
-from firesift.flows.ingest import read_files
-from firesift.flows.train import labelled_examples
-from firesift.models.card import Recipe
-from firesift.models.serving import STARTER_FOLDER, Model
-from firesift.models.training import train_model
+from firesift.connectors.files.lists import read_lists
+from firesift.features.world import World
+from firesift.flows.modelling.starter.archives import read_archives
+from firesift.flows.modelling.starter.build import atlas_to_learn_with, build_starter, starter_atlas
+from firesift.flows.modelling.starter.examples import starter_examples
+from firesift.flows.modelling.world import STARTER_ATLAS
+from firesift.models.serving import STARTER_FOLDER
 
 
-def build(paths: Sequence[Path], threads: int = 1) -> Model:
-    files = read_files(sorted(paths))
-    examples = labelled_examples(without_copies(files.rows), files.coverage, Recipe())
-    model = train_model(examples, Recipe(), threads=threads)
-    name = f"starter-{hashlib.sha256(model.graphs['fire']).hexdigest()[:8]}"
-    return model.with_card(id=name)
+def main(data: Path) -> None:
+    archives = read_archives(data)
+    atlas = starter_atlas(archives)
+    world = World(atlas_to_learn_with(atlas), read_lists(data / "lists"))
+    model = build_starter(starter_examples(archives, world))
+    STARTER_ATLAS.write_bytes(atlas.to_bytes())
+    for name, content in model.files().items():
+        (STARTER_FOLDER / name).write_bytes(content)
 
 
 if __name__ == "__main__":
-    for name, content in build([Path(word) for word in sys.argv[1:]]).files().items():
-        (STARTER_FOLDER / name).write_bytes(content)
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    main(Path(sys.argv[1]))

@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from firesift.cli import danger, dataset, detections, doctor, models, output, photos, runs, watch
+from firesift.cli import (
+    atlas,
+    danger,
+    dataset,
+    detections,
+    doctor,
+    models,
+    output,
+    photos,
+    runs,
+    watch,
+)
 from firesift.core.errors import FiresiftError
 
 app = typer.Typer(
@@ -26,6 +37,7 @@ for command in (
     detections.score,
     dataset.backfill,
     dataset.export,
+    atlas.atlas,
     models.train,
     models.evaluate,
 ):

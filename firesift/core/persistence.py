@@ -18,6 +18,14 @@ from firesift.core.cells import PixelGrid
 PERSISTENT_DAYS = 10
 _PERSISTENT_MONTHS = 4
 
+# Peat and coal heaps smoulder for months, so a source no older than this may be a fire.
+_YOUNG_DAYS = 90
+# How far from its source a pixel is still placed. MODIS pixels are the wider.
+_VIIRS_SCATTER_KM = 0.8
+_MODIS_SCATTER_KM = 1.5
+# A site that was missed in so many surveys, or quiet in so many watched years, has closed.
+_CLOSED_AFTER = 3
+
 _FRINGE_SHARE_OF_DAYS = 1 / 7
 _FRINGE_FEWEST_DAYS = 5
 _FRINGE_FEWEST_DAYS_OLD = 30
@@ -64,3 +72,39 @@ def at_fringe_of_site(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     long_hot = inputs["area_age"] >= _FRINGE_FEWEST_DAYS_OLD
     weak = inputs["frp"] < _FRINGE_MOST_MEGAWATTS
     return np.asarray(often_hot & enough_days & long_hot & weak)
+
+
+def is_young(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Detections at a place that is not known to have been hot before the last three months."""
+    long_hot = (inputs["site_age"] > _YOUNG_DAYS) & (inputs["site_days_old"] >= 3)
+    return np.asarray(~long_hot & ~at_listed_flare(inputs) & ~at_atlas_site(inputs))
+
+
+def at_listed_flare(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Detections at a gas flare of one of the latest surveys."""
+    is_close = inputs["flare_km"] <= _scatter_km(inputs)
+    return np.asarray(is_close & (inputs["flare_missed_surveys"] < _CLOSED_AFTER))
+
+
+def at_atlas_site(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Detections at a site of the atlas. Fields that burn in many months, by day, are none."""
+    labelled = inputs["atlas_static_share"] + inputs["atlas_volcano_share"]
+    is_site = (labelled > 0.5) | (inputs["atlas_night_share"] > 0.5)
+    is_open = (inputs["atlas_quiet_years"] < _CLOSED_AFTER) & (inputs["atlas_days_near"] >= 1)
+    in_archives = (inputs["atlas_km"] <= _scatter_km(inputs)) & is_site & is_open
+    return np.asarray(in_archives | (inputs["atlas_sample_km"] <= _scatter_km(inputs)))
+
+
+def at_labelled_volcano(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Detections where NASA labelled most earlier heat as a volcano's."""
+    return np.asarray((inputs["area_volcano_share"] > 0.5) | (inputs["atlas_volcano_share"] > 0.5))
+
+
+def near_volcano(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Detections within lava's reach of a listed volcano, or where NASA has labelled one."""
+    labelled = (inputs["area_volcano_share"] > 0) | (inputs["atlas_volcano_share"] > 0)
+    return np.asarray(labelled | inputs["volcano_name"].notna())
+
+
+def _scatter_km(inputs: pd.DataFrame) -> NDArray[np.float64]:
+    return np.where(inputs["modis"] > 0, _MODIS_SCATTER_KM, _VIIRS_SCATTER_KM)

@@ -187,7 +187,7 @@ class Settings(BaseSettings):
         3000,
         ge=0,
         description="The number of a region's detections of one day that nightly runs fetch "
-        "terrain and NDVI for, the strongest fires first. `backfill` does the rest.",
+        "terrain, NDVI and land cover for, the strongest fires first. `backfill` does the rest.",
     )
     keep_layers_days: int | None = Field(
         None,

@@ -17,6 +17,7 @@ from firesift.flows.context.join import context_columns, with_context
 from firesift.flows.detections.selection import Selection
 from firesift.flows.detections.user_labels import UserFiles
 from firesift.flows.modelling.registry import load_model
+from firesift.flows.modelling.world import known_world
 from firesift.flows.score import in_scoring_order, score
 from firesift.storage.detections import DetectionStore
 from firesift.storage.outbox import digest
@@ -33,10 +34,10 @@ class NightScores:
         self._user_files = UserFiles.for_night(selection.workspace)
         self.model = load_model(selection.workspace)
         # All that an answer depends on, apart from the recent rows. It changes at least daily.
+        world = known_world(selection.workspace.settings)
+        digests = self._user_files.digest, world.digest
         self.basis = digest(
-            repr(
-                (version("firesift"), self.model.card.id, self._user_files.digest, self._fetched())
-            )
+            repr((version("firesift"), self.model.card.id, digests, self._fetched()))
         )
         # The rows that this run scored.
         self.fresh = pd.DataFrame()
@@ -84,7 +85,9 @@ class NightScores:
         if self._publication.is_replay:
             return None
         earlier = self._publication.state.table("scores")
-        if earlier is None or earlier.empty or earlier["basis"].iloc[0] != self.basis:
+        if earlier is None or earlier.empty or "land_cover" not in earlier:
+            return None
+        if earlier["basis"].iloc[0] != self.basis:
             return None
         return earlier.drop(columns="basis")
 

@@ -1,0 +1,81 @@
+"""Which points of one set lie near each point of another, by a join on sorted keys."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firesift.core.cells import KM_PER_DEGREE, Floats, Ints
+
+# A key is a band of latitude times this, plus a longitude, which may be a turn too high or low.
+_KEYS_PER_BAND = 2000.0
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs of a row and a point near it. The pairs of one row follow each other."""
+
+    row_count: int
+    row: Ints
+    point: Ints
+    km: Floats
+
+    def __getitem__(self, chosen: NDArray[np.bool_]) -> "Pairs":
+        return Pairs(self.row_count, self.row[chosen], self.point[chosen], self.km[chosen])
+
+    def within(self, km: float) -> "Pairs":
+        return self[self.km <= km]
+
+    def total(self, of_point: Floats) -> Floats:
+        """For each row, the sum of a value over its points."""
+        return np.bincount(self.row, of_point[self.point], self.row_count).astype(np.float64)
+
+    def reduce(self, how: np.ufunc, of_pair: NDArray[np.number], default: float) -> Floats:
+        """For each row, a reduction such as `np.minimum` over its pairs, or else `default`."""
+        reduced = np.full(self.row_count, default, np.float64)
+        reduced[self.row[self._starts]] = how.reduceat(of_pair, self._starts)
+        return reduced
+
+    def nearest(self) -> Ints:
+        """Each row's nearest point, or -1."""
+        is_nearest = self.km == self.reduce(np.minimum, self.km, np.inf)[self.row]
+        return self[is_nearest].reduce(np.minimum, self.point[is_nearest], -1).astype(np.int64)
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.flatnonzero(np.diff(self.row, prepend=-1))
+
+
+def pairs_within(km: float, rows: tuple[Floats, Floats], points: tuple[Floats, Floats]) -> Pairs:
+    """Every pair at most `km` apart. `rows` and `points` each hold longitudes, then latitudes."""
+    reach = km / KM_PER_DEGREE
+    point, point_longitude = _repeated_across_antimeridian(points[0])
+    point_latitude = points[1][point]
+    keys = np.floor(point_latitude / (2 * reach)) * _KEYS_PER_BAND + point_longitude
+    by_key = np.argsort(keys)
+    keys = keys[by_key]
+
+    # A row's circle lies within two bands. Look-ups are fastest in the order of the keys.
+    longitude, latitude = rows
+    row_keys = np.floor((latitude - reach) / (2 * reach)) * _KEYS_PER_BAND + longitude
+    order = np.argsort(row_keys)
+    narrowing = np.cos(np.radians(latitude))
+    width = np.minimum(reach / narrowing[order], 90)
+    centres = row_keys[order] + np.array([[0], [_KEYS_PER_BAND]])
+    starts = np.searchsorted(keys, centres - width).T.ravel()
+    counts = np.searchsorted(keys, centres + width, side="right").T.ravel() - starts
+
+    row = np.repeat(np.repeat(order, 2), counts)
+    found = by_key[np.arange(len(row)) + np.repeat(starts - (np.cumsum(counts) - counts), counts)]
+    east = (point_longitude[found] - longitude[row]) * narrowing[row]
+    north = point_latitude[found] - latitude[row]
+    distance = np.sqrt(east**2 + north**2) * KM_PER_DEGREE
+    return Pairs(len(longitude), row, point[found], distance).within(km)
+
+
+def _repeated_across_antimeridian(longitude: Floats) -> tuple[Ints, Floats]:
+    """Positions and longitudes of the points, with those near 180° once more on its other side."""
+    near = np.flatnonzero(np.abs(longitude) > 175)
+    turned = longitude[near] - 360 * np.sign(longitude[near])
+    return np.concatenate([np.arange(len(longitude)), near]), np.concatenate([longitude, turned])

@@ -1,0 +1,36 @@
+"""Build an atlas from FIRMS archives."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from firesift.connectors.files.tables import BadRow
+from firesift.connectors.firms.files import download_parts
+from firesift.core.errors import InputError
+from firesift.features.atlas import Atlas
+from firesift.features.atlas_building import build_atlas, daily_counts
+from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
+
+_log = logging.getLogger(__name__)
+
+
+def atlas_of_files(paths: Sequence[Path], alone: bool) -> tuple[Atlas, list[BadRow]]:
+    """The files' atlas, laid over the built-in one unless `alone`, and the rows that were skipped."""
+    counts, bad_rows = [], []
+    for path in dict.fromkeys(paths):
+        _log.info("Reading %s", path.name)
+        for part in download_parts(path):
+            counts.append(daily_counts(part.detections))
+            bad_rows += part.bad_rows
+    if not sum(map(len, counts)):
+        raise InputError("These files hold no detections to build an atlas from.")
+    own = build_atlas(counts)
+    if alone:
+        return own, bad_rows
+    built_in = read_atlas(STARTER_ATLAS)
+    # Where both have one cell's year from one instrument, the files' record counts.
+    records = pd.concat([own.records, built_in.records]).drop_duplicates(["source", "cell", "year"])
+    watched = pd.concat([own.watched, built_in.watched]).drop_duplicates()
+    return Atlas(records.reset_index(drop=True), watched.reset_index(drop=True)), bad_rows

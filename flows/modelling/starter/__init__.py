@@ -1,0 +1,1 @@
+"""How the starter model and its atlas are made, from archives of the whole world."""

@@ -1,0 +1,144 @@
+"""The examples that the starter learns from: real rows, fires laid over sites, and the sample."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+from firesift.core import schema
+from firesift.core.cells import Ints
+from firesift.core.coverage import Coverage, DayRange
+from firesift.features.history import Withheld
+from firesift.features.inputs import Surroundings, model_inputs
+from firesift.features.sea import is_open_sea
+from firesift.features.thinning import random_gaps, with_empty_cells
+from firesift.features.world import World
+from firesift.flows.modelling.starter import labels, overlays, sampling
+from firesift.flows.modelling.starter.archives import LAST_YEAR, Archives
+from firesift.models.examples import Examples
+from firesift.models.verdicts import NO_CLASS
+
+_log = logging.getLogger(__name__)
+# The year before serves as history and as the first year of the atlas.
+_FIRST_YEAR = 2017
+_SHARE_WITHOUT_HISTORY = 0.4
+_ROW_COLUMNS = ["acquired_at", "longitude", "latitude", "instrument", "country"]
+_VIIRS_OVERLAY_ROUNDS = 14
+_LIKE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class _Maker:
+    world: World
+    coverage: Sequence[Coverage]
+    random: np.random.Generator
+
+    def examples(
+        self, rows: pd.DataFrame, past: pd.DataFrame, classes: Ints, origin: str
+    ) -> Examples:
+        rows, classes = rows[classes != NO_CLASS], classes[classes != NO_CLASS]
+        _log.info("Working out the inputs of %d rows: %s", len(rows), origin)
+        count = len(rows)
+        unlabelled = replace(Withheld.nothing(count), labels=self.random.random(count) < 0.4)
+        gaps = random_gaps(count, self.random, _SHARE_WITHOUT_HISTORY)
+        inputs = model_inputs(rows, past, self.coverage, {}, unlabelled, self.world)
+        patchy = with_empty_cells(rows, {}, self.random)
+        thinned = model_inputs(patchy, past, self.coverage, {}, gaps)
+        thinned = thinned.assign(**inputs[self.world.describe(rows[:1]).columns])
+        described = rows[_ROW_COLUMNS].assign(origin=origin)
+        return Examples(described, inputs, thinned, classes, np.zeros(count, bool), {})
+
+    def overlays(
+        self, real: Examples, archive: pd.DataFrame, fires: list[pd.DataFrame], count: int
+    ) -> Examples:
+        sites = real.rows[real.classes == schema.STATIC_LAND]
+        laid = overlays.overlaid(fires, sites, count, self.random)
+        past = pd.concat([archive[Surroundings(laid).holds(archive)], laid], ignore_index=True)
+        # Only the part of a fire that is close to the site has anything new to teach.
+        rows = laid[labels.km_to(sites, laid, 3) < 3]
+        rows = rows[~is_open_sea(*schema.coordinates(rows))]
+        rows = rows[sampling.thinned_by_place(rows, 3, self.random)]
+        return self.examples(rows, past, np.full(len(rows), schema.FIRE), "overlay")
+
+
+def starter_examples(archives: Archives, world: World, seed: int = 0) -> Examples:
+    """Their `rows` have the columns `country` and `origin`. Nothing is dropped from `world` yet."""
+    random = np.random.default_rng(seed)
+    viirs = list(_viirs_examples(archives, world, random))
+    modis = list(_modis_examples(archives, world, random))
+    return Examples.joined([*viirs, *modis, _sample_examples(archives, viirs[0], world, random)])
+
+
+def _viirs_examples(
+    archives: Archives, world: World, random: np.random.Generator
+) -> Iterator[Examples]:
+    maker, archive = _Maker(world, archives.viirs_coverage, random), archives.viirs
+    classes = labels.mended_classes(archive, archive, world.lists)
+    is_fire = classes == schema.FIRE
+    chosen = sampling.thinned_by_place(archive, 8, random)
+    chosen[is_fire] = random.random(is_fire.sum()) < 0.5
+    real = maker.examples(archive[chosen], archive, classes[chosen], "VIIRS")
+    yield real
+    fires = overlays.whole_fires(archive[is_fire])
+    for _ in range(_VIIRS_OVERLAY_ROUNDS):
+        yield maker.overlays(real, archive, fires, 60)
+
+
+def _modis_examples(
+    archives: Archives, world: World, random: np.random.Generator
+) -> Iterator[Examples]:
+    day = schema.days(archives.modis)
+    span = DayRange(schema.day_of(day.min()), schema.day_of(day.max()))
+    maker = _Maker(world, [Coverage("Aqua", span, shapely.box(-180, -90, 180, 90), "file")], random)
+    recent = archives.modis[archives.modis["acquired_at"].dt.year >= _FIRST_YEAR]
+    rows = recent[sampling.choose_modis(recent, world.lists, random)]
+    past = sampling.neighbours(rows, archives.modis)
+    real = maker.examples(rows, past, labels.mended_classes(rows, past, world.lists), "MODIS")
+    yield real
+    donors = recent[recent["country"].isin(["Portugal", "Greece", "Spain", "Mongolia"])]
+    fires = overlays.whole_fires(donors[donors["type"] == schema.FIRE])
+    yield maker.overlays(real, past, fires, 400)
+
+
+def _sample_examples(
+    archives: Archives, viirs: Examples, world: World, random: np.random.Generator
+) -> Examples:
+    """Sampled rows show how VIIRS meets the atlas and the lists, in every country.
+
+    They lack most columns and all neighbours. So each borrows those from a row of the whole VIIRS
+    archives that is of its own kind, fire or not, and about as hot and as strong.
+    """
+    rows = archives.sample
+    classes = labels.sample_classes(rows, world.lists)
+    in_years = rows["acquired_at"].dt.year.between(_FIRST_YEAR, LAST_YEAR).to_numpy()
+    kept = in_years & (classes != NO_CLASS) & rows["frp"].notna().to_numpy()
+    rows, classes = rows[kept].reset_index(drop=True), classes[kept]
+
+    def heat(table: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([table["bright_ti4"] / 10, np.log1p(table["frp"]) * 3])
+
+    assert viirs.thinned is not None
+    is_whole = viirs.inputs[["bright_ti4", "frp"]].notna().all(axis=1).to_numpy()
+    lender = np.zeros(len(rows), np.int64)
+    for borrows, lends in (
+        (classes == schema.FIRE, viirs.is_fire),
+        (classes != schema.FIRE, viirs.classes == schema.STATIC_LAND),
+    ):
+        lenders = np.flatnonzero(lends & is_whole)
+        _, alike = KDTree(heat(viirs.inputs.iloc[lenders])).query(heat(rows[borrows]), _LIKE_ROWS)
+        drawn = random.integers(_LIKE_ROWS, size=len(alike))
+        lender[borrows] = lenders[np.asarray(alike)[np.arange(len(alike)), drawn]]
+
+    own = model_inputs(rows, rows[:0], [], {}, world=world)
+    own = own[["bright_ti4", "frp", "open_sea", "near_shore", *world.describe(rows[:1]).columns]]
+    inputs, thinned = (
+        each.iloc[lender].reset_index(drop=True).assign(**own)
+        for each in (viirs.inputs, viirs.thinned)
+    )
+    country = viirs.rows["country"].to_numpy()[lender]
+    described = rows.assign(country=country)[_ROW_COLUMNS].assign(origin="sample")
+    return Examples(described, inputs, thinned, classes, np.zeros(len(rows), bool), {})

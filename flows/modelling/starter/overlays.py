@@ -1,0 +1,63 @@
+"""Lay real fires over real sites. Archives hold few such cases, and NASA labels them as the site."""
+
+import numpy as np
+import pandas as pd
+
+from firesift.core import schema
+from firesift.core.cells import KM_PER_DEGREE, Floats, Grid
+from firesift.features.linking import linked_groups
+
+_SITES = Grid(5)
+_FEWEST_PIXELS, _MOST_PIXELS = 3, 600
+_LONGEST_DAYS = 10
+
+
+def whole_fires(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """Split rows of fires into separate fires, and keep those of a few pixels and a few days."""
+    day = pd.Series(schema.days(rows))
+    fire = linked_groups(*schema.coordinates(rows), 1.5, day.to_numpy(), 1)
+    days = day.groupby(fire).agg(["size", "min", "max"])
+    is_short = days["max"] - days["min"] <= _LONGEST_DAYS
+    kept = days.index[days["size"].between(_FEWEST_PIXELS, _MOST_PIXELS) & is_short]
+    members = day.groupby(fire).indices
+    return [rows.iloc[members[each]] for each in kept]
+
+
+def moved(
+    fire: pd.DataFrame, longitude: float, latitude: float, day: int, km: float, bearing: float
+) -> pd.DataFrame:
+    """The fire, beginning on `day`, with its centre `km` from a place. `bearing` is in radians."""
+    east, north = _offsets_km(fire)
+    east, north = east + km * np.sin(bearing), north + km * np.cos(bearing)
+    return fire.assign(
+        longitude=longitude + east / (KM_PER_DEGREE * np.cos(np.radians(latitude))),
+        latitude=latitude + north / KM_PER_DEGREE,
+        acquired_at=fire["acquired_at"] + pd.Timedelta(days=day - schema.days(fire).min()),
+    )
+
+
+def _offsets_km(fire: pd.DataFrame) -> tuple[Floats, Floats]:
+    longitude, latitude = schema.coordinates(fire)
+    east = (longitude - longitude.mean()) * np.cos(np.radians(latitude.mean()))
+    return east * KM_PER_DEGREE, (latitude - latitude.mean()) * KM_PER_DEGREE
+
+
+def overlaid(
+    fires: list[pd.DataFrame], site_rows: pd.DataFrame, count: int, random: np.random.Generator
+) -> pd.DataFrame:
+    """Up to `count` fires, each beside another site, on a day on which that site was hot."""
+    shuffled = site_rows.iloc[random.permutation(len(site_rows))]
+    site = pd.Series(_SITES.cells(*schema.coordinates(shuffled)))
+    # Busy sites come first, since a fire is hardest to see there.
+    anchors = shuffled[~site.duplicated().to_numpy()][:count]
+    sizes = np.array([len(fire) for fire in fires]) ** 0.5
+    drawn = random.choice(len(fires), len(anchors), p=sizes / sizes.sum())
+    placed = []
+    for fire, longitude, latitude, day, country in zip(
+        drawn, *schema.coordinates(anchors), schema.days(anchors), anchors["country"], strict=True
+    ):
+        km, bearing = random.uniform(0.3, 2.5), random.uniform(0, 2 * np.pi)
+        placed.append(
+            moved(fires[fire], longitude, latitude, day, km, bearing).assign(country=country)
+        )
+    return pd.concat(placed, ignore_index=True)
