@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 def blocking_setting(source: "ContextSource", settings: Settings) -> str | None:
     """The setting whose built-in address keeps a context source out of reach, if one does."""
     setting = f"{source.name}_url"
-    if source.name == "terrain":
+    if source.name == "land_cover":
+        setting = "worldcover_url"
+    elif source.name == "terrain":
         choices = {"stac": "nasadem_url", "earth-engine": "earth_engine_url"}
         setting = choices.get(settings.terrain_source, setting)
     elif source.name == "ndvi":
