@@ -14,6 +14,7 @@ from firesift.core import schema
 from firesift.core.cells import KM_PER_DEGREE, Floats
 from firesift.core.context import as_table
 from firesift.core.overpass import overpass_numbers
+from firesift.features.land_cover import main_covers
 from firesift.features.linking import linked_groups
 
 LINK_KM = 2.0
@@ -29,6 +30,7 @@ MEMBER_COLUMNS = [
     "instrument",
     "frp",
     "usual",
+    "land_cover",
 ]
 _PIXEL_KM = {"VIIRS": 0.375, "MODIS": 1.0}
 # Holes and gaps under twice this are taken to have burnt between overpasses.
@@ -43,6 +45,7 @@ EVENT_TYPES = {
     "area_km2": "float64",
     "growth_km2": "float64",
     "peak_frp": "float64",
+    "land_cover": "str",
     "longitude": "float64",
     "latitude": "float64",
     "merged": "str",
@@ -94,6 +97,7 @@ def describe_events(
             "last_seen": by_event["acquired_at"].max(),
             "detections": by_event.size(),
             "peak_frp": overpass_frp.groupby("event").max().round(1),
+            "land_cover": main_covers(members, members["event"]),
             "merged": merged.map(lambda ids: ",".join(sorted(ids))),
         }
     )

@@ -5,8 +5,11 @@ from functools import cache
 from importlib.resources import files
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from firesift.core import schema
+from firesift.core.cells import KM_PER_DEGREE, Floats
 from firesift.features.sea import is_open_sea
 
 CELLS_PER_DEGREE = 20
@@ -29,6 +32,18 @@ class Cover(IntEnum):
     WETLAND = 90
     MANGROVES = 95
     MOSS = 100
+
+
+_COVERS_OF_SHARE = {
+    "cover_forest": [Cover.FOREST, Cover.MANGROVES],
+    "cover_shrubs": [Cover.SHRUBS],
+    "cover_grass": [Cover.GRASS],
+    "cover_crops": [Cover.CROPS],
+    "cover_built": [Cover.BUILT],
+}
+SHARES = (*_COVERS_OF_SHARE, "cover_other")
+_POINTS_ACROSS = 9
+_SHARE_WORTH_NAMING = 0.2
 
 
 @cache
@@ -57,3 +72,55 @@ def coarse_cover(
     if len(unknown):
         codes[unknown[is_open_sea(longitude[unknown], latitude[unknown])]] = Cover.WATER
     return codes
+
+
+def cover_words(codes: NDArray[np.uint8]) -> "pd.Categorical[str]":
+    """The word for each code, or null for `UNKNOWN`."""
+    known = [cover for cover in Cover if cover != Cover.UNKNOWN]
+    positions = np.full(256, -1, np.int8)
+    positions[known] = np.arange(len(known))
+    words = pd.Index([cover.name.lower() for cover in known])
+    return pd.Categorical.from_codes(positions[codes], words)
+
+
+def footprint_points(
+    longitude: Floats, latitude: Floats, width_km: Floats
+) -> tuple[Floats, Floats]:
+    """For each square pixel, a row of longitudes and one of latitudes, spread evenly over it."""
+    steps = (np.arange(_POINTS_ACROSS) + 0.5) / _POINTS_ACROSS - 0.5
+    across, along = (each.ravel() for each in np.meshgrid(steps, steps))
+    height = width_km / KM_PER_DEGREE
+    width = height / np.cos(np.radians(latitude))
+    east = longitude[:, None] + width[:, None] * across
+    return east, latitude[:, None] + height[:, None] * along
+
+
+def footprint_covers(codes: NDArray[np.uint8]) -> pd.DataFrame:
+    """Given a row of codes for each footprint: its `SHARES`, and its `cover_main`.
+
+    Water is the main cover only where there is no land, since it is the land that burns.
+    """
+    shares = pd.DataFrame(
+        {name: np.isin(codes, covers).mean(axis=1) for name, covers in _COVERS_OF_SHARE.items()}
+    )
+    shares["cover_other"] = (1 - shares.sum(axis=1)).clip(lower=0)
+    land = np.array([c for c in Cover if c not in (Cover.UNKNOWN, Cover.WATER)], np.uint8)
+    counts = np.stack([(codes == cover).sum(axis=1) for cover in land], axis=1)
+    main = land[counts.argmax(axis=1)]
+    main[~counts.any(axis=1)] = Cover.WATER
+    return shares.round(3).assign(cover_main=cover_words(main).astype("str"))
+
+
+def main_covers(rows: pd.DataFrame, groups: pd.Series) -> pd.Series:
+    """For each group, its commonest `land_cover` and any strong second: `forest and shrubs`."""
+    coarse = pd.Series(cover_words(coarse_cover(*schema.coordinates(rows))), rows.index)
+    words = rows.reindex(columns=["land_cover"])["land_cover"].astype("str")
+    words = words.fillna(coarse.astype("str"))
+    pairs = pd.DataFrame({"group": groups, "word": words}).dropna()
+    counts = pairs.groupby(["group", "word"]).size().rename("rows").reset_index()
+    counts["share"] = counts["rows"] / counts.groupby("group")["rows"].transform("sum")
+    counts = counts.sort_values("share", ascending=False, kind="stable")
+    rank = counts.groupby("group").cumcount()
+    first = counts[rank == 0].set_index("group")["word"]
+    second = counts[(rank == 1) & (counts["share"] >= _SHARE_WORTH_NAMING)].set_index("group")
+    return (first + " and " + second["word"].reindex(first.index)).fillna(first)

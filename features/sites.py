@@ -1,16 +1,19 @@
-"""Places that have been hot through much of the past year."""
+"""What the layer says of each persistent site."""
 
+from datetime import timedelta
+
+import numpy as np
 import pandas as pd
 
 from firesift.core import schema
 from firesift.core.context import as_table
-from firesift.core.persistence import LISTED_SITE
-from firesift.features.linking import linked_groups
+from firesift.features.sea import is_open_sea
 
-_LINK_KM = 1.2
+YEAR = timedelta(days=365)
 SITE_COLUMNS = ["acquired_at", "latitude", "longitude", "frp"]
 SITE_TYPES = {
     "id": "str",
+    "kind": "str",
     "name": "str",
     "first_seen": schema.DTYPES["acquired_at"],
     "last_seen": schema.DTYPES["acquired_at"],
@@ -22,17 +25,17 @@ SITE_TYPES = {
 }
 
 
-def persistent_sites(year: pd.DataFrame, now: pd.Timestamp) -> pd.DataFrame:
-    """The sites of a year of detections.
+def describe_sites(rows: pd.DataFrame, record: pd.DataFrame, now: pd.Timestamp) -> pd.DataFrame:
+    """A row for each `site_id` of these detections. `record` has the kinds and names by `id`.
 
     `history` gives the hot days of each of the last twelve months, the oldest first.
     """
-    rows = year[LISTED_SITE.holds(year)]
     when = rows["acquired_at"].dt
     months_ago = (now.year - when.year) * 12 + (now.month - when.month)
-    rows = rows.assign(day=schema.days(rows), months_ago=months_ago)
-    rows["site"] = linked_groups(*schema.coordinates(rows), _LINK_KM)
-    sites = rows.groupby("site").agg(
+    day = schema.days(rows)
+    is_of_the_year = day >= schema.day_number((now - YEAR).date())
+    rows = rows.assign(day=np.where(is_of_the_year, day, np.nan), months_ago=months_ago)
+    sites = rows.groupby("site_id").agg(
         first_seen=("acquired_at", "min"),
         last_seen=("acquired_at", "max"),
         hot_days=("day", "nunique"),
@@ -40,11 +43,24 @@ def persistent_sites(year: pd.DataFrame, now: pd.Timestamp) -> pd.DataFrame:
         longitude=("longitude", "median"),
         latitude=("latitude", "median"),
     )
-    hot_days = rows.groupby(["site", "months_ago"])["day"].nunique().to_dict()
+    hot_days = rows.groupby(["site_id", "months_ago"])["day"].nunique().to_dict()
     sites["history"] = [
         ",".join(str(hot_days.get((site, ago), 0)) for ago in reversed(range(12)))
         for site in sites.index
     ]
-    sites["id"] = [f"site{y:+.3f}{x:+.3f}" for x, y in zip(*schema.coordinates(sites), strict=True)]
-    sites = as_table(sites, SITE_TYPES).round({"usual_frp": 2, "longitude": 5, "latitude": 5})
-    return sites.reset_index(drop=True)
+    sites = sites.join(record.groupby("id")[["kind", "name"]].first())
+    sites = as_table(sites.assign(id=sites.index), SITE_TYPES).reset_index(drop=True)
+    by_place = np.where(is_open_sea(*schema.coordinates(sites)), "offshore", "industry")
+    sites["kind"] = sites["kind"].fillna(pd.Series(by_place, dtype="str"))
+    return sites.round({"usual_frp": 2, "longitude": 5, "latitude": 5})
+
+
+def with_kinds(record: pd.DataFrame, members: pd.DataFrame) -> pd.DataFrame:
+    """The record, in which a site has the commonest `site_kind` and `site_name` of its members."""
+    changes = {}
+    for column in ("kind", "name"):
+        said = members.reindex(columns=["site_id", f"site_{column}"]).dropna().astype("str")
+        commonest = said.value_counts().index.to_frame(index=False).drop_duplicates("site_id")
+        latest = commonest.set_index("site_id")[f"site_{column}"].reindex(record["id"])
+        changes[column] = latest.astype("str").set_axis(record.index).fillna(record[column])
+    return record.assign(**changes)

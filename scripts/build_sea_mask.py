@@ -24,7 +24,9 @@ CASPIAN_WEST, CASPIAN_SOUTH, CASPIAN_EAST, CASPIAN_NORTH = 46, 36, 55, 48
 CASPIAN_MIDDLE_LATITUDE = 42
 # The sea is falling, and reeds burn on what was its bed. The north is only a few metres deep, so
 # its shore moves by tens of kilometres. The margin widens from the one latitude to the other.
-CASPIAN_MARGIN_KM_BY_LATITUDE = {43.0: 12, 44.0: 42}
+CASPIAN_MARGIN_KM_BY_LATITUDE = {43.0: 12, 44.0: 35}
+# West, south and north of the lagoon of Garabogazköl, which has been dry before.
+LAGOON_WEST, LAGOON_SOUTH, LAGOON_NORTH = 52.7, 40.4, 42.3
 
 
 @lru_cache(maxsize=32)
@@ -68,9 +70,10 @@ def open_caspian() -> NDArray[np.bool_]:
     latitudes = CASPIAN_SOUTH + (np.arange(len(water)) + 0.5) / CELLS_PER_DEGREE
     margins = CASPIAN_MARGIN_KM_BY_LATITUDE
     margin_km = np.interp(latitudes, list(margins), list(margins.values()))
-    # The largest body alone: the lagoon of Garabogazköl has been dry before.
-    bodies, _ = ndimage.label(from_shore_km > margin_km[:, None])
-    return np.asarray(bodies == np.bincount(bodies[bodies > 0]).argmax())
+    is_sea = from_shore_km > margin_km[:, None]
+    lagoon_rows = (latitudes > LAGOON_SOUTH) & (latitudes < LAGOON_NORTH)
+    is_sea[lagoon_rows, round((LAGOON_WEST - CASPIAN_WEST) * CELLS_PER_DEGREE) :] = False
+    return np.asarray(is_sea)
 
 
 def without_caspian(row: int, is_land: NDArray[np.bool_]) -> NDArray[np.bool_]:

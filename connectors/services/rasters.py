@@ -138,7 +138,9 @@ class RemoteRaster:
                 with (
                     _file_lock(self.url),
                     self._environment(path, self.url in _failed_urls),
-                    rasterio.open(path, driver="GTiff", overview_level=self.overview_level) as dataset,
+                    rasterio.open(
+                        path, driver="GTiff", overview_level=self.overview_level
+                    ) as dataset,
                 ):
                     return work(_raster(dataset))
             except RasterioError as error:
@@ -172,7 +174,10 @@ class RemoteRaster:
         with _one_whole_download:
             content = http.send(self.url, self.sign(self.url)).body()
             try:
-                with MemoryFile(content) as memory, memory.open(driver="GTiff", overview_level=self.overview_level) as dataset:
+                with (
+                    MemoryFile(content) as memory,
+                    memory.open(driver="GTiff", overview_level=self.overview_level) as dataset,
+                ):
                     return work(_raster(dataset))
             except (RasterioError, ValueError):
                 if not content.startswith((b"II", b"MM")):

@@ -1,4 +1,4 @@
-"""Invented terrain and Sentinel-2 scenes under the simulated summer, at coarse pixel sizes."""
+"""Invented terrain, land cover and Sentinel-2 scenes under the simulated summer, all coarse."""
 
 import re
 from datetime import UTC, datetime, time
@@ -13,6 +13,7 @@ from pyproj import Transformer
 from firesift.core.coverage import DayRange
 from firesift.demo import summer
 from firesift.demo.rasters import RasterStandIn, footprint, geotiff
+from firesift.features.land_cover import Cover
 from firesift.features.sea import is_open_sea
 
 _EPSG = 32634
@@ -45,6 +46,8 @@ def list_scenes(stand_in: RasterStandIn, days: DayRange) -> None:
 def files(path: str) -> bytes | None:
     if tile := re.search(r"(?:/NASADEM_HGT_n|_10_N)(\d\d)(?:e|_00_E)(\d{3})\w*\.tif$", path):
         return _terrain(int(tile[2]), int(tile[1]))
+    if tile := re.search(r"/ESA_WorldCover_10m_2021_v200_N(\d\d)E(\d{3})_Map\.tif$", path):
+        return _land_cover(int(tile[2]), int(tile[1]))
     if band := re.fullmatch(r"/scenes/(\d)/(\w+)\.tif", path):
         return _granule(int(band[1]))[band[2]]
     return None
@@ -62,6 +65,23 @@ def _terrain(west: int, south: int) -> bytes:
     )
     grid = Affine(step, 0, west - step / 2, 0, -step, south + 1 + step / 2)
     return geotiff((1200 * _hills(longitude, latitude)).astype(np.int16), 4326, grid, nodata=-32768)
+
+
+@cache
+def _land_cover(west: int, south: int) -> bytes:
+    """Crops in the valleys and forest on the ridges, with overviews as the real tiles have."""
+    step, finer = 1 / 100, 8
+    centres = (np.arange(300) + 0.5) * step
+    longitude, latitude = np.meshgrid(west + centres, south + 3 - centres)
+    upwards = np.array([Cover.CROPS, Cover.GRASS, Cover.SHRUBS, Cover.FOREST], np.uint8)
+    covers = upwards[np.digitize(_hills(longitude, latitude), [0.3, 0.4, 0.55])]
+    for plant in summer.PLANTS:
+        distance = np.hypot(longitude - plant.longitude, latitude - plant.latitude)
+        covers[distance < 1.5 * step] = Cover.BUILT
+    covers[is_open_sea(longitude, latitude)] = Cover.WATER
+    grid = Affine(step / finer, 0, west, 0, -step / finer, south + 3)
+    pixels = covers.repeat(finer, axis=0).repeat(finer, axis=1)
+    return geotiff(pixels, 4326, grid, overviews="AUTO", overview_count=3, resampling="nearest")
 
 
 @cache

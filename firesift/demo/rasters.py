@@ -51,6 +51,7 @@ class RasterStandIn(StandIn):
 
     def settings(self) -> dict[str, str]:
         parts = {"stac": "stac", "nasadem": "nasadem", "glo30": "glo30", "planetary_token": "token"}
+        parts["worldcover"] = "worldcover"
         return {f"{name}_url": f"{self.url}/{path}" for name, path in parts.items()}
 
     def add_scene(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from firesift.core.errors import InputError
 from firesift.core.settings import Settings
+from firesift.flows.context.land_cover import LandCover
 from firesift.flows.context.ndvi import Ndvi
 from firesift.flows.context.source import ContextSource
 from firesift.flows.context.terrain import Terrain
@@ -13,6 +14,7 @@ SOURCES: list[ContextSource] = [
     Weather(),
     Terrain(),
     Ndvi(),
+    LandCover(),
 ]
 
 
@@ -41,4 +43,4 @@ def nightly_sources(settings: Settings) -> list[ContextSource]:
 
 def context_inputs() -> dict[str, tuple[str, ...]]:
     """The columns that models may read, by the name of their source."""
-    return {source.name: source.inputs for source in SOURCES}
+    return {source.name: source.inputs for source in SOURCES if source.inputs}

@@ -13,7 +13,7 @@ from firesift.storage.superseding import among
 
 # Beside a detection's own columns: its event, and whether that was in a digest or its own message.
 _CARRIED = {"event": "str", "born_as": "str", "listed": "boolean", "alerted": "boolean"}
-_SCORED_TYPES = schema.DTYPES | {"usual": "bool"}
+_SCORED_TYPES = schema.DTYPES | {"usual": "bool", "land_cover": "str"}
 _TYPES = {name: _SCORED_TYPES[name] for name in MEMBER_COLUMNS} | _CARRIED
 # The week that each night scores again, and the days across which a fire can link.
 _KEPT_FOR = timedelta(days=7 + LINK_DAYS)

@@ -13,6 +13,7 @@ from firesift.flows.context.source import ContextSource
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.detections.pull import watched_days
 from firesift.flows.detections.selection import Selection
+from firesift.flows.detections.sites import record_sites, site_ids
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.night.days import open_days
 from firesift.flows.night.report import Night
@@ -66,8 +67,13 @@ def refresh(
     if is_live:
         night.warn(*tasks.run("alert", delivery.deliver, workspace))
 
+    if is_live and not is_quiet:
+        record_sites(selection, scored)
+    scored = scored.assign(site_id=site_ids(workspace, scored))
     dated = frozenset(watched.intersection(days))
-    snapshot = Snapshot(workspace, region, now, scored, events, danger, photos, dated)
+    snapshot = Snapshot(
+        workspace, region, now, scored, events, danger, photos, dated, is_live=is_live
+    )
     tasks.run("publish", publish_night, publication, snapshot, basis, only_detections=is_quiet)
     if is_live:
         provisional = scores.fresh[scores.fresh["processing"] != "standard"]

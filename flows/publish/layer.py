@@ -19,6 +19,8 @@ class Layer:
 
     # For a layer that is slow to build and slow to change. Hourly runs reuse it for a day.
     is_daily: bool = False
+    # Whether those reused rows lack something that must not wait for the next day.
+    is_outdated: Callable[[Snapshot, pd.DataFrame], bool] | None = None
 
     @property
     def name(self) -> str:

@@ -60,7 +60,7 @@ def _reuse_daily_layers(publication: Publication, snapshot: Snapshot, is_current
     for layer in LAYERS:
         if layer.is_daily and not publication.is_replay:
             kept = publication.state.table(f"{layer.name}-layer") if is_current else None
-            if kept is None:
+            if kept is None or (layer.is_outdated and layer.is_outdated(snapshot, kept)):
                 publication.state.keep_table(f"{layer.name}-layer", layer.table(snapshot))
             else:
                 snapshot.tables[layer.name] = kept

@@ -1,33 +1,66 @@
 """The layer of persistent heat sites."""
 
-from datetime import timedelta
+from contextlib import nullcontext
 
+import numpy as np
 import pandas as pd
 
-from firesift.core.coverage import DayRange
-from firesift.features.sites import SITE_COLUMNS, persistent_sites
-from firesift.flows.detections.selection import Selection
+from firesift.core.persistence import LISTED_SITE
+from firesift.features.site_ids import cells_of, extended, recorded_ids
+from firesift.features.sites import SITE_COLUMNS, YEAR, describe_sites, with_kinds
+from firesift.flows.detections.sites import site_record, stored_year
 from firesift.flows.detections.user_labels import UserFiles
 from firesift.flows.publish.layer import Layer
 from firesift.flows.publish.snapshot import Snapshot
 from firesift.storage.layers import LayerFormat
+from firesift.storage.sites import SiteStore
 from firesift.storage.styles import Marker, categorized
 
 
 def _build(snapshot: Snapshot) -> pd.DataFrame:
-    workspace, now = snapshot.workspace, snapshot.now
-    start = now - timedelta(days=365)
-    selection = Selection(workspace, snapshot.region, DayRange(start.date(), now.date()), now)
-    year = selection.read(columns=SITE_COLUMNS)
+    workspace, now, detections = snapshot.workspace, snapshot.now, snapshot.detections
+    year = stored_year(workspace, snapshot.region, now)
     if not snapshot.is_stored:
-        unstored = snapshot.detections[snapshot.detections["acquired_at"] >= start]
-        year = pd.concat([year, unstored[SITE_COLUMNS]], ignore_index=True)
-    sites = persistent_sites(year, pd.Timestamp(now))
+        unstored = detections.loc[detections["acquired_at"] >= now - YEAR, SITE_COLUMNS]
+        year = pd.concat([year, unstored], ignore_index=True)
+    members = detections.dropna(subset="site_id")
+    is_at_site = LISTED_SITE.holds(year) | np.isin(cells_of(year), cells_of(members))
+    rows = pd.concat([year[is_at_site], members[SITE_COLUMNS]], ignore_index=True).drop_duplicates()
+    record = _record_with(snapshot, members, rows)
+    sites = describe_sites(
+        rows.assign(site_id=recorded_ids(record, rows)), record, pd.Timestamp(now)
+    )
     user_files = (
         UserFiles.for_night(workspace) if snapshot.is_stored else UserFiles(workspace.settings)
     )
-    return sites.assign(name=user_files.sites_at(sites)["name"].astype("str"))
+    return sites.assign(name=user_files.sites_at(sites)["name"].astype("str").fillna(sites["name"]))
 
 
-_SQUARE = Marker("persistent heat", "square", "0,0,0,0", 4.5, outline="#0072b2", outline_width=0.5)
-SITES = Layer(LayerFormat("sites", categorized("'site'", {"site": _SQUARE})), _build, is_daily=True)
+def _record_with(snapshot: Snapshot, members: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The record with the members under the ids that they have, then with the other rows."""
+    workspace = snapshot.workspace
+    with workspace.lock("sites") if snapshot.is_live else nullcontext():
+        before = site_record(workspace)
+        unrecorded = members[recorded_ids(before, members).isna()]
+        points = unrecorded[["longitude", "latitude"]].assign(id=unrecorded["site_id"])
+        points = points[~pd.Index(cells_of(points)).duplicated()]
+        record = extended(pd.concat([before, points], ignore_index=True), rows)
+        record = with_kinds(record, members)
+        if snapshot.is_live and len(record):
+            SiteStore(workspace).write(record)
+    return record
+
+
+def _lacks_a_site(snapshot: Snapshot, sites: pd.DataFrame) -> bool:
+    return not set(snapshot.detections["site_id"].dropna().unique()) <= set(sites["id"])
+
+
+_COLOURS = {"industry": "#0072b2", "flare": "#e69f00", "volcano": "#cc79a7", "offshore": "#009e73"}
+_STYLE = categorized(
+    "kind",
+    {
+        kind: Marker(kind, "square", "0,0,0,0", 4.5, outline=colour, outline_width=0.5)
+        for kind, colour in _COLOURS.items()
+    },
+)
+SITES = Layer(LayerFormat("sites", _STYLE), _build, is_daily=True, is_outdated=_lacks_a_site)

@@ -35,6 +35,8 @@ class Snapshot:
     dated_days: frozenset[date] | None = None
     # Whether the workspace holds the detections, or only a file does.
     is_stored: bool = True
+    # Whether the sites that it finds are added to the record, as by a night that is no replay.
+    is_live: bool = False
     # The layers that have been built, by name.
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 

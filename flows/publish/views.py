@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import pandas as pd
 
+from firesift.core.context import as_table
 from firesift.core.coverage import DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import Region
@@ -28,15 +29,18 @@ def published_snapshot(workspace: Workspace, state: RegionState) -> Snapshot:
     """What the last night published, with the photos up to the present."""
     now = datetime.fromisoformat(state.read("published")["as_of"])
     package = Layers(state.layers).geopackage
+    # An earlier release's layers lack some properties.
+    detections = read_geopackage(package, "detections")
+    events = read_geopackage(package, "events", is_shaped=True)
     return Snapshot(
         workspace,
         state.region(),
         now,
-        detections=read_geopackage(package, "detections").astype(PROPERTIES),
-        events=read_geopackage(package, "events", is_shaped=True).astype(EVENT_TYPES),
+        detections=detections.assign(**as_table(detections, PROPERTIES)),
+        events=events.assign(**as_table(events, EVENT_TYPES)),
         danger=current_danger([state], now),
         photo_span=week_of_photos(now, is_live=True),
-        tables={"sites": read_geopackage(package, "sites").astype(SITE_TYPES)},
+        tables={"sites": as_table(read_geopackage(package, "sites"), SITE_TYPES)},
     )
 
 

@@ -20,6 +20,7 @@ SERVICES = {
     "weather forecast": "forecast_url",
     "terrain": "nasadem_url",
     "Sentinel-2": "stac_url",
+    "land cover": "worldcover_url",
 }
 
 

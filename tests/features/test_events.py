@@ -22,5 +22,5 @@ def test_peak_power_is_that_of_one_satellites_whole_overpass(second_half, peak):
     )
     unassigned = pd.Series(None, rows.index, "str")
     members = assign_events(rows.assign(usual=False, event=unassigned, born_as=unassigned))
-    events = describe_events(members, pd.Timestamp(moment("2025-08-14")))
+    events, _ = describe_events(members, pd.Timestamp(moment("2025-08-14")))
     assert events["peak_frp"].tolist() == [peak]

@@ -17,7 +17,7 @@ from firesift.features.land_cover import Cover, coarse_cover
         pytest.param(10, 25, Cover.BARE, id="Sahara"),
         pytest.param(33, -1, Cover.WATER, id="Lake Victoria"),
         pytest.param(180, 0, Cover.WATER, id="antimeridian"),
-        pytest.param(0, -89, Cover.SNOW, id="Antarctica"),
+        pytest.param(-40, 75, Cover.SNOW, id="Greenland"),
     ],
 )
 def test_known_places(longitude, latitude, cover):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from firesift.connectors.firms.client import MAX_API_DAYS, PRODUCTS, Firms
-from firesift.connectors.services import elevation
+from firesift.connectors.services import elevation, worldcover
 from firesift.connectors.services.countries import countries_in
 from firesift.connectors.services.open_meteo import OpenMeteo, Place
 from firesift.core.coverage import DayRange
@@ -117,6 +117,13 @@ def test_the_two_terrain_models_agree(settings):
 
 def test_the_open_sea_has_no_tile_and_that_is_no_failure(settings):
     assert height(elevation.public_tiles(settings), -40.5, 30.5)[0] == ""
+
+
+def test_worldcover_has_thessaly_and_no_tile_in_the_open_sea(settings):
+    east, north = np.array([THESSALY, (-40.5, 30.5)]).T
+    on_land, at_sea = worldcover.cover_codes(settings, east, north)
+    assert on_land in (10, 20, 30, 40, 50)
+    assert at_sea == 0
 
 
 def test_a_summer_detection_gets_its_ndvi(settings, configure):

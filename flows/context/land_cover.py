@@ -1,0 +1,115 @@
+"""ESA WorldCover under each detection, and the word for what is burning there."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from firesift.core import schema
+from firesift.core.cells import DegreeGrid
+from firesift.core.errors import ServiceError
+from firesift.core.health import PROBE_LATITUDE, PROBE_LONGITUDE, Check, network_advice
+from firesift.core.settings import Settings
+from firesift.features.land_cover import (
+    SHARES,
+    Cover,
+    coarse_cover,
+    cover_words,
+    footprint_covers,
+    footprint_points,
+)
+from firesift.features.sea import is_far_offshore, is_open_sea
+from firesift.flows.context.deadlines import finished_by
+from firesift.flows.context.partitions import PerDetectionSource, Sampled, count_places
+from firesift.storage.workspace import Workspace
+
+_TILE_KM = 300
+_BLOCK_KM = 70
+_REQUESTS_TO_OPEN_A_TILE = 2
+_DETECTIONS_PER_JOB = 10_000
+_JOB_AREAS = DegreeGrid(3)
+_PIXEL_KM = {"VIIRS": 0.375, "MODIS": 1.0}
+
+
+class LandCover(PerDetectionSource):
+    name = "land_cover"
+    columns = {
+        **dict.fromkeys(SHARES, "float64"),
+        "cover_main": "str",
+        "cover_status": "str",  # land, sea or no_tile
+    }
+    inputs = ()
+    status_column = "cover_status"
+    costs = ("land_cover_requests",)
+
+    def is_final(
+        self, workspace: Workspace, stored: pd.DataFrame, today: date
+    ) -> NDArray[np.bool_]:
+        # Land with no tile may be the work of a wrong address.
+        return stored["cover_status"].isin(["land", "sea"]).to_numpy()
+
+    def sample(self, workspace: Workspace, detections: pd.DataFrame, deadline: float) -> Sampled:
+        def sample_some(some: pd.DataFrame) -> pd.DataFrame | ServiceError:
+            try:
+                return _cover_under(workspace.settings, some)
+            except ServiceError as error:
+                return error
+
+        jobs = []
+        for _, area in detections.groupby(_JOB_AREAS.cells(*schema.coordinates(detections))):
+            for start in range(0, len(area), _DETECTIONS_PER_JOB):
+                jobs.append(partial(sample_some, area.iloc[start : start + _DETECTIONS_PER_JOB]))
+        results = finished_by(deadline, jobs, workspace.settings.download_threads)
+        parts = [each for each in results if isinstance(each, pd.DataFrame)]
+        failures = [each for each in results if isinstance(each, ServiceError)]
+        return Sampled(pd.concat(parts) if parts else pd.DataFrame(), failures)
+
+    def partition_costs(self, detections: pd.DataFrame) -> Counter[str]:
+        opening = _REQUESTS_TO_OPEN_A_TILE * count_places(detections, _TILE_KM)
+        return Counter(land_cover_requests=opening + count_places(detections, _BLOCK_KM))
+
+    def checks(self, settings: Settings) -> Iterator[Check]:
+        yield Check("land cover", partial(_probe, settings), network_advice("worldcover_url"))
+
+
+def with_land_cover(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows with `land_cover`: WorldCover's main cover where stored, else the coarse map's."""
+    codes = coarse_cover(*schema.coordinates(rows))
+    if "class" in rows:  # the coarse map gives coastal waters the cover of their shore
+        codes[(rows["class"] == schema.CLASSES[schema.OFFSHORE]).to_numpy()] = Cover.WATER
+    words = pd.Series(cover_words(codes), rows.index)
+    source = LandCover()
+    if len(rows) and source.table(workspace).exists():
+        stored = rows if "cover_main" in rows else source.look_up(workspace, rows)
+        words = stored["cover_main"].astype(words.dtype).fillna(words)
+    return rows.assign(land_cover=words)
+
+
+def _cover_under(settings: Settings, detections: pd.DataFrame) -> pd.DataFrame:
+    from firesift.connectors.services.worldcover import cover_codes  # GDAL is slow to load
+
+    longitude, latitude = schema.coordinates(detections)
+    instruments = detections["id"].str.partition("-")[0].map(schema.INSTRUMENTS)
+    east, north = footprint_points(longitude, latitude, instruments.map(_PIXEL_KM).to_numpy(float))
+    codes = np.zeros(east.shape, np.uint8)
+    ashore = ~is_far_offshore(longitude, latitude)
+    found = cover_codes(settings, east[ashore].ravel(), north[ashore].ravel())
+    codes[ashore] = found.reshape(-1, codes.shape[1])
+
+    covers = footprint_covers(codes).set_axis(detections.index)
+    is_sea = is_open_sea(longitude, latitude) & (covers["cover_main"] == "water")
+    status = np.select([is_sea, codes.any(axis=1)], ["sea", "land"], "no_tile")
+    covers.loc[status == "no_tile"] = np.nan
+    return covers.assign(cover_status=status)
+
+
+def _probe(settings: Settings) -> str:
+    from firesift.connectors.services.probes import read_one_pixel
+    from firesift.connectors.services.worldcover import tile_at
+
+    read_one_pixel(tile_at(settings, PROBE_LONGITUDE, PROBE_LATITUDE))
+    return "read WorldCover"
