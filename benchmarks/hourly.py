@@ -73,7 +73,7 @@ if __name__ == "__main__":
                 command += ["nightly", f"--region={REGION}", "--as-of", now.isoformat()]
                 seconds[name] = cpu_seconds([*command, "--workspace", f"{folder}/{name}"])
             print(
-                f"{case} ({arrived:,} in the hour): {seconds['now']:.1f} s against "
+                f"{case} ({arrived:,} rows): {seconds['now']:.1f} s against "
                 f"{seconds['released']:.1f} s, a ratio of {seconds['now'] / seconds['released']:.2f}",
                 flush=True,
             )

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.pool import ThreadPool
@@ -76,7 +77,7 @@ def examine(location: str | None) -> list[Finding]:
     checks = [*_own_checks(Workspace(location, settings, read_only=True)), *services.values()]
     # Unlike an executor's, this pool's threads don't keep the process from ending.
     with ThreadPool(len(checks)) as pool:
-        results = [pool.apply_async(_run, [check]) for check in checks]
+        results = [pool.apply_async(copy_context().run, [_run, check]) for check in checks]
         deadline = time.monotonic() + _PATIENCE_SECONDS
         for result in results:
             result.wait(max(deadline - time.monotonic(), 0))

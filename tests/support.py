@@ -195,7 +195,9 @@ def shown_run(url, workspace, failed_tasks=0):
     of_run = {"flow_run_id": {"any_": [runs[0]["id"]]}}
     wait_for(lambda: len(failed()) >= failed_tasks, 30)  # the server records tasks in batches
     rows = [
-        row for a in call("/artifacts/filter", artifacts=of_run) for row in json.loads(a["data"])
+        row
+        for a in call("/artifacts/filter", artifacts=of_run | {"type": {"any_": ["table"]}})
+        for row in json.loads(a["data"])
     ]
     return SimpleNamespace(
         run=runs[0],

@@ -30,7 +30,9 @@ def run_demo(location: str) -> tuple[list[Card], Night]:
         os.environ[f"{ENV_PREFIX}CACHE_FOLDER"] = str(Workspace(location).local_folder("cache"))
         workspace = Workspace(location)
         workspace.refuse_mixing()
-        os.environ["PREFECT_HOME"] = str(workspace.local_folder("prefect"))
+        home = workspace.local_folder("prefect")
+        home.mkdir(parents=True, exist_ok=True)
+        os.environ["PREFECT_HOME"] = str(home)
         with prefect_session(workspace, use_configured=False):
             from firesift.flows.orchestration.prefect_flows import backfill, training
 

@@ -1,5 +1,6 @@
 """Queue messages, and deliver them to the alert addresses."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence, Set
@@ -16,11 +17,14 @@ from firesift.storage.files import digest
 from firesift.storage.outbox import Message, Outbox
 from firesift.storage.workspace import Workspace
 
+_log = logging.getLogger(__name__)
+# Addresses that have used up their time in this process, by digest.
+_silent: set[str] = set()
 # One refused message must not hold up the rest, nor a dead address the run.
 _FAILURES_PER_ADDRESS = 5
 _SECONDS_PER_DELIVERY = 180
 _LOCK_WAIT_SECONDS = _SECONDS_PER_DELIVERY + 60
-# How long a message waits for an address that was removed, with no other in its place.
+# How long a message waits for an address that is no longer configured.
 _WAIT_FOR_REMOVED = timedelta(days=1)
 PLACE_LINK = "https://www.openstreetmap.org/?mlat={latitude}&mlon={longitude}"
 
@@ -48,8 +52,13 @@ def queue(workspace: Workspace, messages: Iterable[Message]) -> None:
             outbox.add(replace(each, recipients=everyone) if each.recipients is None else each)
 
 
-def deliver(workspace: Workspace) -> list[str]:
-    """Send what is pending, and give a warning for each address that failed."""
+def deliver(workspace: Workspace, skip_silent: bool = False) -> list[str]:
+    """Send what is pending, and give a warning for each address that failed.
+
+    With `skip_silent`, an address that has just timed out does not hold up another region's alerts.
+    """
+    if not skip_silent:
+        _silent.clear()
     outbox, configured = Outbox(workspace), _addresses_by_digest(workspace.settings).keys()
 
     def record(each: Message) -> None:
@@ -70,6 +79,10 @@ def deliver(workspace: Workspace) -> list[str]:
         for number, name in enumerate(configured, start=1)
         if any(name in _owed(each, configured) for each in tried)
     ]
+
+
+def has_silent_address() -> bool:
+    return bool(_silent)
 
 
 def send_now(workspace: Workspace, messages: Iterable[Message]) -> list[str]:
@@ -122,12 +135,12 @@ def _settle(outbox: Outbox, each: Message, configured: Set[str]) -> None:
             outbox.update(replace(each, stranded_since=None))
         return
     now = datetime.now(UTC)
-    has_reached_replacement = bool(configured - recipients)
-    if recipients <= set(each.delivered) or has_reached_replacement:
+    if recipients <= set(each.delivered):
         outbox.close(each)
     elif each.stranded_since is None:
         outbox.update(replace(each, stranded_since=now.isoformat(timespec="seconds")))
     elif now - datetime.fromisoformat(each.stranded_since).astimezone(UTC) > _WAIT_FOR_REMOVED:
+        _log.warning("%r is no longer kept for an address that was removed.", each.title)
         outbox.close(each)
 
 
@@ -148,7 +161,7 @@ def _send(
     def send_to(name: str) -> None:
         failures, patience = 0, notify.patience_seconds(settings)
         for each in in_order:
-            if name not in _owed(each, urls.keys()):
+            if name in _silent or name not in _owed(each, urls.keys()):
                 continue
             started = time.monotonic()
             seconds = min(patience, deadline - started)
@@ -162,7 +175,13 @@ def _send(
             else:
                 failures += 1
                 patience -= time.monotonic() - started
+                if patience <= 0:
+                    _silent.add(name)
 
     for sender in [in_background(partial(send_to, name)) for name in urls]:
         sender.result()
+    for each in in_order:
+        reached = len(updated[each.key].delivered) - len(each.delivered)
+        if reached:
+            _log.info("Sent %r. Addresses reached: %d", each.title, reached)
     return list(updated.values())

@@ -35,7 +35,7 @@ def track_and_queue(
     latest = timedelta(hours=workspace.settings.latest_hours)
     since = max((publication.previous or now) - latest, now - _OLD_NEWS)
     new = tracked.untold("listed", since)
-    _log.info("Tracked %d events, of which %d are new", len(tracked.events), len(new))
+    _log.info("Fires tracked: %d. New: %d", len(tracked.events), len(new))
     if not publication.is_replay:
         large = tracked.untold("alerted", since)
         large = large[is_large(large, workspace.settings)]

@@ -3,6 +3,7 @@
 Steps may run on other machines. They write only tiles, and the table has one writer: the flow.
 """
 
+import time
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import Grid
-from firesift.core.errors import ServiceError
+from firesift.core.errors import ServiceError, TransientError
 from firesift.flows.context.budget import within_budget
 from firesift.flows.context.deadlines import with_time_left
 from firesift.flows.context.reprocessed import stored_rows
@@ -152,8 +153,11 @@ class PerDetectionSource(ContextSource):
             unreachable = ServiceError(f"a worker can't reach {workspace.root}")
             sampled = Sampled(pd.DataFrame(), [unreachable])
         rows = detections.join(sampled.rows, how="inner")
-        if sampled.failures:
-            first = sampled.failures[0]
+        failures = sampled.failures
+        if not failures and rows.empty and time.time() >= deadline:
+            failures = [TransientError("no answer in time")]
+        if failures:
+            first = failures[0]
             failure = type(first)(f"{partition}: {first}")
             raise IncompleteError(str(failure), Sampled(rows, [failure]))
         return Sampled(rows, [])

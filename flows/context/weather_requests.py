@@ -215,6 +215,8 @@ def fill_weather(
             return 0
         if not in_time:
             progress.note_if_late()
+            if not progress.new:
+                raise TransientError("no answer in time")
             return 0
         parts = [run.rows(hours, today) for run, hours in zip(runs, in_time[0], strict=True)]
         rows = pd.concat(parts, ignore_index=True)
@@ -235,8 +237,9 @@ def fill_weather(
             if progress.should_stop():
                 return
             batch = runs[start : start + PLACES_PER_REQUEST]
+            name = f"weather {month} request {start // PLACES_PER_REQUEST + 1}"
             try:
-                progress.record(tasks.run(f"weather {month} from run {start}", fetch, batch))
+                progress.record(tasks.run(name, fetch, batch))
             except TransientError as error:
                 progress.record(0, [TransientError(f"{month}: {error}")])
             except ServiceError as error:

@@ -78,6 +78,8 @@ def _pull(
         progress.failures or now.date() not in watched_days(workspace, region, week)
     ):
         causes = "; ".join([*progress.failures, *progress.notes][:2]) or "it holds none"
+        if progress.new:  # a fire in what did arrive is told all the same
+            refresh(workspace, region, publication, night, tasks, alerts_only=True)
         raise ServiceError(
             f"FIRMS gave no detections of {now.date()}, so the last layer stays: {causes}"
         )

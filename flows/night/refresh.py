@@ -23,8 +23,14 @@ from firesift.flows.publish.region import is_published, publish_night
 from firesift.flows.publish.snapshot import Snapshot, placed_photos, week_of_photos
 from firesift.flows.score import class_counts
 from firesift.storage.answers import answers_table
+from firesift.storage.files import digest
 from firesift.storage.publication import Publication
 from firesift.storage.workspace import Workspace
+
+# Under this many in a week, building everything again takes about a second.
+_BUSY_DETECTIONS = 20_000
+# Fires grow old even when nothing is new, so their layers are not left for longer than this.
+_QUIET_FOR = timedelta(hours=3)
 
 
 def sources_read_by_model(workspace: Workspace) -> list[ContextSource]:
@@ -39,6 +45,7 @@ def refresh(
     night: Night,
     tasks: Tasks,
     danger: pd.DataFrame | None = None,
+    alerts_only: bool = False,
 ) -> None:
     """The caller holds the region's lock. Without `danger`, the stored forecast is used."""
     now = night.as_of
@@ -56,16 +63,24 @@ def refresh(
     scored = tasks.run("score", scores.update)
     is_live = not publication.is_replay
     photos = week_of_photos(now, is_live)
-    # A run with nothing new only moves the rolling windows on.
-    basis = f"{scores.basis} {len(placed_photos(workspace, region, photos))} {len(watched)}"
-    is_quiet = not scores.has_changed and danger is None and is_published(publication, basis)
+    photo_count = len(placed_photos(workspace, region, photos))
+    basis = digest(f"{scores.basis} {photo_count} {len(watched)} {workspace.settings!r}")
+    # In a busy region, a run with nothing new only moves the rolling windows on.
+    is_quiet = (
+        len(scored) > _BUSY_DETECTIONS
+        and not scores.has_changed
+        and danger is None
+        and is_published(publication, basis, since=now - _QUIET_FOR)
+    )
     events = pd.DataFrame()
     if not is_quiet:
         danger = _stored_forecast(selection, publication) if danger is None else danger
         events, new = tasks.run("track", track_and_queue, publication, selection, scored, danger)
         night.new_events += new
     if is_live:
-        night.warn(*tasks.run("alert", delivery.deliver, workspace))
+        night.warn(*tasks.run("alert", delivery.deliver, workspace, skip_silent=True))
+    if alerts_only:
+        return
 
     if is_live and not is_quiet:
         record_sites(selection, scored)

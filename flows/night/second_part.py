@@ -9,6 +9,7 @@ import pandas as pd
 from firesift.core.coverage import DayRange
 from firesift.core.errors import BusyError, InputError, ServiceError, WorkspaceError
 from firesift.core.region import Region
+from firesift.flows.alerting import delivery
 from firesift.flows.alerting.failures import failure_reported, tell_operator
 from firesift.flows.context.nightly import add_context
 from firesift.flows.context.sources import nightly_sources
@@ -60,6 +61,8 @@ class _FollowUp:
         self._now = night.as_of
 
     def run(self) -> None:
+        if not self._night.is_replay and delivery.has_silent_address():
+            self._night.warn(*delivery.deliver(self._workspace))
         if self._fetch_lists():  # first, since history can take an hour
             self._refresh(None)
         has_more_history = self._pull_history()

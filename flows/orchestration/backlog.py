@@ -20,6 +20,8 @@ from firesift.flows.orchestration.tasks import Tasks
 from firesift.storage.files import write_bytes
 from firesift.storage.workspace import Workspace
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class WaitingRun:
@@ -72,6 +74,11 @@ class Backlog:
     def take_all(self) -> Iterator[WaitingRun]:
         """The oldest first. Each is removed once the caller has dealt with it."""
         for path in sorted(self._folder.glob("*.json")):
-            with suppress(ValidationError, FileNotFoundError):
+            try:
                 yield TypeAdapter(WaitingRun).validate_json(path.read_bytes())
                 path.unlink()
+            except FileNotFoundError:  # another run has taken it
+                continue
+            except ValidationError:
+                _log.warning("%s is damaged, so Prefect won't show that run.", path)
+                path.rename(path.with_suffix(".damaged"))

@@ -78,9 +78,13 @@ def _can_wait(workspace: Workspace, runs: list[_RegionRun], now: datetime) -> bo
 
 def _finish_into_backlog(workspace: Workspace, runs: list[_RegionRun], now: datetime) -> None:
     for run in runs:
-        with logs_sent_to(run.journal.records.append):
-            night = run.finish(run.journal)
-        Backlog(workspace).add(WaitingRun.of(run.region, night, run.journal), now)
+        with logs_sent_to(run.journal.records.append), suppress(Exception):  # kept as its result
+            run.finish(run.journal)
+        if isinstance(run.result, Night):
+            Backlog(workspace).add(WaitingRun.of(run.region, run.result, run.journal), now)
+    failed = [run for run in runs if isinstance(run.result, Exception)]
+    if failed:
+        _finish_in_prefect(workspace, failed, now, now)
 
 
 def _finish_in_prefect(

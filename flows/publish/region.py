@@ -2,6 +2,9 @@
 
 import logging
 from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
 
 from firesift.flows.map.page import map_page
 from firesift.flows.publish.detections import DETECTIONS
@@ -24,36 +27,48 @@ def publish(folder: Layers, snapshot: Snapshot, changed: Iterable[Layer]) -> Non
             write_layer(folder.layer(name), rows, layer.format)
 
 
-def is_published(publication: Publication, basis: str) -> bool:
-    """Whether a run has written the whole folder on this basis."""
-    is_there = publication.geopackage.exists() and publication.page.exists()
-    return is_there and bool(_written(publication, basis))
+def is_published(publication: Publication, basis: str, since: datetime) -> bool:
+    """Whether a run has lately written the whole folder on this basis, and it is still whole."""
+    record = _record(publication, basis)
+    if not record or datetime.fromisoformat(record["whole_at"]) < since:
+        return False
+    return all(_size(publication.folder / name) == size for name, size in record["sizes"].items())
 
 
 def publish_night(
     publication: Publication, snapshot: Snapshot, basis: str, only_detections: bool = False
 ) -> None:
     """Write the files whose content has changed. A new `basis` has everything built anew."""
-    written = _written(publication, basis)
+    record = _record(publication, basis)
+    digests, sizes = record.get("digests", {}), record.get("sizes", {})
     if not only_detections:
-        _reuse_daily_layers(publication, snapshot, is_current=bool(written))
+        _reuse_daily_layers(publication, snapshot, is_current=bool(record))
         write_geopackage(publication.geopackage, [(e.format, e.table(snapshot)) for e in LAYERS])
         write_bytes(publication.page, map_page(snapshot))
+        sizes |= {path.name: _size(path) for path in (publication.geopackage, publication.page)}
+        record["whole_at"] = snapshot.now.isoformat()
     for layer in [DETECTIONS] if only_detections else LAYERS:
         for name, rows in layer.files(snapshot).items():
+            path = publication.layer(name)
+            file = path.relative_to(publication.folder).as_posix()
             digest = content_digest(rows, layer.format)
-            if written.get(name) != digest or not publication.layer(name).exists():
-                _log.info("Writing %s, with %d features", name, len(rows))
-                write_layer(publication.layer(name), rows, layer.format)
-            written[name] = digest
+            if digests.get(file) != digest or sizes.get(file) != _size(path):
+                _log.info("Writing %s. Features: %d", file, len(rows))
+                write_layer(path, rows, layer.format)
+            digests[file], sizes[file] = digest, _size(path)
     if not publication.is_replay:
-        publication.state.write("written", {"basis": basis, "files": written})
+        record |= {"basis": basis, "digests": digests, "sizes": sizes}
+        publication.state.write("written", record)
 
 
-def _written(publication: Publication, basis: str) -> dict[str, str]:
-    """The digest of each GeoJSON file that was written on this basis."""
+def _size(path: Path) -> int | None:
+    return path.stat().st_size if path.exists() else None
+
+
+def _record(publication: Publication, basis: str) -> dict[str, Any]:
+    """What was written on this basis: each file's size, and each GeoJSON file's digest."""
     record = {} if publication.is_replay else publication.state.read("written")
-    return dict(record.get("files", {})) if record.get("basis") == basis else {}
+    return record if record.get("basis") == basis else {}
 
 
 def _reuse_daily_layers(publication: Publication, snapshot: Snapshot, is_current: bool) -> None:

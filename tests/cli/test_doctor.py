@@ -4,6 +4,7 @@ from base64 import b64encode
 from dataclasses import replace
 
 import pytest
+from prefect.settings import temporary_settings
 
 from firesift.demo.firms import KEY
 from firesift.demo.rasters import TOKEN
@@ -164,7 +165,7 @@ def test_unusable_settings_and_workspaces(tmp_path):
     assert (blocked.ok, "firesift.toml" in blocked.detail) == (False, True)
 
 
-def test_the_prefect_server_and_its_password(services, faults, monkeypatch):
+def test_the_prefect_server_and_its_password(services, faults):
     with Receiver() as server:
         expected = f"Basic {b64encode(b'admin:hush').decode()}"
         server.tamper = lambda request, good: (
@@ -174,9 +175,9 @@ def test_the_prefect_server_and_its_password(services, faults, monkeypatch):
                 good, status=200 if request.headers.get("authorization") == expected else 401
             )
         )
-        monkeypatch.setenv("PREFECT_API_URL", f"{server.url}/api/")
-        assert "HTTP 401" in faults(context="none")["Prefect"]
-        monkeypatch.setenv("PREFECT_API_AUTH_STRING", "admin:hush")
-        assert not faults()
-        monkeypatch.setenv("PREFECT_API_URL", server.url)
-        assert "/api" in faults()["Prefect"]
+        with temporary_settings({"api.url": f"{server.url}/api/"}):
+            assert "HTTP 401" in faults(context="none")["Prefect"]
+            with temporary_settings({"api.auth_string": "admin:hush"}):
+                assert not faults()
+        with temporary_settings({"api.url": server.url}):
+            assert "/api" in faults()["Prefect"]

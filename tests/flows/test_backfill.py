@@ -21,6 +21,7 @@ from firesift.flows.backfill import choose, chosen_parts, run_backfill
 from firesift.flows.export import PAPER_COLUMNS
 from firesift.flows.night import run_night
 from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.status import workspace_status
 from firesift.storage import object_store
 from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
@@ -229,22 +230,22 @@ def test_export_and_the_api_give_the_papers_columns(undisturbed, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("down", "missing"), [("weather", {"weather"}), ("rasters", {"terrain", "ndvi"})]
+    ("down", "missing"), [("weather", {"weather"}), ("rasters", {"terrain", "ndvi", "land_cover"})]
 )
 def test_a_source_that_is_down_never_stops_the_night(configure, down, missing):
     def kinds():
         night = run_night(
             configure(history_days=3, attempts=1), "22,39,23,40", summer.NIGHT, Tasks()
         )
-        return bool(night.warnings), set(read_layer(night.layer)["inputs"].iloc[0].split(","))
+        assert len(read_layer(night.layer))
+        filled = workspace_status(configure(), summer.NIGHT).context_filled
+        return bool(night.failures), {name for name, share in filled.items() if share}
 
-    everything = {"firms", "history", "weather", "terrain", "ndvi"}
+    everything = {"weather", "terrain", "ndvi", "land_cover"}
     # GDAL would answer from its memory for files that an earlier test has read.
     with simulated_services() as services:
         configure(services.settings())
         getattr(services, down).tamper = lambda *_: Response(b"down", 503)
-        assert kinds()[0]
         assert kinds() == (True, everything - missing)
         tamper(services, lambda _, good: good)
-        assert not kinds()[0]
         assert kinds() == (False, everything)

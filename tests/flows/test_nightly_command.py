@@ -53,7 +53,7 @@ def test_the_nights_of_the_boeotia_fire(nightly, prefect_server):
     assert shown.run["name"] == "night 19e-34n-29e-42n 2026-08-06 04:00"
     assert set(shown.run["tags"]) == {"firesift", "night", "19e-34n-29e-42n"}
     assert shown.counts["new detections"] == json.loads(result.stdout)["new_detections"] > 0
-    assert "Pulling VIIRS_NOAA20_NRT 2026-08" in shown.log
+    assert "Pulling VIIRS_NOAA20_NRT recent" in shown.log
 
     before = snapshot(workspace.root)
     assert run("2026-08-06T04:00").returncode == 0
@@ -96,7 +96,7 @@ def test_a_profiles_server_is_used_and_shows_a_failed_partition(nightly, prefect
     shown = shown_run(prefect_server.url, workspace, failed_tasks=1)
     assert (shown.run["state_name"], shown.failed_tasks) == (
         "Degraded",
-        ["VIIRS_NOAA20_NRT 2026-07"],
+        ["VIIRS_NOAA20_NRT recent"],
     )
     assert not (workspace.root / "prefect").exists()
 

@@ -144,7 +144,8 @@ def test_serve_runs_on_its_schedule_and_keeps_it_when_stopped(
         deployments = call("/deployments/filter", sort="NAME_ASC")
         start = f"/deployments/{deployments[0]['id']}/create_flow_run"
         days = {"first": str(firms.now.date() - timedelta(days=8)), "only": ["firms"]}
-        by_hand = {"id": {"any_": [call(start, parameters=days)["id"]]}}
+        # The server answers 503 while SQLite is busy.
+        by_hand = {"id": {"any_": [wait_for(lambda: call(start, parameters=days)["id"])]}}
         wait_for(lambda: call("/flow_runs/filter", flow_runs=by_hand)[0]["end_time"])
         assert call("/flow_runs/filter", flow_runs=by_hand)[0]["state_type"] == "COMPLETED"
         serving.terminate()

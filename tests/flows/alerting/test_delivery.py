@@ -76,10 +76,11 @@ def test_a_message_with_no_recorded_recipients_goes_to_all(configure, workspace,
     assert (hook.titles(), Outbox(workspace).pending()) == (["old"], [])
 
 
-def test_a_replaced_address_strands_nothing(configure, workspace, hook):
+def test_another_address_gets_a_message_and_its_own_is_still_owed_it(configure, workspace, hook):
     delivery.send_now(configure(alert_urls=DEAD), [FIRE])
-    delivery.deliver(configure(alert_urls=address(hook)))
-    assert (hook.titles(), Outbox(workspace).pending()) == (["fire"], [])
+    for _ in range(2):
+        delivery.deliver(configure(alert_urls=address(hook)))
+    assert (hook.titles(), len(Outbox(workspace).pending())) == (["fire"], 1)
 
 
 def test_a_removed_address_is_waited_for_a_while(configure, workspace, hook, monkeypatch):

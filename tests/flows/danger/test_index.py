@@ -1,4 +1,5 @@
 import json
+import shutil
 from datetime import date, timedelta
 
 import numpy as np
@@ -153,7 +154,10 @@ def test_the_night_gives_events_and_alerts_their_class_and_goes_on_without(confi
             "features"
         ]
         assert all(event["properties"]["danger_class"] for event in events)
-        assert all(" danger" in path.read_text() for path in workspace.root.glob("alerts/sent/*"))
+        shutil.rmtree(workspace.root / "alerts")
+        next(workspace.root.glob("regions/*/events.parquet")).unlink()
+        run_night(workspace, summer.REGION, summer.NIGHT, Tasks())  # now with a stored forecast
+        assert any(" danger" in path.read_text() for path in workspace.root.glob("alerts/sent/*"))
         services.weather.tamper = lambda *_: Response(b"down", 503)
         later = run_night(workspace, summer.REGION, summer.NIGHT + timedelta(hours=22), Tasks())
         assert [warning[:7] for warning in later.warnings] == ["danger,"]

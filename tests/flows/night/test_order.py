@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from firesift.core.errors import ServiceError
 from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.weather import WeatherStandIn
@@ -73,7 +74,7 @@ def test_context_that_the_model_reads_is_given_up_at_a_deadline(watch, silent_we
 
 
 def test_a_fault_in_publishing_comes_after_the_alert(watch, monkeypatch):
-    monkeypatch.setattr(refresh, "publish_night", lambda *_: 1 / 0)
+    monkeypatch.setattr(refresh, "publish_night", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         run_night(Workspace(watch.root), BOX, None, Tasks())
     assert "large fire" in " ".join(watch.hook.titles()[:-1])
@@ -115,6 +116,19 @@ def test_after_a_fast_clock_live_runs_are_still_live(watch):
     assert workspace_status(Workspace(watch.root), datetime.now(UTC)).problems == []
 
 
+def test_a_fire_that_arrived_before_firms_stalled_is_told(watch, configure):
+    watch.firms.rows = detections({"acq_time": 2300, "frp": 900})
+    watch.firms.now = moment("2025-08-14T23:30")
+    with pytest.raises(ServiceError, match="no detections of 2025-08-15"):
+        run_night(Workspace(watch.root), BOX, moment("2025-08-15T07:00"), Tasks())
+    assert any("large fire" in title for title in watch.hook.titles())
+
+
+def test_a_silent_source_is_a_failed_partition(watch, silent_weather, configure):
+    night = run_night(configure(context_minutes=0.01, danger=False), BOX, None, Tasks())
+    assert [failure[:7] for failure in night.failures] == ["weather"]
+
+
 def test_a_long_follow_up_holds_up_no_later_alert(watch):
     workspace = Workspace(watch.root)
     with workspace.lock("follow-up-20e-38n-24e-41n"):
@@ -122,11 +136,12 @@ def test_a_long_follow_up_holds_up_no_later_alert(watch):
     assert any("large fire" in title for title in watch.hook.titles())
 
 
-def test_hourly_runs_publish_what_one_run_would(watch, aegean, tmp_path, caplog):
+def test_hourly_runs_publish_what_one_run_would(watch, aegean, tmp_path, caplog, monkeypatch):
     def published(root):
         return {p.name: p.read_bytes() for p in root.glob("layers/*/l*.geojson")}
 
     caplog.set_level("INFO", "firesift")
+    monkeypatch.setattr(refresh, "_BUSY_DETECTIONS", 0)
     region, rows = "22,37,24,39", aegean[aegean["acquired_at"] > moment("2026-07-20")]
     late = rows["satellite"].eq("NOAA21") & rows["acquired_at"].gt(moment("2026-08-01"))
     for hour, held in ((2, rows[~late]), (11, rows[~late]), (13, rows), (14, rows), (15, rows)):
@@ -135,6 +150,11 @@ def test_hourly_runs_publish_what_one_run_would(watch, aegean, tmp_path, caplog)
         run_night(Workspace(watch.root), region, watch.firms.now, Tasks())
     assert "Scoring 0 of" in caplog.text
     assert "Writing 2026-" not in caplog.text
+    assert "Fires tracked" not in caplog.text
+    next(watch.root.glob("layers/*/map.html")).write_bytes(b"")
+    next(watch.root.glob("layers/*/latest.geojson")).write_bytes(b"")
+    run_night(Workspace(watch.root), region, watch.firms.now, Tasks())
+    assert all(path.stat().st_size for path in watch.root.glob("layers/*/*.*"))
 
     afresh = shutil.copytree(watch.root, tmp_path / "afresh")
     for name in ("layers", "regions"):
