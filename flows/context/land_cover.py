@@ -94,11 +94,12 @@ def _cover_under(settings: Settings, detections: pd.DataFrame) -> pd.DataFrame:
 
     longitude, latitude = schema.coordinates(detections)
     instruments = detections["id"].str.partition("-")[0].map(schema.INSTRUMENTS)
-    east, north = footprint_points(longitude, latitude, instruments.map(_PIXEL_KM).to_numpy(float))
+    width_km = np.asarray(instruments.map(_PIXEL_KM), np.float64)
+    east, north = footprint_points(longitude, latitude, width_km)
     codes = np.zeros(east.shape, np.uint8)
     ashore = ~is_far_offshore(longitude, latitude)
     found = cover_codes(settings, east[ashore].ravel(), north[ashore].ravel())
-    codes[ashore] = found.reshape(-1, codes.shape[1])
+    codes[ashore] = found.reshape(codes[ashore].shape)
 
     covers = footprint_covers(codes).set_axis(detections.index)
     is_sea = is_open_sea(longitude, latitude) & (covers["cover_main"] == "water")

@@ -114,7 +114,7 @@ def test_the_default_budget_serves_the_aegean_whole(aegean, workspace):
 def test_an_hourly_run_with_nothing_new_asks_nothing_and_loads_no_gdal(rasters, weather, configure):
     weather.values = lambda name, x, y, hours: np.full(len(hours), np.nan)
     store(workspace := configure(), front(2))
-    _, rows = night(workspace, "weather", "terrain", "ndvi")
+    _, rows = night(workspace, "weather", "terrain", "ndvi", "land_cover")
     # None of these is final.
     assert set(rows["terrain_status"]) | set(rows["ndvi_status"]) == {"no_tile", "no_scene"}
     rasters.requests.clear()
