@@ -72,8 +72,6 @@ if __name__ == "__main__":
                 command = command_of(code, settings, Path(folder))
                 command += ["nightly", f"--region={REGION}", "--as-of", now.isoformat()]
                 seconds[name] = cpu_seconds([*command, "--workspace", f"{folder}/{name}"])
-            print(
-                f"{case} ({arrived:,} rows): {seconds['now']:.1f} s against "
-                f"{seconds['released']:.1f} s, a ratio of {seconds['now'] / seconds['released']:.2f}",
-                flush=True,
-            )
+            ours, theirs = seconds["now"], seconds["released"]
+            print(f"{case}, {arrived:,} rows: {ours:.1f} s against {theirs:.1f} s", end="")
+            print(f", a ratio of {ours / theirs:.2f}", flush=True)

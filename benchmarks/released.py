@@ -23,6 +23,7 @@ def unpack_release(folder: Path) -> Path:
 def command_of(code: Path, settings: dict[str, str], scratch: Path) -> list[str]:
     """The start of a command line that runs the firesift in that folder, under these settings."""
     variables = [f"FIRESIFT_{name.upper()}={value}" for name, value in settings.items()]
+    variables.append(f"FIRESIFT_CACHE_FOLDER={scratch}/cache")
     own = [name for name in os.environ if name.startswith(("FIRESIFT_", "PREFECT_"))]
     unset = [f"--unset={name}" for name in own]
     python = [sys.executable, "-P", "-m", "firesift"]
