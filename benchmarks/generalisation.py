@@ -1,17 +1,15 @@
-"""How the starter's recipe does in a country that it never saw, and on a first keyless night."""
+"""How trees that a user trains do on a first keyless night."""
 
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from timing import real_data
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.features import labels
-from firesift.features.history import AGES, Withheld
 from firesift.features.inputs import model_inputs
 from firesift.flows.context.sources import context_inputs
 from firesift.flows.ingest import Files, read_files
@@ -21,8 +19,7 @@ from firesift.models.figures import baselines, figures, predicted_classes
 from firesift.models.serving import Model
 from firesift.models.training import train_model
 
-COUNTRIES = ("Chile", "SouthKorea", "UK", "Uruguay", "Indonesia", "Sweden")
-SIX_MONTHS = 180
+COUNTRIES = ("Chile", "SouthKorea", "UK")
 
 
 def fit(files: Files) -> Model:
@@ -50,26 +47,9 @@ def undisputed(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["type"].notna() & ~labels.disputed(rows)]
 
 
-def country_left_out(country: str, paths: list[Path]) -> None:
-    model = fit(read_files([path for path in paths if country not in path.name]))
-    left_out = read_files([path for path in paths if country in path.name])
-    rows = undisputed(left_out.rows)
-    # Sweden's file holds one month, so its rows are scored with what little history it has.
-    later = rows[schema.days(rows) >= schema.days(rows).min() + SIX_MONTHS]
-    rows = later if len(later) else rows
-    first = np.full(len(rows), np.flatnonzero(AGES == SIX_MONTHS)[0])
-    older = Withheld(first, np.full(len(rows), len(AGES) - 1), labels=np.ones(len(rows), bool))
-    report(
-        f"{country} left out",
-        model,
-        rows,
-        model_inputs(rows, left_out.rows, left_out.coverage, context_inputs(), older),
-    )
-
-
 def first_keyless_night(paths: list[Path]) -> None:
     """Learn from 2021 and before. Score each week of 2022 without the 12 months before it."""
-    files = read_files([path for path in paths if any(c in path.name for c in COUNTRIES[:3])])
+    files = read_files([path for path in paths if any(c in path.name for c in COUNTRIES)])
     day, start = schema.days(files.rows), schema.day_number(date(2022, 1, 1))
     model = fit(replace(files, rows=files.rows[day < start]))
     scored, inputs = undisputed(files.rows), []
@@ -87,8 +67,4 @@ def first_keyless_night(paths: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    firms = real_data() / "firms"
-    labelled = sorted([*firms.glob("labelled/*"), *firms.glob("modis/*")])
-    first_keyless_night(labelled)
-    for each in COUNTRIES:
-        country_left_out(each, labelled)
+    first_keyless_night(sorted(real_data().glob("firms/labelled/*")))

@@ -36,7 +36,13 @@ ARCHIVE_INPUTS = (
     *("atlas_quiet_years", "atlas_night_share", "atlas_static_share", "atlas_volcano_share"),
     "atlas_frp_a_pixel",
 )
-SAMPLE_INPUTS = ("atlas_sample_km", "atlas_sample_close", "atlas_sample_near", "atlas_sample_wide")
+SAMPLE_INPUTS = (
+    "atlas_sample_km",
+    "atlas_sample_close",
+    "atlas_sample_near",
+    "atlas_sample_wide",
+    "atlas_sample_volcano_share",
+)
 ATLAS_INPUTS = ARCHIVE_INPUTS + SAMPLE_INPUTS
 
 _CLOSE_KM = 0.8
@@ -185,7 +191,10 @@ def _sample_inputs(
 ) -> dict[str, Floats]:
     age = len(years) - 1 - np.searchsorted(years, records["year"])
     place, cells = pd.factorize(records["cell"].to_numpy(np.int64))
-    weight = np.bincount(place, records["pixels"] * _KEPT_A_SAMPLED_YEAR**age, len(cells))
+    weight, volcano = (
+        np.bincount(place, records[name] * _KEPT_A_SAMPLED_YEAR**age, len(cells))
+        for name in ("pixels", "volcano")
+    )
     wide = pairs_within(_WIDE_KM, at, centres(CELLS, cells))
     near = wide.within(_NEAR_KM)
     return {
@@ -193,4 +202,5 @@ def _sample_inputs(
         "atlas_sample_close": near.within(_CLOSE_KM).total(weight),
         "atlas_sample_near": near.total(weight),
         "atlas_sample_wide": wide.total(weight),
+        "atlas_sample_volcano_share": share(near.total(volcano), near.total(weight)),
     }

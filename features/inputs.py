@@ -13,6 +13,7 @@ from firesift.core.region import Box
 from firesift.features.cluster import clusters
 from firesift.features.grid import Nearby
 from firesift.features.history import HISTORY_DAYS, Withheld, share, site_history
+from firesift.features.land_cover import Cover, coarse_cover
 from firesift.features.observation import WatchedDays
 from firesift.features.sea import is_far_offshore, is_open_sea
 from firesift.features.world import World
@@ -21,6 +22,11 @@ from firesift.features.world import World
 _REACH_KM = 16
 REACH_DEGREES = _REACH_KM / KM_PER_DEGREE
 _ROWS_PER_BAND = 100_000
+_COVERS = {
+    f"mostly_{cover.name.lower()}": cover
+    for cover in (Cover.BARE, Cover.BUILT, Cover.CROPS, Cover.FOREST, Cover.SHRUBS)
+}
+GROUND_INPUTS = ("open_sea", "near_shore", *_COVERS)
 
 
 class Surroundings:
@@ -61,7 +67,8 @@ def input_bands(
         south, north = band["latitude"].min(), band["latitude"].max()
         near = past[past["latitude"].between(south - REACH_DEGREES, north + REACH_DEGREES)]
         watched = WatchedDays(band, coverage, HISTORY_DAYS)
-        inputs = _pixel(band) | _context(band, context_inputs) | clusters(band, near)
+        inputs = _pixel(band) | _ground(band) | _context(band, context_inputs)
+        inputs |= clusters(band, near)
         inputs |= site_history(band, near, watched, withheld[positions])
         inputs |= _comparisons(inputs)
         matrix = np.stack(list(inputs.values()), dtype=np.float32, casting="unsafe")
@@ -87,16 +94,22 @@ def model_inputs(
 
 def _pixel(rows: pd.DataFrame) -> dict[str, Floats]:
     inputs = {n: rows[n].to_numpy() for n in ("bright_ti4", "bright_ti5", "scan", "track", "frp")}
-    at_sea = is_open_sea(*schema.coordinates(rows))
     return inputs | {
         "contrast": inputs["bright_ti4"] - inputs["bright_ti5"],
         "frp_density": share(inputs["frp"], inputs["scan"] * inputs["track"]),
         "confidence": _category_numbers(rows["confidence"]),
         "night": _category_numbers(rows["daynight"]),
         "modis": (rows["instrument"] == "MODIS").to_numpy(float),
-        "open_sea": at_sea.astype(float),
-        "near_shore": (at_sea & ~is_far_offshore(*schema.coordinates(rows))).astype(float),
     }
+
+
+def _ground(rows: pd.DataFrame) -> dict[str, Floats]:
+    """Sea or land, and the main cover within some kilometres, from the built-in maps."""
+    at = schema.coordinates(rows)
+    at_sea, cover = is_open_sea(*at), coarse_cover(*at)
+    flags = {"open_sea": at_sea, "near_shore": at_sea & ~is_far_offshore(*at)}
+    flags |= {name: cover == code for name, code in _COVERS.items()}
+    return {name: flag.astype(float) for name, flag in flags.items()}
 
 
 def _category_numbers(values: pd.Series) -> Floats:

@@ -11,7 +11,7 @@ from firesift.core.lists import PublishedLists
 from firesift.features.atlas import Atlas
 from firesift.features.points import pairs_within
 
-FLARE_INPUTS = ("flare_km", "flare_recent_share", "flare_missed_surveys")
+FLARE_INPUTS = ("flare_km", "flare_recent_share", "flare_missed_surveys", "flares_near")
 LIST_INPUTS = (*FLARE_INPUTS, "volcano_km")
 _FLARE_REACH_KM = 3.0
 _SAME_FLARE_KM = 1.5
@@ -58,7 +58,8 @@ def _flare_inputs(rows: pd.DataFrame, flares: pd.DataFrame) -> pd.DataFrame:
     is_known = known_from.to_numpy(np.int64) <= days[:, None]
     known_count = is_known.sum(axis=1)[day_position]
     known_later = is_known[:, ::-1].cumsum(axis=1)[:, ::-1] - is_known
-    age = known_later[day_position[same.row], survey[same.point]]
+    ages = known_later[day_position[pairs.row], survey[pairs.point]]
+    age = ages[pairs.km <= _SAME_FLARE_KM]
     recent_bits = np.where(age < _RECENT_SURVEYS, 1 << np.minimum(age, _RECENT_SURVEYS), 0)
     recent = np.bitwise_count(same.reduce(np.bitwise_or, recent_bits, 0).astype(np.int64))
     inputs = pd.DataFrame(
@@ -66,6 +67,7 @@ def _flare_inputs(rows: pd.DataFrame, flares: pd.DataFrame) -> pd.DataFrame:
             "flare_km": pairs.reduce(np.minimum, pairs.km, _FLARE_REACH_KM),
             "flare_recent_share": recent / np.clip(known_count, 1, _RECENT_SURVEYS),
             "flare_missed_surveys": same.reduce(np.minimum, age, np.nan),
+            "flares_near": np.bincount(pairs.row[ages == 0], minlength=len(rows)),
         },
         dtype=np.float32,
     )

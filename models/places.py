@@ -22,6 +22,8 @@ class Places:
     established: Mask
     young: Mask
     labelled_volcano: Mask
+    # By whole archives or the workspace. A few sampled rows only show that it once erupted.
+    watched_volcano: Mask
     near_volcano: Mask
 
     @classmethod
@@ -34,6 +36,7 @@ class Places:
             established=persistence.at_established_site(inputs),
             young=persistence.is_young(inputs),
             labelled_volcano=persistence.at_labelled_volcano(inputs),
+            watched_volcano=persistence.at_watched_volcano(inputs),
             near_volcano=persistence.near_volcano(inputs),
         )
 

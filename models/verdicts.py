@@ -27,8 +27,6 @@ _UNSURE_TO = 0.8
 _FEWEST_DAYS_OF_LAVA = 3
 # This close to a volcano, any new heat may be lava.
 _VOLCANO_SLOPES_KM = 12
-# At a site, only a fire that the model is this sure of makes an event.
-_SURE_FROM = 0.9
 _FEWEST_PIXELS_ON_NEW_LAND = 2
 _FEWEST_DAYS_OF_A_PLATFORM = 4
 # A rule that overrules the model bounds its probability to match.
@@ -96,16 +94,16 @@ def predict_by_rules(
     overrun = spreading(inputs) & ~is_lava
     p_fire = np.where(overrun, np.maximum(p_fire, _LEAST_P_FIRE_SPREADING), p_fire)
     too_new_for_lava = inputs["area_days_365d"].to_numpy() < _FEWEST_DAYS_OF_LAVA
-    too_new_for_lava &= is_lava & ~places.labelled_volcano
+    too_new_for_lava &= is_lava & ~places.watched_volcano
     on_new_land = _maybe_on_new_land(inputs, places)
     p_fire = np.where(too_new_for_lava | on_new_land, np.maximum(p_fire, _FIRE_FROM), p_fire)
     at_sea = places.at_sea & ~on_new_land
     p_fire = np.where(at_sea, np.minimum(p_fire, _MOST_P_FIRE_DISMISSED), p_fire)
     p_fire = p_fire.round(_P_FIRE_DECIMALS)
 
-    # Heat that nothing explains is dismissed only where the model is sure.
-    unexplained = places.young & ~is_lava
-    is_fire = p_fire >= np.where(unexplained, _UNSURE_FROM, _FIRE_FROM)
+    # Where fire is the likelier story, heat is dismissed only if the model is sure.
+    expects_fire = (_is_unexplained(inputs, places) | _has_burnt_before(inputs, places)) & ~is_lava
+    is_fire = p_fire >= np.where(expects_fire, _UNSURE_FROM, _FIRE_FROM)
     classes = np.where(is_fire, schema.FIRE, not_fire)
     return Prediction(pd.Categorical.from_codes(classes, class_names(schema.CLASSES)), p_fire)
 
@@ -146,7 +144,8 @@ def decide(
 
     at_or_beside_site = (places.site & ~places.young) | at_fringe_of_site(inputs)
     has_company = inputs["area_day_pixels"].to_numpy() > 1
-    stands_out = is_spreading | ((p_fire >= _SURE_FROM) & has_company)
+    # At a site, only a fire that the model is sure of makes an event.
+    stands_out = is_spreading | ((p_fire > _UNSURE_TO) & has_company)
     site_kind = places.site_kinds(is_fire, is_volcano).set_axis(inputs.index)
     verdicts = pd.DataFrame(
         {
@@ -190,6 +189,20 @@ def _overruled(verdicts: pd.DataFrame, users: UserLabels, overrun: Mask) -> pd.D
     verdicts.loc[corrected, "review"] = False
     verdicts.loc[corrected, "usual"] = False
     return verdicts
+
+
+def _is_unexplained(inputs: pd.DataFrame, places: Places) -> Mask:
+    """New heat on ground that can burn, with no site anywhere near."""
+    little_fuel = (inputs["mostly_bare"] > 0) | (inputs["mostly_built"] > 0)
+    near_a_site = (inputs["flares_near"] > 0) | (inputs["atlas_sample_wide"] > 0)
+    return np.asarray(places.young & ~little_fuel & ~near_a_site)
+
+
+def _has_burnt_before(inputs: pd.DataFrame, places: Places) -> Mask:
+    """Heat at a place whose earlier heat came by day, and which NASA mostly labelled as fire."""
+    static_share = inputs["site_static_share"].fillna(inputs["atlas_static_share"])
+    by_day = ~(inputs["site_night_share"] > 0.5)
+    return np.asarray((static_share < 0.5) & by_day & ~places.listed_flare)
 
 
 def _maybe_on_new_land(inputs: pd.DataFrame, places: Places) -> Mask:

@@ -97,13 +97,23 @@ def at_atlas_site(inputs: pd.DataFrame) -> NDArray[np.bool_]:
 
 def at_labelled_volcano(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     """Detections where NASA labelled most earlier heat as a volcano's."""
-    return np.asarray((inputs["area_volcano_share"] > 0.5) | (inputs["atlas_volcano_share"] > 0.5))
+    return np.asarray(_volcano_share(inputs) > 0.5)
+
+
+def at_watched_volcano(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Detections at a volcano that whole archives, or the workspace, have lately seen active."""
+    in_atlas = (inputs["atlas_volcano_share"] > 0.5) & (inputs["atlas_quiet_years"] < _CLOSED_AFTER)
+    return np.asarray(in_atlas | (inputs["area_volcano_share"] > 0.5))
 
 
 def near_volcano(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     """Detections within lava's reach of a listed volcano, or where NASA has labelled one."""
-    labelled = (inputs["area_volcano_share"] > 0) | (inputs["atlas_volcano_share"] > 0)
-    return np.asarray(labelled | inputs["volcano_name"].notna())
+    return np.asarray((_volcano_share(inputs) > 0) | inputs["volcano_name"].notna())
+
+
+def _volcano_share(inputs: pd.DataFrame) -> NDArray[np.float64]:
+    in_atlas = np.fmax(inputs["atlas_volcano_share"], inputs["atlas_sample_volcano_share"])
+    return np.asarray(np.fmax(in_atlas, inputs["area_volcano_share"]))
 
 
 def _scatter_km(inputs: pd.DataFrame) -> NDArray[np.float64]:

@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 def atlas_of_files(paths: Sequence[Path], alone: bool) -> tuple[Atlas, list[BadRow]]:
-    """The files' atlas, laid over the built-in one unless `alone`, and the rows that were skipped."""
+    """The files' atlas, laid over the built-in one unless `alone`, and the skipped rows."""
     counts, bad_rows = [], []
     for path in dict.fromkeys(paths):
         _log.info("Reading %s", path.name)

@@ -61,7 +61,7 @@ def test_high_power_at_a_site_hot_all_year_is_no_wildfire(workspace):
 
 def test_open_sea_is_offshore(workspace):
     last = answers(workspace, detections({"longitude": 3.2, "latitude": 56.5})).iloc[0]
-    assert (last["class"], last["inputs"]) == ("offshore", "firms")
+    assert (last["class"], last["inputs"]) == ("offshore", "firms,atlas")
     assert last["p_fire"] <= 0.02
 
 

@@ -129,4 +129,4 @@ def test_a_new_context_source_is_thinned_learnt_and_named(monkeypatch):
     card = train_model(examples, Recipe()).card
     assert "soil_class" in card.inputs
     assert card.absent == ["snow"]
-    assert sources_used(examples.inputs, sources)[-1] == "firms,history,soil"
+    assert sources_used(examples.inputs, sources)[-1] == "firms,history,atlas,soil"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from firesift.connectors.firms.files import read_download
 from firesift.core import schema
@@ -22,6 +23,8 @@ _VIIRS_COUNTRIES = {
     "UK": "United_Kingdom",
     "Uruguay": "Uruguay",
 }
+# Degrees around each box that are left out too, since its fire or lava spills over the edge.
+_MARGIN = 0.1
 _COLUMNS = [
     *("acquired_at", "latitude", "longitude", "satellite", "instrument", "bright_ti4"),
     *("bright_ti5", "scan", "track", "frp", "confidence", "daynight", "type"),
@@ -45,7 +48,7 @@ def read_archives(data: Path) -> Archives:
         pd.read_csv(data / name) for name in ("firms/known_places.csv", "truth/volcano_places.csv")
     )
     years = range(2016, LAST_YEAR + 1)
-    modis = _read_modis([data / f"firms/world/modis_{year}.parquet" for year in years])
+    modis = read_modis([data / f"firms/world/modis_{year}.parquet" for year in years])
     viirs, coverage = [], []
     for prefix, country in _VIIRS_COUNTRIES.items():
         for path in sorted((data / "firms/labelled").glob(f"*{prefix}*")):
@@ -62,9 +65,7 @@ def read_archives(data: Path) -> Archives:
     )
 
 
-def _read_modis(paths: Sequence[Path]) -> pd.DataFrame:
-    import pyarrow.parquet as pq
-
+def read_modis(paths: Sequence[Path]) -> pd.DataFrame:
     words = ["satellite", "daynight", "country"]
     table = pq.read_table(list(paths), read_dictionary=words).drop(["instrument", "version"])
     rows = table.to_pandas(date_as_object=False)
@@ -105,8 +106,10 @@ def _outside(rows: pd.DataFrame, boxes: pd.DataFrame) -> pd.DataFrame:
     day = schema.days(rows).astype("datetime64[D]")
     kept = np.ones(len(rows), bool)
     for box in boxes.to_dict("records"):
-        at = np.flatnonzero((longitude >= box["west"]) & (longitude <= box["east"]))
-        at = at[(latitude[at] >= box["south"]) & (latitude[at] <= box["north"])]
+        at = np.flatnonzero(
+            (longitude >= box["west"] - _MARGIN) & (longitude <= box["east"] + _MARGIN)
+        )
+        at = at[(latitude[at] >= box["south"] - _MARGIN) & (latitude[at] <= box["north"] + _MARGIN)]
         first, last = np.datetime64(box["first_day"]), np.datetime64(box["last_day"])
         kept[at[(day[at] >= first) & (day[at] <= last)]] = False
     return rows[kept].reset_index(drop=True)

@@ -10,10 +10,11 @@ import shapely
 from scipy.spatial import KDTree
 
 from firesift.core import schema
-from firesift.core.cells import Ints
+from firesift.core.cells import Floats, Ints
 from firesift.core.coverage import Coverage, DayRange
 from firesift.features.history import Withheld
-from firesift.features.inputs import Surroundings, model_inputs
+from firesift.features.inputs import GROUND_INPUTS, Surroundings, model_inputs
+from firesift.features.points import pairs_within
 from firesift.features.sea import is_open_sea
 from firesift.features.thinning import random_gaps, with_empty_cells
 from firesift.features.world import World
@@ -25,6 +26,7 @@ from firesift.models.verdicts import NO_CLASS
 _log = logging.getLogger(__name__)
 # The year before serves as history and as the first year of the atlas.
 _FIRST_YEAR = 2017
+_FIRST_SAMPLED_YEAR = 2015
 _SHARE_WITHOUT_HISTORY = 0.4
 _ROW_COLUMNS = ["acquired_at", "longitude", "latitude", "instrument", "country"]
 _VIIRS_OVERLAY_ROUNDS = 14
@@ -114,7 +116,7 @@ def _sample_examples(
     """
     rows = archives.sample
     classes = labels.sample_classes(rows, world.lists)
-    in_years = rows["acquired_at"].dt.year.between(_FIRST_YEAR, LAST_YEAR).to_numpy()
+    in_years = rows["acquired_at"].dt.year.between(_FIRST_SAMPLED_YEAR, LAST_YEAR).to_numpy()
     kept = in_years & (classes != NO_CLASS) & rows["frp"].notna().to_numpy()
     rows, classes = rows[kept].reset_index(drop=True), classes[kept]
 
@@ -134,11 +136,34 @@ def _sample_examples(
         lender[borrows] = lenders[np.asarray(alike)[np.arange(len(alike)), drawn]]
 
     own = model_inputs(rows, rows[:0], [], {}, world=world)
-    own = own[["bright_ti4", "frp", "open_sea", "near_shore", *world.describe(rows[:1]).columns]]
+    own = own[["bright_ti4", "frp", *GROUND_INPUTS, *world.describe(rows[:1]).columns]]
+    crowding = {
+        scale: np.where(classes == schema.FIRE, 1, _flares_within(km, rows, world) ** power)
+        for scale, km, power in (("area", 2.5, 1), ("district", 10, 0.8))
+    }
     inputs, thinned = (
-        each.iloc[lender].reset_index(drop=True).assign(**own)
+        _crowded(each.iloc[lender].reset_index(drop=True).assign(**own), crowding)
         for each in (viirs.inputs, viirs.thinned)
     )
     country = viirs.rows["country"].to_numpy()[lender]
     described = rows.assign(country=country)[_ROW_COLUMNS].assign(origin="sample")
     return Examples(described, inputs, thinned, classes, np.zeros(len(rows), bool), {})
+
+
+def _flares_within(km: float, rows: pd.DataFrame, world: World) -> Floats:
+    """How many flares the survey of each row's own year has around it. It is at least 1."""
+    flares = world.lists.flares
+    pairs = pairs_within(km, schema.coordinates(rows), schema.coordinates(flares))
+    year = rows["acquired_at"].dt.year.to_numpy()
+    same_year = pairs[flares["year"].to_numpy()[pairs.point] == year[pairs.row]]
+    return np.maximum(same_year.total(np.ones(len(flares))), 1)
+
+
+def _crowded(inputs: pd.DataFrame, crowding: dict[str, Floats]) -> pd.DataFrame:
+    """Enlarge the clusters in an oil field, since the rows that lent them are of lone sites."""
+    factors = {"area": crowding["area"], "district": np.maximum(*crowding.values())}
+    for scale, factor in factors.items():
+        for name in ("overpass_pixels", "overpass_frp", "day_pixels", "day_frp"):
+            inputs[f"{scale}_{name}"] = (inputs[f"{scale}_{name}"] * factor).astype(np.float32)
+    share = inputs["site_day_pixels"] / inputs["district_day_pixels"]
+    return inputs.assign(site_of_district_pixels=share)

@@ -81,12 +81,14 @@ def mended_classes(rows: pd.DataFrame, past: pd.DataFrame, lists: PublishedLists
         & np.isinf(flare_km)
     )
     beside_site = np.isfinite(flare_km) | (area.shares[:, _STATIC] > 0.3)
+    # Cane fields and dumps burn by day in many months, and MODIS can't tell them from a plant.
+    by_day_only = is_modis & (site.shares[:, _NIGHT] <= 0.3)
     in_doubt = (
         at_flare
         | (beside_site & is_night)
         | (site.shares[:, _STATIC] > 0.3)
         | (area.shares[:, _VOLCANO] > 0.1)
-        | ((site.days >= 8) & (site.months >= 5))
+        | ((site.days >= 8) & (site.months >= 5) & ~by_day_only)
     )
     one_off = (nasa == schema.STATIC_LAND) & (area.days < 3) & np.isinf(flare_km)
     one_off |= (nasa == schema.VOLCANO) & (area.months < 2) & ~is_lava & ~is_night

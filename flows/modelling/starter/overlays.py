@@ -1,4 +1,4 @@
-"""Lay real fires over real sites. Archives hold few such cases, and NASA labels them as the site."""
+"""Lay real fires over real sites. Archives hold few such cases, and label them as the site."""
 
 import numpy as np
 import pandas as pd

@@ -1,0 +1,161 @@
+"""What the starter, the rules and other models make of the atlas and the lists."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pytest
+
+from benchmarks.beside_plants import Aegean, boeotia_at_basra, share_with_event
+from firesift.core.coverage import coverage_of_file
+from firesift.core.errors import InputError
+from firesift.features.inputs import model_inputs
+from firesift.features.world import World
+from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
+from firesift.models.card import Calibration, Extent
+from firesift.models.serving import STARTER_FOLDER, Model
+from tests.support import daily, detections, firms_text, read_layer, watched
+from tests.world import published
+
+STARTER = Model.load(STARTER_FOLDER)
+NO_LISTS = published()
+FLARE = published([(22.1, 39.5, year) for year in range(2017, 2023)])
+VOLCANO = published(volcanoes=[("Cone", 22.1, 39.527)])
+WEAK = {"bright_ti4": 310, "bright_ti5": 288, "frp": 1.5}
+LAVA = {
+    "satellite": "Aqua",
+    "confidence": 100,
+    "bright_ti4": 400,
+    "frp": 300,
+    "scan": 1,
+    "track": 1,
+}
+
+
+@dataclass(frozen=True)
+class Fixed(Model):
+    """It gives every row one probability of fire, and thinks that all else is a volcano."""
+
+    says: float = 0
+
+    def p_fire(self, inputs):
+        return np.full(len(inputs), self.says)
+
+    def _volcano_or_static(self, inputs):
+        return np.ones(len(inputs), int)
+
+
+def fixed(p_fire, **card):
+    return Fixed(STARTER.with_card(calibration=Calibration(), **card).card, {}, says=p_fire)
+
+
+def answers(changes, lists=NO_LISTS, model=STARTER, coverage=None):
+    rows = detections(*changes)
+    world = World(read_atlas(STARTER_ATLAS), lists)
+    inputs = model_inputs(rows, rows, coverage or coverage_of_file(rows), {}, world=world)
+    return model.answer(inputs, rows=rows)
+
+
+def last(*args, **options):
+    return answers(*args, **options).iloc[-1]
+
+
+def test_a_surveyed_flare_is_known_at_first_sight():
+    assert last([WEAK])["class"] == "vegetation_fire"
+    answer = last([WEAK], FLARE)
+    assert answer[["class", "site_kind", "usual"]].tolist() == ["static_land", "flare", True]
+    assert answer["reason"] == "gas flare, surveyed 2017-2022"
+
+
+def test_a_steel_works_is_known_from_the_atlas_alone():
+    answer = last([WEAK | {"longitude": 17.205, "latitude": 40.505}])  # Taranto
+    assert answer[["class", "site_kind"]].tolist() == ["static_land", "industry"]
+    assert answer["reason"] == "persistent site in the atlas"
+
+
+def test_new_heat_on_a_volcano_is_a_fire_to_review_until_it_lasts():
+    days = [
+        row for n in range(3) for row in daily("2025-08-14", 20, latitude=39.5 + n / 150, **LAVA)
+    ]
+    for model in (STARTER, fixed(0.01)):
+        first, *_, final = answers(days, VOLCANO, model).iloc[:20].to_dict("records")
+        assert (first["class"], first["review"]) == ("vegetation_fire", True)
+        assert first["reason"] == "fire or new lava, 3 km from Cone"
+        assert (final["class"], final["reason"]) == ("volcano", "lava, 3 km from Cone")
+        assert (final["site_kind"], final["site_name"]) == ("volcano", "Cone")
+
+
+def test_nothing_is_a_volcano_far_from_any():
+    assert last(daily("2025-08-14", 20, **LAVA), model=fixed(0.01))["class"] == "static_land"
+
+
+@pytest.mark.parametrize("coverage", [None, [watched("2022-01-01", "2025-12-31")]])
+def test_a_peat_fire_of_two_months_is_never_dismissed_unseen(coverage):
+    found = answers(daily("2025-08-14", 61, **WEAK), coverage=coverage)
+    assert ((found["class"] == "vegetation_fire") | found["review"]).all()
+    assert not found["usual"].any()
+
+
+def test_unexplained_heat_is_dismissed_only_by_a_sure_model():
+    assert last([WEAK], model=fixed(0.3))["class"] == "vegetation_fire"
+    assert last([WEAK], FLARE, fixed(0.3))["class"] == "static_land"
+    assert last([WEAK], model=fixed(0.1))[["class", "review"]].tolist() == ["static_land", True]
+
+
+@pytest.mark.parametrize(("label", "expected"), [(0, "vegetation_fire"), (2, "static_land")])
+def test_so_is_heat_where_fields_have_burnt_before(label, expected):
+    rows = daily("2025-08-14", 12, step=60, daynight="D", type=label)
+    assert last(rows, model=fixed(0.3))["class"] == expected
+
+
+def test_a_surge_at_a_site_is_a_fire_whatever_the_model_says():
+    surge = [{"latitude": 39.5 + n / 1000, "frp": 40} for n in range(10, -1, -1)]
+    answer = last(daily("2025-08-13", 100, step=2, **WEAK) + surge, model=fixed(0.01))
+    assert answer[["class", "review", "usual"]].tolist() == ["vegetation_fire", True, False]
+
+
+def test_a_platform_in_the_caspian_is_offshore():
+    assert last([WEAK | {"longitude": 51.2, "latitude": 40.05}])["class"] == "offshore"
+
+
+def test_a_cluster_just_off_an_outdated_shoreline_is_a_fire_unless_a_flare_is_there():
+    rows = [{"longitude": 23.2 + n / 250, "latitude": 39.66} for n in range(3)]
+    assert last(rows[:1])["class"] == "offshore"
+    assert last(rows)[["class", "review"]].tolist() == ["vegetation_fire", True]
+    answer = last(rows, published([(23.205, 39.66, 2022)]))
+    assert answer[["class", "site_kind"]].tolist() == ["offshore", "offshore"]
+
+
+def test_a_model_of_one_region_leaves_the_rest_of_the_world_to_the_starter():
+    home = Extent(box=(20, 35, 26, 42), first_day=date.min, last_day=date.max, rows=1)
+    sees_fire = fixed(0.99, id="trees-1", knows=[], learnt_from=[home])
+    sees_none = fixed(0.01, id="trees-2", knows=[], learnt_from=[home])
+    assert last([WEAK], FLARE, sees_fire)["class"] == "static_land"
+    assert last([WEAK], FLARE, sees_fire.with_card(knows=["flares"]))["class"] == "vegetation_fire"
+    found = answers([{}, {"longitude": 25, "latitude": -12}], model=sees_none)
+    assert found["class"].tolist() == ["static_land", "vegetation_fire"]
+
+
+def test_real_fires_beside_plants_and_flares_are_told_of(data, monkeypatch):
+    monkeypatch.setattr("benchmarks.beside_plants.FIRES", 10)
+    aegean = Aegean(data, NO_LISTS)
+    assert share_with_event(aegean, 8, 15, 0.5).mean() >= 0.9
+    assert boeotia_at_basra(aegean, data) >= 0.99
+
+
+def test_an_atlas_of_ones_own_is_built_and_used(firesift, tmp_path, monkeypatch):
+    archive, day, atlas, layer = (tmp_path / n for n in ("a.csv", "d.csv", "a.npz", "l.geojson"))
+    archive.write_text(firms_text(*daily("2024-12-31", 150, step=2, type=2, **WEAK)))
+    day.write_text(firms_text(WEAK, WEAK | {"longitude": 17.205, "latitude": 40.505}))
+    firesift("atlas", archive, "--out", atlas)
+    monkeypatch.setenv("FIRESIFT_ATLAS", str(atlas))
+    firesift("score", day, "--out", layer)
+    assert set(read_layer(layer)["reason"]) == {"persistent site in the atlas"}
+
+
+def test_a_file_that_is_no_atlas_gets_one_clear_message(tmp_path):
+    path = tmp_path / "atlas.npz"
+    for content in (b"", b"text", STARTER_ATLAS.read_bytes()[:5000]):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="is no atlas"):
+            read_atlas(path)
