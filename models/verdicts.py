@@ -21,10 +21,11 @@ Mask = NDArray[np.bool_]
 NO_CLASS = -1
 
 _FIRE_FROM = 0.5
+_FIRE_FROM_ON_FAINT_RECORD = 0.1
 _UNSURE_FROM = 0.2
 _UNSURE_TO = 0.8
 # Heat on fewer earlier days may be the start of a wildfire as well as of an eruption.
-_FEWEST_DAYS_OF_LAVA = 3
+_FEWEST_DAYS_OF_LAVA = 5
 # This close to a volcano, any new heat may be lava.
 _VOLCANO_SLOPES_KM = 12
 _FEWEST_PIXELS_ON_NEW_LAND = 2
@@ -102,8 +103,12 @@ def predict_by_rules(
     p_fire = p_fire.round(_P_FIRE_DECIMALS)
 
     # Where fire is the likelier story, heat is dismissed only if the model is sure.
-    expects_fire = (_is_unexplained(inputs, places) | _has_burnt_before(inputs, places)) & ~is_lava
-    is_fire = p_fire >= np.where(expects_fire, _UNSURE_FROM, _FIRE_FROM)
+    fire_from = np.select(
+        [is_lava, _is_faint_record(inputs, places), _is_unexplained(inputs, places)],
+        [_FIRE_FROM, _FIRE_FROM_ON_FAINT_RECORD, _UNSURE_FROM],
+        _FIRE_FROM,
+    )
+    is_fire = p_fire >= fire_from
     classes = np.where(is_fire, schema.FIRE, not_fire)
     return Prediction(pd.Categorical.from_codes(classes, class_names(schema.CLASSES)), p_fire)
 
@@ -138,11 +143,12 @@ def decide(
         maybe_lava=is_fire & inputs["volcano_name"].notna().to_numpy() & (on_slopes | unsure),
     )
     review = unsure | findings.surge_at_site | findings.maybe_lava
-    review |= is_fire & (places.site | places.at_sea)
+    at_fringe = at_fringe_of_site(inputs)
+    review |= is_fire & (places.site | places.at_sea | at_fringe | (p_fire < _UNSURE_FROM))
     # With no known site to account for it, dismissed heat may be a fire that stays in one place.
     review |= ~is_fire & places.young & (~places.at_sea | places.near_shore)
 
-    at_or_beside_site = (places.site & ~places.young) | at_fringe_of_site(inputs)
+    at_or_beside_site = (places.site & ~places.young) | at_fringe
     has_company = inputs["area_day_pixels"].to_numpy() > 1
     # At a site, only a fire that the model is sure of makes an event.
     stands_out = is_spreading | ((p_fire > _UNSURE_TO) & has_company)
@@ -198,11 +204,14 @@ def _is_unexplained(inputs: pd.DataFrame, places: Places) -> Mask:
     return np.asarray(places.young & ~little_fuel & ~near_a_site)
 
 
-def _has_burnt_before(inputs: pd.DataFrame, places: Places) -> Mask:
-    """Heat at a place whose earlier heat came by day, and which NASA mostly labelled as fire."""
+def _is_faint_record(inputs: pd.DataFrame, places: Places) -> Mask:
+    """MODIS heat at no known site, or where NASA mostly labelled fires.
+
+    Its wide pixels can't tell a field that is burnt again and again from a small plant.
+    """
     static_share = inputs["site_static_share"].fillna(inputs["atlas_static_share"])
-    by_day = ~(inputs["site_night_share"] > 0.5)
-    return np.asarray((static_share < 0.5) & by_day & ~places.listed_flare)
+    no_plant = ~places.site | (static_share < 0.5)
+    return np.asarray((inputs["modis"] > 0) & no_plant & ~places.listed_flare)
 
 
 def _maybe_on_new_land(inputs: pd.DataFrame, places: Places) -> Mask:

@@ -28,7 +28,6 @@ _CLOSED_AFTER = 3
 
 _FRINGE_SHARE_OF_DAYS = 1 / 7
 _FRINGE_FEWEST_DAYS = 5
-_FRINGE_FEWEST_DAYS_OLD = 30
 _FRINGE_MOST_MEGAWATTS = 5
 
 
@@ -69,7 +68,7 @@ def at_fringe_of_site(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     """Weak pixels in an area that has long been hot every week or so: the edge of a plant."""
     often_hot = inputs["area_rate_365d"] >= _FRINGE_SHARE_OF_DAYS
     enough_days = inputs["area_days_365d"] >= _FRINGE_FEWEST_DAYS
-    long_hot = inputs["area_age"] >= _FRINGE_FEWEST_DAYS_OLD
+    long_hot = (inputs["area_age"] > _YOUNG_DAYS) | (inputs["atlas_days_near"] >= 1)
     weak = inputs["frp"] < _FRINGE_MOST_MEGAWATTS
     return np.asarray(often_hot & enough_days & long_hot & weak)
 

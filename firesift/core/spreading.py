@@ -23,10 +23,13 @@ class Surge:
 _WIDE = Surge(pixels=8, megawatts=150, times_usual_pixels=3, times_usual_power=5)
 _FIERCE = Surge(pixels=3, megawatts=200, times_usual_pixels=1, times_usual_power=20)
 _CLUSTER_PIXELS = 5
+# Within 20 km and a day. The busiest oil fields show some 80 pixels and 550 MW.
+_VAST_PIXELS = 100
+_VAST_MEGAWATTS = 2000
 
 
 def spreading(inputs: pd.DataFrame) -> NDArray[np.bool_]:
-    """Detections in a wide or fierce surge of heat. Never true of a place with no known past."""
+    """Detections in a wide or fierce surge of heat. With no known past, it must be vast."""
     pixels = np.maximum(inputs["area_day_pixels"], inputs["area_fresh_pixels"] / FRESH_DAYS)
     power = np.fmax(inputs["area_day_frp"], inputs["area_fresh_frp_a_day"])
     usual_pixels = inputs["area_usual_pixels_a_day"]
@@ -36,7 +39,12 @@ def spreading(inputs: pd.DataFrame) -> NDArray[np.bool_]:
         least_pixels = np.maximum(usual_pixels * surge.times_usual_pixels, surge.pixels)
         least_power = np.maximum(usual_power * surge.times_usual_power, surge.megawatts)
         found |= np.asarray((pixels >= least_pixels) & (power >= least_power))
-    return found
+    is_vast = (
+        (inputs["district_day_pixels"] >= _VAST_PIXELS)
+        & (inputs["district_day_frp"] >= _VAST_MEGAWATTS)
+        & (pixels >= _WIDE.pixels)
+    )
+    return found | np.asarray(is_vast & usual_pixels.isna())
 
 
 def may_be_spreading(inputs: pd.DataFrame) -> NDArray[np.bool_]:

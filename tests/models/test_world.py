@@ -103,8 +103,8 @@ def test_unexplained_heat_is_dismissed_only_by_a_sure_model():
 
 
 @pytest.mark.parametrize(("label", "expected"), [(0, "vegetation_fire"), (2, "static_land")])
-def test_so_is_heat_where_fields_have_burnt_before(label, expected):
-    rows = daily("2025-08-14", 12, step=60, daynight="D", type=label)
+def test_so_is_modis_heat_where_fields_have_burnt_before(label, expected):
+    rows = daily("2025-08-14", 15, step=60, satellite="Aqua", type=label)
     assert last(rows, model=fixed(0.3))["class"] == expected
 
 
@@ -119,10 +119,10 @@ def test_a_platform_in_the_caspian_is_offshore():
 
 
 def test_a_cluster_just_off_an_outdated_shoreline_is_a_fire_unless_a_flare_is_there():
-    rows = [{"longitude": 23.2 + n / 250, "latitude": 39.66} for n in range(3)]
+    rows = [{"longitude": 23.0 + n / 250, "latitude": 39.66} for n in range(3)]
     assert last(rows[:1])["class"] == "offshore"
     assert last(rows)[["class", "review"]].tolist() == ["vegetation_fire", True]
-    answer = last(rows, published([(23.205, 39.66, 2022)]))
+    answer = last(rows, published([(23.005, 39.66, 2022)]))
     assert answer[["class", "site_kind"]].tolist() == ["offshore", "offshore"]
 
 
