@@ -111,7 +111,7 @@ class Atlas:
     def _look_up(self, years: Ints, at: tuple[Floats, Floats]) -> dict[str, Floats]:
         records = self.records[self.records["year"] <= years[-1]]
         watched = self.watched[self.watched["year"] <= years[-1]]
-        inputs = {}
+        inputs: dict[str, Floats] = {}
         if (watched["source"] != SAMPLE).any():
             places = [
                 _faded(records[records["source"] == source], watched, source, years)
@@ -144,11 +144,11 @@ def _faded(records: pd.DataFrame, watched: pd.DataFrame, source: int, years: Int
     tile, year = tile_of_place[place], np.searchsorted(years, records["year"])
     weight = weights[tile, year] / weights.sum(axis=1)[tile]
     means = {name: np.bincount(place, records[name] * weight, len(cells)) for name in _FADED}
-    if source == VIIRS:
-        means["days"] = means["days"] / _VIIRS_DAYS_PER_MODIS_DAY
     quiet_years = np.full(len(cells), len(years))
     np.minimum.at(quiet_years, place, watched_since[tile, year])
     places = pd.DataFrame({"cell": cells, "quiet_years": quiet_years, **means})
+    if source == VIIRS:
+        places["days"] /= _VIIRS_DAYS_PER_MODIS_DAY
     return places[quiet_years < _FORGOTTEN_AFTER_YEARS]
 
 

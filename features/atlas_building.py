@@ -41,7 +41,8 @@ def build_atlas(parts: Iterable[pd.DataFrame]) -> Atlas:
     month = counts["day"].to_numpy().astype("datetime64[D]").astype("datetime64[M]").astype(int)
     counts = counts.assign(year=1970 + month // 12, month=month % 12)
     records, watched = [Atlas.empty().records], [Atlas.empty().watched]
-    for (source, year), of_year in counts.groupby(["source", "year"]):
+    for _, of_year in counts.groupby(["source", "year"]):
+        source, year = of_year["source"].iloc[0], of_year["year"].iloc[0]
         tiles = atlas.TILES.cells(*atlas.centres(atlas.CELLS, of_year["cell"].to_numpy()))
         watched.append(pd.DataFrame({"source": source, "tile": np.unique(tiles), "year": year}))
         records.append(_records(of_year).assign(source=source, year=year))

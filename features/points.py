@@ -27,7 +27,7 @@ class Pairs:
     def within(self, km: float) -> "Pairs":
         return self[self.km <= km]
 
-    def total(self, of_point: Floats) -> Floats:
+    def total(self, of_point: NDArray[np.number]) -> Floats:
         """For each row, the sum of a value over its points."""
         return np.bincount(self.row, of_point[self.point], self.row_count).astype(np.float64)
 

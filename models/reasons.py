@@ -82,9 +82,8 @@ def _first_that_applies(*candidates: _Reason) -> "pd.Categorical[str]":
     for position, reason in enumerate(candidates):
         rows = np.flatnonzero(chosen == position)
         counts = np.broadcast_to(reason.count, chosen.shape)[rows]
-        name_of_row, names = np.zeros(len(rows), np.intp), pd.Index([""])
-        if reason.name is not None:
-            name_of_row, names = reason.name.iloc[rows].factorize()
+        named = np.zeros(len(rows)) if reason.name is None else reason.name.iloc[rows]
+        name_of_row, names = pd.factorize(named)
         # Each distinct text is written once, since rows number millions and texts hundreds.
         key_of_row, keys = pd.factorize(counts * len(names) + name_of_row)
         codes[rows] = len(texts) + key_of_row

@@ -205,13 +205,14 @@ def _is_unexplained(inputs: pd.DataFrame, places: Places) -> Mask:
 
 
 def _is_faint_record(inputs: pd.DataFrame, places: Places) -> Mask:
-    """MODIS heat at no known site, or where NASA mostly labelled fires.
+    """MODIS heat at no known plant or steady flare, or where NASA mostly labelled fires.
 
     Its wide pixels can't tell a field that is burnt again and again from a small plant.
     """
     static_share = inputs["site_static_share"].fillna(inputs["atlas_static_share"])
-    no_plant = ~places.site | (static_share < 0.5)
-    return np.asarray((inputs["modis"] > 0) & no_plant & ~places.listed_flare)
+    no_plant = ~(places.atlas_site | places.established) | (static_share < 0.5)
+    steady_flare = places.listed_flare & (inputs["flare_recent_share"] == 1)
+    return np.asarray((inputs["modis"] > 0) & no_plant & ~steady_flare)
 
 
 def _maybe_on_new_land(inputs: pd.DataFrame, places: Places) -> Mask:

@@ -44,7 +44,7 @@ def spreading(inputs: pd.DataFrame) -> NDArray[np.bool_]:
         & (inputs["district_day_frp"] >= _VAST_MEGAWATTS)
         & (pixels >= _WIDE.pixels)
     )
-    return found | np.asarray(is_vast & usual_pixels.isna())
+    return np.asarray(found | (is_vast & usual_pixels.isna()))
 
 
 def may_be_spreading(inputs: pd.DataFrame) -> NDArray[np.bool_]:

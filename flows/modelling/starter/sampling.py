@@ -57,4 +57,5 @@ def neighbours(rows: pd.DataFrame, archive: pd.DataFrame) -> pd.DataFrame:
     around = grid.neighbourhoods(*schema.coordinates(rows))
     days = schema.days(rows)[:, None]
     asked = distinct(np.concatenate([cell_days(around, days), cell_days(around, days - 1)]))
-    return archive[same_place | (asked.get_indexer(cell_days(grid.cells(*at), day)) >= 0)]
+    same_days = asked.get_indexer(cell_days(grid.cells(*at), day)) >= 0
+    return archive[np.asarray(same_place | same_days)]
