@@ -216,9 +216,11 @@ def _is_faint_record(inputs: pd.DataFrame, places: Places) -> Mask:
 
 
 def _maybe_on_new_land(inputs: pd.DataFrame, places: Places) -> Mask:
-    """A new cluster just off the shoreline, which can be kilometres out of date."""
+    """New heat just off the shoreline, which can be kilometres out of date."""
     in_cluster = inputs["district_day_pixels"].to_numpy() >= _FEWEST_PIXELS_ON_NEW_LAND
+    # A lone pixel by night is likelier a ship or a rig, and FIRMS gives glint low confidence.
+    clear_by_day = (inputs["night"] == 0) & (inputs["confidence"] > 0)
     is_new = places.young & (inputs["site_days_365d"].to_numpy() < _FEWEST_DAYS_OF_A_PLATFORM)
     # A platform's flame is also seen, fainter, in pixels some way off.
     beside_site = (inputs["flare_km"] < 2.5) | (inputs["atlas_sample_km"] < 2.5)
-    return np.asarray(places.near_shore & in_cluster & is_new & ~beside_site)
+    return np.asarray(places.near_shore & (in_cluster | clear_by_day) & is_new & ~beside_site)

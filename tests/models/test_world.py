@@ -121,6 +121,8 @@ def test_a_platform_in_the_caspian_is_offshore():
 def test_a_cluster_just_off_an_outdated_shoreline_is_a_fire_unless_a_flare_is_there():
     rows = [{"longitude": 23.0 + n / 250, "latitude": 39.66} for n in range(3)]
     assert last(rows[:1])["class"] == "offshore"
+    assert last([rows[0] | {"daynight": "D"}])["class"] == "vegetation_fire"
+    assert last([rows[0] | {"daynight": "D", "confidence": "l"}])["class"] == "offshore"
     assert last(rows)[["class", "review"]].tolist() == ["vegetation_fire", True]
     answer = last(rows, published([(23.005, 39.66, 2022)]))
     assert answer[["class", "site_kind"]].tolist() == ["offshore", "offshore"]
