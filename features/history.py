@@ -5,7 +5,7 @@ the satellites. Neither grows when a satellite joins, nor shrinks when one of se
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -115,7 +115,14 @@ def site_history(
     if len(past) > 2 * len(rows):
         close = past[Nearby(*schema.coordinates(rows), _CLOSE_KM).holds(*schema.coordinates(past))]
 
+    @cache
+    def without_a_past() -> dict[str, Floats]:
+        """A file of one day has none, and its inputs are then the same at every scale."""
+        return _Counts(np.zeros_like(day), day, withheld).inputs(seen)
+
     def at_scale(grid: Grid | PixelGrid, reached: pd.DataFrame) -> dict[str, Floats]:
+        if reached.empty:
+            return without_a_past()
         cells = grid.cells(*schema.coordinates(rows))
         counts, asked = _Counts(cells, day, withheld), distinct(cells)
         for _, part in reached.groupby("satellite", observed=True):

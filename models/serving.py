@@ -29,7 +29,7 @@ from firesift.models.verdicts import (
 STARTER_FOLDER = Path(__file__).parent / "starter"
 C = TypeVar("C", bound=BaseModel)
 _CARD = "card.json"
-_ROWS_PER_RUN = 4096
+_ROWS_PER_RUN = 1024
 _IMAGES_PER_RUN = 32
 # From tile references, or nulls, to a batch of images.
 Images = Callable[[Sequence[object]], NDArray[np.float32]]
@@ -129,11 +129,12 @@ class Model:
     def _run(self, graph: str, inputs: pd.DataFrame) -> NDArray[np.float32]:
         """The mean probabilities of all graphs whose names start with `graph`."""
         sessions = [each for name, each in self._sessions.items() if name.startswith(graph)]
-        table = np.ascontiguousarray(inputs[self.card.inputs], np.float32)
+        table = inputs[self.card.inputs].to_numpy(np.float32)
         size = _IMAGES_PER_RUN if self.images else _ROWS_PER_RUN
         outputs = []
         for start in range(0, len(table), size):
-            feed = {"table": table[start : start + size]}
+            # Turning columns into rows is far quicker for a batch that fits the processor's cache.
+            feed = {"table": np.ascontiguousarray(table[start : start + size])}
             if self.images:
                 feed["image"] = self.images(inputs["ndvi_tile"].iloc[start : start + size].tolist())
             votes = [each.run(["probabilities"], feed)[0] for each in sessions]
