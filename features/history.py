@@ -108,7 +108,7 @@ def site_history(
     """The inputs that describe each row's place, from the days before the row's own."""
     day = schema.days(rows)
     past = past[schema.days(past) < day.max()]
-    seen = withheld.by_period(watched.before(day[:, None] - AGES))
+    seen = withheld.by_period(watched.at_ages(AGES))
     inputs = {f"watched_{age}d": _within_age(seen, age) for age in (30, 365, HISTORY_DAYS)}
     # Narrowing the past first pays only where it is much larger than the rows.
     close = past

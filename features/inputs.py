@@ -107,7 +107,9 @@ def _ground(rows: pd.DataFrame) -> dict[str, Floats]:
     """Sea or land, and the main cover within some kilometres, from the built-in maps."""
     at = schema.coordinates(rows)
     at_sea, cover = is_open_sea(*at), coarse_cover(*at)
-    flags = {"open_sea": at_sea, "near_shore": at_sea & ~is_far_offshore(*at)}
+    near_shore = np.zeros(len(rows), bool)
+    near_shore[at_sea] = ~is_far_offshore(at[0][at_sea], at[1][at_sea])
+    flags = {"open_sea": at_sea, "near_shore": near_shore}
     flags |= {name: cover == code for name, code in _COVERS.items()}
     return {name: flag.astype(float) for name, flag in flags.items()}
 

@@ -23,6 +23,7 @@ class WatchedDays:
     def __init__(self, rows: pd.DataFrame, coverage: Sequence[Coverage], reach_days: int) -> None:
         day = schema.days(rows)
         self._first = int(day.min()) - reach_days
+        self._day = day - self._first
         areas = {area: n for n, area in enumerate(dict.fromkeys(c.area for c in coverage))}
         day_count = int(day.max()) + 1 - self._first
         watched = np.zeros((2, len(areas), day_count), np.float32)
@@ -38,10 +39,13 @@ class WatchedDays:
         totals = (memberships @ watched > 0).cumsum(axis=2, dtype=np.int32)
         self._totals = np.pad(totals, ((0, 0), (0, 0), (1, 0)))
 
-    def before(self, days: Ints) -> Ints:
-        """The number of watched days before each of `days`, which has a row for each detection."""
-        chosen = self._instrument[:, None], self._group[:, None]
-        return np.asarray(self._totals[*chosen, np.maximum(days - self._first, 0)], np.int64)
+    def at_ages(self, ages: Ints) -> Ints:
+        """For each detection, a row with the number of days watched until each of `ages` ago."""
+        # Most detections share their instrument, their areas and their day with many others.
+        flat = np.ravel_multi_index((self._instrument, self._group, self._day), self._totals.shape)
+        kind, distinct = pd.factorize(flat)
+        instrument, group, day = np.unravel_index(distinct[:, None], self._totals.shape)
+        return np.asarray(self._totals[instrument, group, np.maximum(day - ages, 0)][kind])
 
 
 def _area_memberships(rows: pd.DataFrame, areas: list[BaseGeometry]) -> tuple[Ints, Ints]:

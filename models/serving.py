@@ -133,7 +133,6 @@ class Model:
         size = _IMAGES_PER_RUN if self.images else _ROWS_PER_RUN
         outputs = []
         for start in range(0, len(table), size):
-            # Turning columns into rows is far quicker for a batch that fits the processor's cache.
             feed = {"table": np.ascontiguousarray(table[start : start + size])}
             if self.images:
                 feed["image"] = self.images(inputs["ndvi_tile"].iloc[start : start + size].tolist())

@@ -56,3 +56,5 @@ def main() -> None:
     except FiresiftError as error:
         output.warn(error, "Error")
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python searches all those objects once more as it exits
