@@ -29,7 +29,7 @@ from firesift.models.verdicts import (
 STARTER_FOLDER = Path(__file__).parent / "starter"
 C = TypeVar("C", bound=BaseModel)
 _CARD = "card.json"
-_ROWS_PER_RUN = 1024
+_ROWS_PER_RUN = 2048
 _IMAGES_PER_RUN = 32
 # From tile references, or nulls, to a batch of images.
 Images = Callable[[Sequence[object]], NDArray[np.float32]]
@@ -129,11 +129,13 @@ class Model:
     def _run(self, graph: str, inputs: pd.DataFrame) -> NDArray[np.float32]:
         """The mean probabilities of all graphs whose names start with `graph`."""
         sessions = [each for name, each in self._sessions.items() if name.startswith(graph)]
-        table = inputs[self.card.inputs].to_numpy(np.float32)
+        # A copy of the whole table would take as long as the trees do.
+        columns = [inputs[name].to_numpy(np.float32) for name in self.card.inputs]
         size = _IMAGES_PER_RUN if self.images else _ROWS_PER_RUN
         outputs = []
-        for start in range(0, len(table), size):
-            feed = {"table": np.ascontiguousarray(table[start : start + size])}
+        for start in range(0, len(inputs), size):
+            batch = np.stack([column[start : start + size] for column in columns])
+            feed = {"table": np.ascontiguousarray(batch.T)}
             if self.images:
                 feed["image"] = self.images(inputs["ndvi_tile"].iloc[start : start + size].tolist())
             votes = [each.run(["probabilities"], feed)[0] for each in sessions]
