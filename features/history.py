@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import Floats, Grid, Ints, PixelGrid
+from firesift.core.spreading import FRESH_DAYS
 from firesift.features.grid import (
     FRP_UNITS_PER_MEGAWATT,
     Nearby,
@@ -28,8 +29,6 @@ from firesift.features.observation import WatchedDays
 HISTORY_DAYS = 1095
 # Standard processing, which alone has labels, arrives two to five months late.
 LABEL_DELAY_DAYS = 150
-# The last days, whose heat may be that of a fire that is still burning.
-FRESH_DAYS = 3
 # Ages in days that bound the periods counted: the last days, then months, then quarters.
 AGES = np.array(
     [0, FRESH_DAYS, 7, 14, *range(30, 331, 30), 365, *range(455, 1006, 91), HISTORY_DAYS]

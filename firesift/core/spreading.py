@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from firesift.features.history import FRESH_DAYS
+# The last days, whose heat may be that of a fire that is still burning.
+FRESH_DAYS = 3
 
 
 @dataclass(frozen=True)
