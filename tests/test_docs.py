@@ -15,8 +15,8 @@ from scripts.write_reference import DOCS, PAGES
 from tests.support import read_layer, run_command
 
 MANUAL = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
-# These take minutes, run until stopped or need a cluster, and have tests of their own.
-ELSEWHERE = ("danger train fires.csv$", "s3://", "^photos ")
+# These take minutes, run until stopped or need a cluster or a download, and have tests of their own.
+ELSEWHERE = ("danger train fires.csv$", "s3://", "^photos ", "^atlas ")
 
 
 def blocks(page, language):
