@@ -15,7 +15,7 @@ from scripts.write_reference import DOCS, PAGES
 from tests.support import read_layer, run_command
 
 MANUAL = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
-# These take minutes, run until stopped or need a cluster or a download, and have tests of their own.
+# These take minutes, run until stopped, or need a cluster or a file. They have tests of their own.
 ELSEWHERE = ("danger train fires.csv$", "s3://", "^photos ", "^atlas ")
 
 
