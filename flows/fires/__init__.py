@@ -1,0 +1,1 @@
+"""The record of fires, and what people read and decide about them."""
