@@ -1,0 +1,61 @@
+"""The tables of the record of fires. Users know a fire as an event, and its id as `event_id`."""
+
+from firesift.core import schema
+
+# A fire that was seen within this time is burning.
+ACTIVE_HOURS = 36
+LINK_KM = 2.0
+# Cloud and smoke can hide a fire for days.
+LINK_DAYS = 3
+
+BURNING, NO_LONGER_SEEN, DISMISSED = "burning", "no_longer_seen", "dismissed"
+
+_TIME = schema.DTYPES["acquired_at"]
+
+# One row a fire.
+FIRE_TYPES = {
+    "id": "str",
+    "first_seen": _TIME,
+    "last_seen": _TIME,
+    "active": "bool",
+    "status": "str",
+    "detections": "int64",
+    "area_km2": "float64",
+    # In the last 24 hours.
+    "growth_km2": "float64",
+    "peak_frp": "float64",
+    # In the newest overpass.
+    "frp": "float64",
+    # The bearing that it moves towards, or null if it stays in place.
+    "direction": "float64",
+    "speed_km_a_day": "float64",
+    "p_fire": "float64",
+    "review": "bool",
+    "agricultural": "bool",
+    "land_cover": "str",
+    "site_id": "str",
+    "longitude": "float64",
+    "latitude": "float64",
+    # The ids of the fires that have become part of it, with commas between.
+    "merged": "str",
+    "geometry": "object",
+}
+
+# One row for a fire and an overpass.
+OVERPASS_TYPES = {
+    "id": "str",
+    "event_id": "str",
+    "acquired_at": _TIME,
+    "satellite": "str",
+    "detections": "int64",
+    "frp": "float64",
+    # Of the perimeter.
+    "area_km2": "float64",
+    # The centre of this overpass's pixels.
+    "longitude": "float64",
+    "latitude": "float64",
+    # The perimeter so far.
+    "geometry": "object",
+    # The footprints of this overpass's pixels.
+    "front": "object",
+}
