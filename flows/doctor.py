@@ -3,7 +3,7 @@
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -11,7 +11,10 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 from urllib.parse import urlsplit
 
+import pandas as pd
+
 from firesift.connectors.files.user_labels import read_corrections, read_known_sites
+from firesift.connectors.files.user_places import read_areas, read_assets
 from firesift.connectors.firms.client import Firms
 from firesift.connectors.services import countries, notify
 from firesift.connectors.services.open_meteo import OverQuotaError
@@ -99,6 +102,10 @@ def _own_checks(workspace: Workspace) -> Iterator[Check]:
     if sites := settings.known_sites:
         fix = "Mend the file, or check the setting known_sites."
         yield Check("known sites", lambda: f"{len(read_known_sites(sites)):,} read", fix)
+    for setting, read in (("areas", read_areas), ("assets", read_assets)):
+        for path in getattr(settings, setting):
+            fix = f"Mend the file, or check the settings {setting} and name_columns."
+            yield Check(setting, partial(_names, partial(read, path, settings.name_columns)), fix)
     if corrections := settings.corrections:
         fix = "Mend the file, or check the setting corrections."
         yield Check("corrections", lambda: f"{len(read_corrections(corrections)):,} read", fix)
@@ -156,6 +163,11 @@ def _region(workspace: Workspace, text: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         keeper = workspace if workspace.exists() else Workspace(scratch, workspace.settings)
         return find_region(keeper, text).name
+
+
+def _names(read: Callable[[], pd.DataFrame]) -> str:
+    names = read()["name"].unique()
+    return f"{len(names):,} read, such as {', '.join(map(repr, names[:3]))}"
 
 
 def _alerts(settings: Settings) -> str:

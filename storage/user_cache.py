@@ -1,9 +1,9 @@
-"""The user's cache folder, which all workspaces share: the published lists, raw and parsed."""
+"""The user's cache folder, which all workspaces share: published lists, and parsed copies."""
 
 import tempfile
 import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -24,9 +24,25 @@ _PARSED_FORMAT = 2
 _KEEP_PARSED_SECONDS = 180 * 24 * 3600
 
 
+def cache_root(settings: Settings) -> Path:
+    return settings.cache_folder or user_cache_path("firesift", appauthor=False)
+
+
+def cached_table(folder: Path, source: Path, parse: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    """A file's parsed table. A copy that is damaged or can't be written only costs time."""
+    key = repr((_PARSED_FORMAT, source.name, source.stat().st_size))
+    copy = folder / f"{digest(key)}.parquet"
+    with suppress(OSError, ValueError):
+        return pd.read_parquet(copy, page_checksum_verification=True)
+    table = parse()
+    with suppress(OSError, WorkspaceError), replacing(copy) as file:
+        table.to_parquet(file, index=False, write_page_checksum=True)
+    return table
+
+
 class ListCache:
     def __init__(self, settings: Settings) -> None:
-        root = settings.cache_folder or user_cache_path("firesift", appauthor=False)
+        root = cache_root(settings)
         if settings.simulated:
             root = root / "simulated"
         # The files as they were published.

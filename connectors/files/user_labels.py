@@ -27,11 +27,17 @@ _CLASSES = {name: code for code, name in enumerate(schema.CLASSES)} | {
 }
 _SUMMARY = r"(?i)\s*((grand|sub)[ -]?)?(totals?|sum|average|mean|count)\W*"
 _ID = re.compile(r"(\w+)-(20\d{10})-(\d{1,7})([NS])-(\d{1,8})([EW])", re.IGNORECASE)
+FIRE_ID = r"20\d{6}-[0-9a-f]{8}"
 _SATELLITES = {name.lower(): name for name in schema.INSTRUMENTS}
 
 
-def _class_codes(words: pd.Series) -> pd.Series:
-    return cells.each_distinct(words, lambda word: _CLASSES.get(column_name(word)), np.float64)
+def read_shapes(path: Path) -> gpd.GeoDataFrame:
+    """Read a vector file, or a table of points, in WGS 84. It may be empty."""
+    if path.suffix.lower() in (".csv", ".txt", ".tsv"):
+        table = _points_of_text(path)
+    else:
+        table = read_vector(path, may_be_empty=True)
+    return table.reset_index(drop=True)
 
 
 def read_known_sites(path: Path) -> pd.DataFrame:
@@ -40,11 +46,7 @@ def read_known_sites(path: Path) -> pd.DataFrame:
     The file's own `name` and `class` columns are optional. A row whose class is a fire,
     or is not understood, is left out.
     """
-    if path.suffix.lower() in (".csv", ".txt", ".tsv"):
-        table = _points_of_text(path)
-    else:
-        table = read_vector(path, may_be_empty=True)
-    table = table.reset_index(drop=True)
+    table = read_shapes(path)
     fields = pd.DataFrame(table.drop(columns=table.geometry.name)).rename(columns=column_name)
     fields = fields.loc[:, ~fields.columns.duplicated()].astype("str")
     code = _site_codes(path, fields).dropna()
@@ -102,13 +104,16 @@ def _degrees_of_id(digits: pd.Series, letter: pd.Series, negative: str) -> pd.Se
     return degrees.mask(letter.str.upper() == negative, -degrees)
 
 
-def read_corrections(path: Path) -> pd.DataFrame:
-    """Read a user's corrections: each `id`, its satellite, time and place, and the right `code`."""
-    table = read_table_file(path, {"id", "class"})
-    code = _class_codes(table.cells["class"])
-    parts = table.cells["id"].str.strip().str.extract(f"(?i)^{_ID.pattern}$")
+def class_code(word: str) -> int | None:
+    """The class that a correction names, or None if the word is not understood."""
+    return _CLASSES.get(column_name(word))
+
+
+def parse_detection_ids(ids: pd.Series) -> pd.DataFrame:
+    """The satellite, time and place in each id, in any letter case. Other text gives nulls."""
+    parts = ids.str.strip().str.extract(f"(?i)^{_ID.pattern}$")
     satellite, minute, latitude, north_south, longitude, east_west = (parts[n] for n in parts)
-    rows = pd.DataFrame(
+    return pd.DataFrame(
         {
             "satellite": satellite.str.lower().map(_SATELLITES).astype(schema.DTYPES["satellite"]),
             "acquired_at": pd.to_datetime(minute, format="%Y%m%d%H%M", utc=True, errors="coerce"),
@@ -116,7 +121,21 @@ def read_corrections(path: Path) -> pd.DataFrame:
             "longitude": _degrees_of_id(longitude, east_west, negative="W"),
         }
     )
-    cause = f"it needs an id from a layer, and one of {', '.join(schema.CLASSES)}"
-    rows = rows[usable(table, rows.notna().all(axis=1) & code.notna(), cause)]
-    rows = rows.assign(id=schema.detection_ids(rows), code=code[rows.index].astype(int))
+
+
+def read_corrections(path: Path) -> pd.DataFrame:
+    """Read a user's corrections: each `id`, its satellite, time and place, and the right `code`.
+
+    A row that names a whole fire has no satellite, time or place.
+    """
+    table = read_table_file(path, {"id", "class"})
+    code = cells.each_distinct(table.cells["class"], class_code, np.float64)
+    rows = parse_detection_ids(table.cells["id"])
+    is_detection = rows.notna().all(axis=1)
+    ids = table.cells["id"].str.strip().str.lower()
+    is_fire = ids.str.fullmatch(FIRE_ID).astype(bool)
+    ids[is_detection] = schema.detection_ids(rows[is_detection])
+    cause = f"it needs an id from a layer or an alert, and one of {', '.join(schema.CLASSES)}"
+    good = usable(table, (is_detection | is_fire) & code.notna(), cause)
+    rows = rows[good].assign(id=ids[good], code=code[good].astype(int))
     return rows.drop_duplicates("id", keep="last").reset_index(drop=True)

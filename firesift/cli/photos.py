@@ -25,7 +25,7 @@ class Kind(StrEnum):
 
 
 def _require_extra() -> None:
-    if not all(map(find_spec, ("av", "imagehash", "pi_heif", "transformers", "tzfpy"))):
+    if not all(map(find_spec, ("av", "imagehash", "pi_heif", "transformers"))):
         raise InputError("Photos need more libraries. Install firesift with its extra: [photos]")
 
 

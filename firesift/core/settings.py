@@ -93,6 +93,27 @@ class Settings(BaseSettings):
         description="The path of a CSV file of corrected detections, each with its `id` and its "
         "right `class`.",
     )
+    areas: Annotated[tuple[Path, ...], NoDecode] = Field(
+        (),
+        description="The paths of vector files of your own areas, such as prefectures. Give "
+        "several as a list, or separated by `;`.",
+    )
+    assets: Annotated[tuple[Path, ...], NoDecode] = Field(
+        (),
+        description="The paths of vector or CSV files of what fires may threaten, such as "
+        "villages and power lines. Give several as a list, or separated by `;`.",
+    )
+    asset_km: float = Field(
+        5,
+        gt=0,
+        le=100,
+        description="An asset within this distance of a fire's perimeter, in km, is near it.",
+    )
+    name_columns: Annotated[tuple[str, ...], NoDecode] = Field(
+        (),
+        description="The columns that hold the names in files of `areas` and `assets`, where "
+        "firesift can't tell. Give several as a list, or separated by `;`.",
+    )
     camera_zone: ZoneInfo | None = Field(
         None,
         description="The time zone of cameras' clocks, such as `UTC`. By default, the zone of "
@@ -360,6 +381,13 @@ class Settings(BaseSettings):
             raise ValueError("give a time zone such as UTC or Europe/Athens")
         return zone
 
+    @field_validator("areas", "assets", "name_columns", mode="before")
+    @classmethod
+    def _split_list(cls, given: object) -> object:
+        if isinstance(given, Path):
+            return [given]
+        return _separated(given) if isinstance(given, str) else given
+
     @field_validator("lists", "cache_folder")
     @classmethod
     def _expand_home(cls, folder: Path | None) -> Path | None:
@@ -421,6 +449,10 @@ class Settings(BaseSettings):
         return env_settings, init_settings  # the file's values are passed in
 
 
+def _separated(text: str) -> list[str]:
+    return [part.strip() for part in text.split(";") if part.strip()]
+
+
 def _host(url: str) -> str:
     """An address's host. Open-Meteo's hosts for paying customers count as its public ones."""
     try:
@@ -459,6 +491,13 @@ def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield key.lower().replace("-", "_").removeprefix(ENV_PREFIX.lower()), value
 
 
+def _path_from(file: Path, text: str) -> Path:
+    """A path in a settings file starts from that file's folder."""
+    # Unlike pathlib's, this one doesn't raise on an unknown user.
+    path = os.path.expanduser(text.strip().replace("\\", "/"))  # noqa: PTH111
+    return Path(file.parent if isinstance(file, Path) else "") / path
+
+
 def _file_values(file: Path) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, value in _entries(_read_toml(file)):
@@ -469,15 +508,16 @@ def _file_values(file: Path) -> dict[str, Any]:
         is_path = Settings.model_fields[name].annotation == Path | None
         # In double quotes, the \n of "data\new.csv" is a line break.
         texts = value if isinstance(value, list) else [value]
-        may_be_path = is_path or name in ("region", "terrain_source")
+        may_be_path = is_path or name in ("region", "terrain_source", "areas", "assets")
         if may_be_path and any(re.search(r"[\x00-\x1f]", str(text)) for text in texts):
             raise InputError(f"{file}, {name}: a backslash was taken for an escape. {_BACKSLASHES}")
         if value == "" and Settings.model_fields[name].default is None:
             value = None
         elif is_path and isinstance(value, str):
-            # Unlike pathlib's, this one doesn't raise on an unknown user.
-            path = os.path.expanduser(value.strip().replace("\\", "/"))  # noqa: PTH111
-            value = Path(file.parent if isinstance(file, Path) else "") / path
+            value = _path_from(file, value)
+        elif name in ("areas", "assets") and all(isinstance(text, str) for text in texts):
+            paths = _separated(value) if isinstance(value, str) else texts
+            value = [_path_from(file, path) for path in paths]
         values[name] = value
     return values
 

@@ -1,0 +1,53 @@
+"""Distances in kilometres between shapes in degrees, such as fires and power lines."""
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+
+from firesift.core.cells import KM_PER_DEGREE, Floats
+
+Shapes = NDArray[np.object_]
+# Shapes in one band of latitude share a flat map. At 70°, that is right to 0.6%.
+_BAND_DEGREES = 0.25
+
+
+def shapes_within(km: float, shapes: Shapes, targets: Shapes) -> pd.DataFrame:
+    """Each pair at most `km` apart, edge to edge: the positions `shape` and `target`, and `km`."""
+    parts, target = _repeated_across_antimeridian(targets)
+    bounds = shapely.bounds(shapes)
+    latitude = np.nan_to_num((bounds[:, 1] + bounds[:, 3]) / 2)
+    band = np.round(latitude / _BAND_DEGREES) * _BAND_DEGREES
+    narrowing = np.maximum(np.cos(np.radians(band)), 1e-3)
+    reach = km / KM_PER_DEGREE / narrowing
+    shape, part = shapely.STRtree(parts).query(shapes, "dwithin", distance=reach)
+    distance = np.empty(len(shape))
+    for factor in np.unique(narrowing[shape]):
+        pairs = np.flatnonzero(narrowing[shape] == factor)
+        km_per_degree = np.array([factor, 1]) * KM_PER_DEGREE
+        distance[pairs] = shapely.distance(
+            _scaled(shapes, shape[pairs], km_per_degree), _scaled(parts, part[pairs], km_per_degree)
+        )
+    found = pd.DataFrame({"shape": shape, "target": target[part], "km": distance})
+    found = found[found["km"] <= km].sort_values("km", kind="stable")
+    return found.drop_duplicates(["shape", "target"], ignore_index=True)
+
+
+def _scaled(shapes: Shapes, chosen: NDArray[np.intp], factors: Floats) -> Shapes:
+    distinct, position = np.unique(chosen, return_inverse=True)
+    scaled: Shapes = shapely.transform(shapes[distinct], lambda points: points * factors)
+    return scaled[position]
+
+
+def _repeated_across_antimeridian(shapes: Shapes) -> tuple[Shapes, NDArray[np.intp]]:
+    """The shapes' parts and whose each is, with those near 180° once more on its other side."""
+    parts, owner = shapely.get_parts(shapes, return_index=True)
+    bounds = shapely.bounds(parts)
+    in_west, in_east = bounds[:, 0] < -170, bounds[:, 2] > 170
+    turn = np.array([360, 0])
+    turned_east = shapely.transform(parts[in_west], lambda points: points + turn)
+    turned_west = shapely.transform(parts[in_east], lambda points: points - turn)
+    return (
+        np.concatenate([parts, turned_east, turned_west]),
+        np.concatenate([owner, owner[in_west], owner[in_east]]),
+    )
