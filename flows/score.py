@@ -59,7 +59,7 @@ def score(
     user_files: UserFiles | None = None,
 ) -> pd.DataFrame:
     """The rows in order of time, with the model's answers. `observed` is what their file saw."""
-    user_files = user_files or UserFiles(workspace.settings)
+    user_files = user_files or UserFiles(workspace)
     if rows.empty:
         classes = pd.CategoricalDtype(class_names(model.card.recipe.outputs))
         answers_types = {"class": classes, "usual": "bool", "site_kind": "str", "site_name": "str"}

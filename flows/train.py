@@ -51,7 +51,7 @@ def labelled_examples(
     is_paper = recipe.preset == "paper"
     users = None
     if workspace and not is_paper:
-        users = UserFiles(workspace.settings).labels(past)
+        users = UserFiles(workspace).labels(past)
     labelled = past["type"].notna().to_numpy()
     if users is not None:
         labelled = labelled | users.is_corrected | users.at_known_site

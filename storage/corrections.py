@@ -31,8 +31,8 @@ class Decision(BaseModel):
     new_class: Literal["vegetation_fire", "volcano", "static_land", "offshore"]
     # An undo lists the numbers of the decisions that it takes back, and has no detections.
     undoes: list[int] = []
-    # Whether it stands for a row of the user's corrections file, and holds only while that does.
-    from_file: bool = False
+    # The id in the user's corrections file, if the decision stands for a row that came or went.
+    file_id: str | None = None
     detections: list[CorrectedDetection] = []
 
 

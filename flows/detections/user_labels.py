@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.errors import InputError
-from firesift.core.settings import Settings
+from firesift.flows.fires.corrections import corrected_detections
 from firesift.models.verdicts import NO_CLASS, UserLabels
 from firesift.storage import last_good
 from firesift.storage.damage import Notices
@@ -49,22 +49,25 @@ def _read_or_last_good(workspace: Workspace, setting: str, path: Path) -> pd.Dat
 
 
 class UserFiles:
-    """The files that the settings `known_sites` and `corrections` name. Either may be unset."""
+    """The files that `known_sites` and `corrections` name, and what `firesift correct` recorded."""
 
-    def __init__(
-        self, settings: Settings, read: Callable[[str, Path], pd.DataFrame] = _read
-    ) -> None:
+    def __init__(self, workspace: Workspace, is_night: bool = False) -> None:
+        settings = workspace.settings
+        read: Callable[[str, Path], pd.DataFrame] = _read
+        if is_night:
+            read = partial(_read_or_last_good, workspace)
         self._sites = pd.DataFrame()
-        self._corrections = pd.DataFrame()
         if settings.known_sites:
             self._sites = read("known_sites", settings.known_sites)
+        in_file = pd.DataFrame()
         if settings.corrections:
-            self._corrections = read("corrections", settings.corrections)
+            in_file = read("corrections", settings.corrections)
+        self._corrections = corrected_detections(workspace, in_file, keep=is_night)
 
     @classmethod
     def for_night(cls, workspace: Workspace) -> "UserFiles":
         """A file that can't be used gives way to its last good copy, or to none, with a notice."""
-        return cls(workspace.settings, partial(_read_or_last_good, workspace))
+        return cls(workspace, is_night=True)
 
     @property
     def digest(self) -> str:

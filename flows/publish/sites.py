@@ -31,7 +31,7 @@ def _build(snapshot: Snapshot) -> pd.DataFrame:
         rows.assign(site_id=recorded_ids(record, rows)), record, pd.Timestamp(now)
     )
     user_files = (
-        UserFiles.for_night(workspace) if snapshot.is_stored else UserFiles(workspace.settings)
+        UserFiles.for_night(workspace) if snapshot.is_stored else UserFiles(workspace)
     )
     return sites.assign(name=user_files.sites_at(sites)["name"].astype("str").fillna(sites["name"]))
 
