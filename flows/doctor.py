@@ -4,27 +4,25 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.pool import ThreadPool
-from urllib.parse import urlsplit
 
 import pandas as pd
 
 from firesift.connectors.files.user_labels import read_corrections, read_known_sites
 from firesift.connectors.files.user_places import read_areas, read_assets
 from firesift.connectors.firms.client import Firms
-from firesift.connectors.services import countries, notify
+from firesift.connectors.services import countries
 from firesift.connectors.services.open_meteo import OverQuotaError
 from firesift.connectors.services.probes import probe_weather
 from firesift.core.errors import FiresiftError, InputError, OfflineError, RefusedKeyError
 from firesift.core.health import Check, network_advice
 from firesift.core.settings import Settings
 from firesift.features import fwi
-from firesift.flows.alerting.delivery import addresses
 from firesift.flows.alerting.failures import cause_of
+from firesift.flows.alerting.health import alert_checks, is_web_address
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.detections.regions import find_region
 from firesift.flows.lists.health import list_checks
@@ -109,9 +107,7 @@ def _own_checks(workspace: Workspace) -> Iterator[Check]:
     if corrections := settings.corrections:
         fix = "Mend the file, or check the setting corrections."
         yield Check("corrections", lambda: f"{len(read_corrections(corrections)):,} read", fix)
-    if settings.alert_urls:
-        fix = "Write each of alert_urls as Apprise documents it, with spaces between them."
-        yield Check("alerts", partial(_alerts, settings), fix)
+    yield from alert_checks(workspace)
     if settings.heartbeat:
         fix = "Set heartbeat to an address that starts with https:// or http://."
         yield Check("heartbeat", partial(_heartbeat, settings.heartbeat.get_secret_value()), fix)
@@ -170,19 +166,10 @@ def _names(read: Callable[[], pd.DataFrame]) -> str:
     return f"{len(names):,} read, such as {', '.join(map(repr, names[:3]))}"
 
 
-def _alerts(settings: Settings) -> str:
-    listed = addresses(settings)
-    if bad := [str(n) for n, each in enumerate(listed, start=1) if not notify.is_address(each)]:
-        raise InputError(f"Apprise can't use address {' or '.join(bad)} of alert_urls")
-    return f"{len(listed)} well formed; nothing was sent"
-
-
 def _heartbeat(address: str) -> str:
-    with suppress(ValueError):
-        parts = urlsplit(address)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return "well formed; it was not called"
-    raise InputError("it is no web address")
+    if not is_web_address(address):
+        raise InputError("it is no web address")
+    return "well formed; it was not called"
 
 
 def _firms(settings: Settings) -> str:

@@ -6,14 +6,35 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from firesift.core.alerts import Severity
 from firesift.core.errors import WorkspaceError
 from firesift.storage.damage import Notices, read_or_set_aside
 from firesift.storage.files import digest, read_shaped, write_json
 from firesift.storage.workspace import Workspace
 
-__all__ = ["Message", "Outbox", "digest"]
+__all__ = ["EVERYTHING", "MACHINES", "Audience", "Message", "Outbox", "Subscription", "digest"]
+# The names of the audiences of the settings `alert_urls` and `geojson_urls`.
+EVERYTHING = "everything"
+MACHINES = "machines"
 # A pending message is stored twice, so that either file can be rebuilt from the other.
 _PENDING_FOLDERS = ("pending", "copies")
+
+
+@dataclass(frozen=True)
+class Subscription:
+    """News of one area, or with None of anywhere, from this severity up."""
+
+    area: str | None = None
+    severity: Severity = "info"
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Addresses that ask for the same news. `recipients` holds their digests."""
+
+    name: str
+    subscriptions: list[Subscription]
+    recipients: list[str]
 
 
 @dataclass(frozen=True)
@@ -28,10 +49,13 @@ class Message:
     delivered: list[str] = field(default_factory=list)
     # A file's path from the workspace's root.
     attachment: str | None = None
-    # Digests of the addresses it is for. None stands for all that are configured.
+    # Digests of the addresses it is for. None stands for all of its audience.
     recipients: list[str] | None = None
     # Since when it waits only for recipients that are no longer configured.
     stranded_since: str | None = None
+    severity: Severity = "info"
+    # Only an address of this audience may stand in for a recipient that was removed.
+    audience: str = EVERYTHING
 
     def __post_init__(self) -> None:
         for moment in (self.created, self.stranded_since):
@@ -108,14 +132,17 @@ class Outbox:
         for folder in _PENDING_FOLDERS:
             (self._folder / folder / _file_name(message)).unlink(missing_ok=True)
 
-    def last_recipients(self) -> list[str]:
-        """The digests of the addresses that were last configured."""
-        read = partial(read_shaped, shape=list[str])
-        return read_or_set_aside(self._workspace, self._recipients_file, read) or []
+    def last_audiences(self) -> list[Audience]:
+        """The audiences that were last configured."""
+        read = partial(read_shaped, shape=list[Audience] | list[str])
+        stored = read_or_set_aside(self._workspace, self._recipients_file, read) or []
+        if stored and isinstance(stored[0], str):  # as written before there were audiences
+            return [Audience(EVERYTHING, [Subscription()], stored)]
+        return stored
 
-    def remember_recipients(self, digests: list[str]) -> None:
-        if digests != self.last_recipients():
-            write_json(self._recipients_file, digests)
+    def remember_audiences(self, audiences: list[Audience]) -> None:
+        if audiences != self.last_audiences():
+            write_json(self._recipients_file, [asdict(each) for each in audiences])
 
     @property
     def _recipients_file(self) -> Path:

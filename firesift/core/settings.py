@@ -19,6 +19,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from firesift.core.alerts import Recipient
 from firesift.core.errors import InputError, OfflineError
 
 ENV_PREFIX = "FIRESIFT_"
@@ -60,6 +61,16 @@ class Settings(BaseSettings):
     )
     alert_urls: SecretStr | None = Field(
         None, description="The Apprise addresses that alerts are sent to, separated by spaces."
+    )
+    recipients: tuple[Recipient, ...] = Field(
+        (),
+        description="[Recipients](alerts.md#recipients) who get only some alerts, each with its "
+        "Apprise `urls`, its `areas` and its least `severity`. As a variable, a JSON list.",
+    )
+    geojson_urls: SecretStr | None = Field(
+        None,
+        description="The web addresses to which fires with news are [posted as GeoJSON]"
+        "(alerts.md#geojson-for-machines), separated by spaces.",
     )
     alert_area_km2: float = Field(
         10,
@@ -394,10 +405,15 @@ class Settings(BaseSettings):
         # Unlike pathlib's, this one doesn't raise on an unknown user.
         return Path(os.path.expanduser(folder)) if folder else None  # noqa: PTH111
 
-    @field_validator("alert_urls", mode="before")
+    @field_validator("alert_urls", "geojson_urls", mode="before")
     @classmethod
     def _join_addresses(cls, listed: object) -> object:
         return " ".join(map(str, listed)) if isinstance(listed, list) else listed
+
+    @field_validator("recipients", mode="before")
+    @classmethod
+    def _list_recipients(cls, given: object) -> object:
+        return [given] if isinstance(given, dict) else given
 
     @field_validator("danger_limits")
     @classmethod
@@ -432,6 +448,7 @@ class Settings(BaseSettings):
         changes: dict[str, object] = {
             name: None for name, value in self if isinstance(value, SecretStr)
         }
+        changes["recipients"] = ()
         changes |= {name: value.resolve() for name, value in self if isinstance(value, Path)}
         if self.terrain_source not in ("stac", "earth-engine"):
             changes["terrain_source"] = str(Path(self.terrain_source).expanduser().resolve())
@@ -532,4 +549,8 @@ def load_settings(file: Path) -> Settings:
     name = str(first["loc"][0])
     variable = ENV_PREFIX + name.upper()
     origin = variable if os.environ.get(variable) else f"{file}, {name}"
+    if name == "recipients" and len(first["loc"]) > 1:
+        origin += f", entry {int(first['loc'][1]) + 1}"
+        # A key that is no plain word may be a misplaced address.
+        origin += "".join(f", {key}" for key in first["loc"][2:] if str(key).isidentifier())
     raise InputError(f"{origin}: {first['msg'].removeprefix('Value error, ')}")

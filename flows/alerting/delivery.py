@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -11,10 +11,11 @@ from functools import partial
 
 from firesift.connectors.services import notify
 from firesift.connectors.services.background import in_background
+from firesift.core.alerts import Severity, severity_rank
 from firesift.core.errors import WorkspaceError
 from firesift.core.settings import Settings
-from firesift.storage.files import digest
-from firesift.storage.outbox import Message, Outbox
+from firesift.flows.alerting.routing import Address, addresses, audiences, configured_audiences
+from firesift.storage.outbox import MACHINES, Message, Outbox
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -29,25 +30,18 @@ _WAIT_FOR_REMOVED = timedelta(days=1)
 PLACE_LINK = "https://www.openstreetmap.org/?mlat={latitude}&mlon={longitude}"
 
 
-def message(key: str, title: str, body: str, now: datetime | None = None) -> Message:
-    return Message(
-        key, " ".join(title.split()), body, (now or datetime.now(UTC)).isoformat(timespec="seconds")
-    )
-
-
-def addresses(settings: Settings) -> list[str]:
-    return settings.alert_urls.get_secret_value().split() if settings.alert_urls else []
-
-
-def _addresses_by_digest(settings: Settings) -> dict[str, str]:
-    return {digest(address): address for address in addresses(settings)}
+def message(
+    key: str, title: str, body: str, now: datetime | None = None, severity: Severity = "info"
+) -> Message:
+    created = (now or datetime.now(UTC)).isoformat(timespec="seconds")
+    return Message(key, " ".join(title.split()), body, created, severity=severity)
 
 
 def queue(workspace: Workspace, messages: Iterable[Message]) -> None:
-    """A message that names no recipients is for the configured addresses, or else the last ones."""
+    """A message that names no recipients is for `alert_urls`, as it is or as it was last set."""
     outbox = Outbox(workspace)
     with workspace.lock("alerts", seconds=_LOCK_WAIT_SECONDS):
-        everyone = list(_addresses_by_digest(workspace.settings)) or outbox.last_recipients()
+        everyone = audiences(workspace)[0].recipients
         for each in messages:
             outbox.add(replace(each, recipients=everyone) if each.recipients is None else each)
 
@@ -59,7 +53,7 @@ def deliver(workspace: Workspace, skip_silent: bool = False) -> list[str]:
     """
     if not skip_silent:
         _silent.clear()
-    outbox, configured = Outbox(workspace), _addresses_by_digest(workspace.settings).keys()
+    outbox, configured = Outbox(workspace), addresses(workspace.settings)
 
     def record(each: Message) -> None:
         with suppress(WorkspaceError, OSError):  # on a full disk, the rest must still go out
@@ -71,12 +65,12 @@ def deliver(workspace: Workspace, skip_silent: bool = False) -> list[str]:
             for each in tried:
                 _settle(outbox, each, configured)
             if configured:
-                outbox.remember_recipients(list(configured))
+                outbox.remember_audiences(configured_audiences(workspace.settings))
     if not configured and any(each.recipients != [] for each in tried):
         return ["Alerts are waiting for a run that has alert_urls."]
     return [
-        f"Address {number} of alert_urls failed. Its alerts are kept for the next run."
-        for number, name in enumerate(configured, start=1)
+        f"{address.label} failed. Its alerts are kept for the next run."
+        for name, address in configured.items()
         if any(name in _owed(each, configured) for each in tried)
     ]
 
@@ -110,22 +104,25 @@ def send_directly(
 ) -> bool:
     """Send without the outbox, and say whether each configured recipient has each message."""
     tried = _send(settings, messages, attachments, record=lambda _: None)
-    return not any(_owed(each, _addresses_by_digest(settings).keys()) for each in tried)
+    return not any(_owed(each, addresses(settings)) for each in tried)
 
 
-def _owed(each: Message, configured: Set[str]) -> set[str]:
+def _audience(each: Message, configured: Mapping[str, Address]) -> set[str]:
+    return {name for name, address in configured.items() if address.audience == each.audience}
+
+
+def _owed(each: Message, configured: Mapping[str, Address]) -> set[str]:
     """The configured addresses that a message must still go to."""
-    if each.recipients is not None:
-        waiting = set(each.recipients) - set(each.delivered)
-        if waiting <= configured:
-            return waiting
-    # It names no recipients, or one of them may have been replaced by any of these.
-    return set(configured) - set(each.delivered)
+    waiting = set(each.recipients or []) - set(each.delivered)
+    if each.recipients is not None and waiting <= configured.keys():
+        return waiting
+    # It names no recipients, or one was removed and may have been replaced by any of its audience.
+    return (waiting & configured.keys() | _audience(each, configured)) - set(each.delivered)
 
 
-def _settle(outbox: Outbox, each: Message, configured: Set[str]) -> None:
+def _settle(outbox: Outbox, each: Message, configured: Mapping[str, Address]) -> None:
     """Close a message that is done."""
-    recipients = set(configured if each.recipients is None else each.recipients)
+    recipients = set(_audience(each, configured) if each.recipients is None else each.recipients)
     if not configured:
         if each.recipients is not None and recipients <= set(each.delivered):
             outbox.close(each)
@@ -151,23 +148,34 @@ def _send(
     record: Callable[[Message], None],
 ) -> list[Message]:
     """Send to all addresses at once, fires first and then the newest. Gives what became of each."""
-    urls = _addresses_by_digest(settings)
-    newest_first = list(reversed(oldest_first))
+    configured = addresses(settings)
+    newest_first = sorted(
+        reversed(oldest_first),
+        key=lambda each: (each.created, severity_rank(each.severity)),
+        reverse=True,
+    )
     in_order = sorted(newest_first, key=lambda each: each.is_for_operator)
     updated = {each.key: each for each in in_order}
     updating = threading.Lock()
     deadline = time.monotonic() + _SECONDS_PER_DELIVERY
 
+    def send_one(address: Address, each: Message, seconds: float) -> bool:
+        url = address.url.get_secret_value()
+        if address.audience == MACHINES:
+            return notify.post_geojson(settings, url, each.body, seconds)
+        return notify.send(url, each.title, each.body, attachments(each), seconds, each.severity)
+
     def send_to(name: str) -> None:
         failures, patience = 0, notify.patience_seconds(settings)
-        for each in in_order:
-            if name in _silent or name not in _owed(each, urls.keys()):
+        # A program keeps what it was sent last, which must therefore be the newest.
+        for each in oldest_first if configured[name].audience == MACHINES else in_order:
+            if name in _silent or name not in _owed(each, configured):
                 continue
             started = time.monotonic()
             seconds = min(patience, deadline - started)
             if seconds <= 0 or failures == _FAILURES_PER_ADDRESS:
                 return
-            if notify.send(urls[name], each.title, each.body, attachments(each), seconds):
+            if send_one(configured[name], each, seconds):
                 with updating:
                     delivered = [*updated[each.key].delivered, name]
                     updated[each.key] = replace(each, delivered=delivered)
@@ -178,7 +186,7 @@ def _send(
                 if patience <= 0:
                     _silent.add(name)
 
-    for sender in [in_background(partial(send_to, name)) for name in urls]:
+    for sender in [in_background(partial(send_to, name)) for name in configured]:
         sender.result()
     for each in in_order:
         reached = len(updated[each.key].delivered) - len(each.delivered)

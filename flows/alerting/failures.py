@@ -38,7 +38,7 @@ def _failure_message(what: str, error: Exception, now: datetime) -> Message:
         if word.isalpha() or word.startswith("HTTP ")
     ]
     key = f"failed {what} {now.date()} {digest(' '.join(words))}"
-    return delivery.message(key, f"firesift: the {what} failed", cause, now)
+    return delivery.message(key, f"firesift: the {what} failed", cause, now, "warning")
 
 
 @contextmanager

@@ -1,82 +1,215 @@
-"""Which fires are worth a message, and what it says."""
+"""Tell people what is news of a region's fires, and note what they were told."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, time, timedelta
-from typing import Any
+from datetime import datetime, timedelta
 
 import pandas as pd
+import shapely
 
-from firesift.core.settings import Settings
-from firesift.flows.alerting.delivery import PLACE_LINK, message, queue
+from firesift.core.coverage import DayRange
+from firesift.core.region import Region
+from firesift.flows.alerting import delivery
+from firesift.flows.alerting.compose import Composer
+from firesift.flows.alerting.facts import Facts, areas_by_id, merged_ids
+from firesift.flows.alerting.news import Change, Fire, News, as_told, most_told, news_of
+from firesift.flows.alerting.routing import Router, addressed
+from firesift.flows.alerting.sites import site_news, unusual_sites
+from firesift.flows.alerting.upgrade import told_by_regions
+from firesift.flows.alerting.wording import Item, one_line
 from firesift.flows.danger.layer import with_danger
-from firesift.flows.detections.selection import Selection
-from firesift.flows.detections.tracking import track
-from firesift.storage.outbox import Message
-from firesift.storage.publication import Publication
+from firesift.flows.fires.places import with_places
+from firesift.flows.fires.record import FireRecord
+from firesift.storage.outbox import MACHINES, Message
+from firesift.storage.told import KEPT_FOR, Pace, ToldStore
+from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
-_DIGEST_LINES = 20
 # After a long stop, fires that ended before this go in the layers and raise nothing.
 _OLD_NEWS = timedelta(days=3)
+_MESSAGES_PER_RUN = 10
+# This leaves room for summaries, which a service may split, and for a word to the operator.
+_SINGLES_PER_RUN = 6
+# The regions of one run, and their follow-ups, share its messages.
+_ONE_RUN = timedelta(minutes=30)
+_BETWEEN_DIGESTS_OF_SPECKS = timedelta(hours=6)
+# With no new detection, only time makes news. A busy region looks for that less often.
+_BUSY_DETECTIONS = 20_000
+_BETWEEN_IDLE_LOOKS = timedelta(hours=3)
+_NOTE_LENGTH = 500
 
 
-def track_and_queue(
-    publication: Publication, night: Selection, scored: pd.DataFrame, danger: pd.DataFrame | None
-) -> tuple[pd.DataFrame, int]:
-    """Track the events and queue their messages. The result is the events, and how many are new."""
-    workspace, now, state = night.workspace, night.now, publication.state
-    start = datetime.combine(night.days.first, time(), UTC)
-    earlier = None if publication.is_replay else state.table("events")
-    outlines = None if publication.is_replay else state.table("outlines")
-    tracked = track(earlier, scored, start, now, outlines)
-    tracked = replace(tracked, events=with_danger(tracked.events, danger, workspace.settings))
+def announce(
+    workspace: Workspace,
+    region: Region,
+    record: FireRecord,
+    scored: pd.DataFrame,
+    now: datetime,
+    previous_run: datetime | None,
+    danger: pd.DataFrame | None,
+    changed: bool,
+) -> int:
+    """Queue the messages about a region's fires, and give the number of new fires told."""
     latest = timedelta(hours=workspace.settings.latest_hours)
-    since = max((publication.previous or now) - latest, now - _OLD_NEWS)
-    new = tracked.untold("listed", since)
-    _log.info("Fires tracked: %d. New: %d", len(tracked.events), len(new))
-    if not publication.is_replay:
-        large = tracked.untold("alerted", since)
-        large = large[is_large(large, workspace.settings)]
+    since = max((previous_run or now) - latest, now - _OLD_NEWS)
+    with workspace.lock("told"):
+        store = ToldStore(workspace)
+        pace = store.pace()
+        is_idle = not changed and len(scored) > _BUSY_DETECTIONS
+        if is_idle and _is_within(pace.looked.get(region.name), _BETWEEN_IDLE_LOOKS, now):
+            return 0
+        if region.name not in pace.looked:
+            _take_over(workspace, store, record, now)
+
+        first = max(min(since, store.oldest_open() or since), now - KEPT_FOR)
+        fires = record.fires(now, region, DayRange(first.date(), now.date()))
+        items = _fire_items(workspace, store, record, fires, since, now)
+        items += _site_items(workspace, store, scored, since, now)
+        if any(not (item.news.can_wait or item.news.deserves_message) for item in items):
+            pace.digests[region.name] = now
+        elif _is_within(pace.digests.get(region.name), _BETWEEN_DIGESTS_OF_SPECKS, now):
+            items = [item for item in items if not item.news.can_wait]
+        elif any(item.news.can_wait for item in items):
+            pace.digests[region.name] = now
+
+        composer = Composer(Router(workspace), region.name, workspace.address, now)
+        items = _with_places(workspace, items, danger)
         # Queued first: a run that is stopped between the two may repeat an alert, but loses none.
-        queue(workspace, event_messages(state.name, new, large, now))
-        state.keep_table("events", tracked.told(listed=new, alerted=large))
-        state.keep_table("outlines", tracked.outlines)
-    return tracked.events, len(new)
+        delivery.queue(workspace, _paced_messages(workspace, composer, items, pace))
+        _note(store, items, now)
+        pace.looked[region.name] = now
+        store.keep_pace(pace)
+    new = sum(Change.NEW in item.news.changes for item in items)
+    _log.info("Fires with news: %d. New: %d", len(items), new)
+    return new
 
 
-def is_large(events: pd.DataFrame, settings: Settings) -> pd.Series:
-    return (
-        (events["area_km2"] >= settings.alert_area_km2)
-        | (events["peak_frp"] >= settings.alert_megawatts)
-        | (events["growth_km2"] >= settings.alert_growth_km2)
-    )
+def announce_withdrawal(
+    workspace: Workspace, fire_id: str, new_class: str, note: str | None, by: str, now: datetime
+) -> list[str]:
+    """Tell all who heard of a fire that a person has dismissed it. It gives warnings."""
+    record = FireRecord(workspace)
+    fires = record.fires(now, ids=[record.current_id(fire_id) or fire_id])
+    if fires.empty:
+        return []
+    (row,) = fires.to_dict("records")
+    remark = f"{one_line(by)} has marked it as {new_class.replace('_', ' ')}, and no fire."
+    if note:
+        remark += f" Note: {one_line(note, _NOTE_LENGTH)}"
+    with workspace.lock("told"):
+        store = ToldStore(workspace)
+        if not store.pace().looked:
+            _take_over(workspace, store, record, now)
+        before = most_told(list(store.of([row["id"], *merged_ids(row)]).values()))
+        fire = Facts(workspace, record, fires, now, now).fire(row, is_followed=False)
+        fire = replace(fire, is_dismissed=True)
+        after = as_told(fire, before, workspace.settings, now)
+        item = Item(News(fire, [Change.WITHDRAWN], before, after), row, remark=remark)
+        if before is None or before.state != "withdrawn":
+            composer = Composer(Router(workspace), None, workspace.address, now)
+            (item,) = _with_places(workspace, [item], None)
+            messages = []
+            for audience in composer.router.audiences:
+                if audience.name == MACHINES:
+                    messages += composer.messages([item], audience, room=0)
+                elif composer.wanted([item], audience):
+                    messages.append(addressed(composer.single(item), audience))
+            delivery.queue(workspace, messages)
+        _note(store, [item], now)
+    return delivery.deliver(workspace)
 
 
-def event_messages(
-    region: str, new: pd.DataFrame, large: pd.DataFrame, now: datetime
-) -> Iterator[Message]:
-    if len(new):
-        strongest = new.nlargest(_DIGEST_LINES, "peak_frp")
-        lines = [_line(event) for event in strongest.to_dict("records")]
-        if len(new) > len(strongest):
-            lines.append(f"and {len(new) - len(strongest)} weaker ones.")
-        title = f"{region}: {len(new)} new {'fire' if len(new) == 1 else 'fires'}"
-        key = f"digest {region} {' '.join(sorted(new['id']))} to {new['last_seen'].max()}"
-        yield message(key, title, "\n".join(lines), now)
-    for event in large.to_dict("records"):
-        place = PLACE_LINK.format_map(event)
-        body = f"{_line(event)}\nIt grew by {event['growth_km2']:.1f} km² in the last day.\n{place}"
-        key = f"event {region} {event['id']} to {event['last_seen']}"
-        yield message(key, f"{region}: large fire {event['id']}", body, now)
+def _is_within(moment: datetime | None, span: timedelta, now: datetime) -> bool:
+    """A moment in the future, from a clock that ran fast, holds nothing back."""
+    return moment is not None and timedelta(0) <= now - moment < span
 
 
-def _line(event: Mapping[Any, Any]) -> str:
-    line = (
-        "{peak_frp:,.0f} MW, {area_km2:.1f} km² at {latitude:.3f}, {longitude:.3f}, "
-        "first seen {first_seen:%d %b %H:%M} UTC ({id})"
-    ).format_map(event)
-    if pd.notna(event["danger_class"]):
-        line += f", {event['danger_class'].replace('_', ' ')} danger"
-    return line
+def _take_over(workspace: Workspace, store: ToldStore, record: FireRecord, now: datetime) -> None:
+    earlier = told_by_regions(workspace, record, now)
+    known = store.of(earlier.keys())
+    store.update({name: told for name, told in earlier.items() if name not in known}, now)
+
+
+def _note(store: ToldStore, items: Sequence[Item], now: datetime) -> None:
+    parts = [name for item in items if "merged" in item.row for name in merged_ids(item.row)]
+    store.update({item.news.fire.id: item.news.after for item in items}, now, gone=parts)
+
+
+def _fire_items(
+    workspace: Workspace,
+    store: ToldStore,
+    record: FireRecord,
+    fires: pd.DataFrame,
+    since: datetime,
+    now: datetime,
+) -> list[Item]:
+    if fires.empty:
+        return []
+    rows = fires.to_dict("records")
+    told = store.of({name for row in rows for name in [row["id"], *merged_ids(row)]})
+    facts = Facts(workspace, record, fires, since, now)
+    items = []
+    for row in rows:
+        parts = [name for name in [row["id"], *merged_ids(row)] if name in told]
+        before = most_told([told[name] for name in parts])
+        fire = facts.fire(row, is_followed=before is not None and before.is_followed)
+        if news := news_of(fire, before, workspace.settings, now):
+            joined = [name for name in parts if name != fire.id and told[name].is_followed]
+            items.append(Item(news, row, facts.assets[fire.id], joined))
+    return items
+
+
+def _site_items(
+    workspace: Workspace, store: ToldStore, scored: pd.DataFrame, since: datetime, now: datetime
+) -> list[Item]:
+    sites = unusual_sites(scored, since)
+    if sites.empty:
+        return []
+    sites = sites.assign(geometry=shapely.points(sites[["longitude", "latitude"]].to_numpy()))
+    areas, told = areas_by_id(workspace, sites), store.of(list(sites["id"]))
+    items = []
+    for row in sites.to_dict("records"):
+        site = Fire(
+            id=row["id"],
+            last_seen=row["last_seen"],
+            area_km2=0,
+            growth_km2=0,
+            peak_frp=row["frp"],
+            frp=row["frp"],
+            at_site=True,
+            areas=areas.get(row["id"], frozenset()),
+        )
+        if news := site_news(site, told, now):
+            items.append(Item(news, row))
+    return items
+
+
+def _with_places(
+    workspace: Workspace, items: Sequence[Item], danger: pd.DataFrame | None
+) -> list[Item]:
+    """Only fires with news are looked up, since the list of towns is slow to load."""
+    if not items:
+        return []
+    plain = pd.DataFrame([item.row for item in items])
+    placed = with_danger(with_places(workspace, plain), danger, workspace.settings)
+    added = placed.drop(columns=plain.columns).to_dict("records")
+    return [
+        replace(item, row={**item.row, **more}) for item, more in zip(items, added, strict=True)
+    ]
+
+
+def _paced_messages(
+    workspace: Workspace, composer: Composer, items: Sequence[Item], pace: Pace
+) -> list[Message]:
+    """Each audience's messages. It notes in `pace` how many were about single fires."""
+    now, messages = composer.now, []
+    # Each region may need a summary, and the operator a word.
+    most = min(_SINGLES_PER_RUN, _MESSAGES_PER_RUN - len(workspace.settings.region) - 1)
+    earlier, pace.singles = pace.singles, {}
+    for audience in composer.router.audiences:
+        sent = [each for each in earlier.get(audience.name, []) if _is_within(each, _ONE_RUN, now)]
+        own = composer.messages(items, audience, room=max(most - len(sent), 0))
+        pace.singles[audience.name] = sent + [now for each in own if each.key.startswith("event ")]
+        messages += own
+    return messages

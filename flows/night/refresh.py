@@ -8,12 +8,13 @@ from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.region import Region
 from firesift.flows.alerting import delivery
-from firesift.flows.alerting.fires import track_and_queue
+from firesift.flows.alerting.by_region import track_and_queue
 from firesift.flows.context.source import ContextSource
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.detections.pull import watched_days
 from firesift.flows.detections.selection import Selection
 from firesift.flows.detections.sites import record_sites, site_ids
+from firesift.flows.fires.user_places import places_digest
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.night.days import open_days
 from firesift.flows.night.report import Night
@@ -64,7 +65,8 @@ def refresh(
     is_live = not publication.is_replay
     photos = week_of_photos(now, is_live)
     photo_count = len(placed_photos(workspace, region, photos))
-    basis = digest(f"{scores.basis} {photo_count} {len(watched)} {workspace.settings!r}")
+    places = places_digest(workspace)
+    basis = digest(f"{scores.basis} {places} {photo_count} {len(watched)} {workspace.settings!r}")
     # In a busy region, a run with nothing new only moves the rolling windows on.
     is_quiet = (
         len(scored) > _BUSY_DETECTIONS

@@ -14,6 +14,8 @@ from firesift.core.errors import BusyError
 from firesift.core.photos import STORED_PHOTO_TABLE
 from firesift.features.sightings import SAME_PLACE_FOR, at_new_places, in_new_folders, sightings
 from firesift.flows.alerting import delivery
+from firesift.flows.alerting.routing import Router
+from firesift.flows.alerting.wording import one_line
 from firesift.flows.photos.score import Scored, table_of
 from firesift.flows.publish.events import EVENTS
 from firesift.flows.publish.photos import PHOTOS
@@ -45,7 +47,7 @@ def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> 
         placed = at_new_places(fresh.dropna(subset="longitude"), alerted.dropna(subset="longitude"))
         unplaced = in_new_folders(*(each[each["longitude"].isna()] for each in (fresh, alerted)))
         # Queued first: a run that is stopped between the two loses no alert.
-        delivery.queue(workspace, _messages(placed, unplaced, now))
+        delivery.queue(workspace, list(_messages(Router(workspace), placed, unplaced, now)))
         rows["alerted"] = rows["id"].isin(pd.concat([alerted, placed, unplaced])["id"])
         store.add(rows, {name: jpeg for each in results for name, jpeg in each.thumbnails.items()})
     warnings = delivery.deliver(workspace)
@@ -58,15 +60,18 @@ def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> 
     return warnings
 
 
-def _messages(placed: pd.DataFrame, unplaced: pd.DataFrame, now: datetime) -> Iterator[Message]:
+def _messages(
+    router: Router, placed: pd.DataFrame, unplaced: pd.DataFrame, now: datetime
+) -> Iterator[Message]:
     def about(photo: Mapping[Any, Any], key: str, title: str, body: str) -> Message:
-        message = delivery.message(f"photo {key}", title, body, now)
+        message = delivery.message(f"photo {key}", title, body, now, "warning")
         return replace(message, attachment=PhotoStore.thumbnail_reference(photo["id"]))
 
     for photo in placed.to_dict("records"):
         place = "{latitude:.5f}, {longitude:.5f}".format_map(photo)
         body = f"{_line(photo)}\nThe camera was at {place}\n{delivery.PLACE_LINK.format_map(photo)}"
-        yield about(photo, photo["id"], f"Fire in a photo at {place}", body)
+        message = about(photo, photo["id"], f"Fire in a photo at {place}", body)
+        yield from router.copies(message, router.areas_at(photo["longitude"], photo["latitude"]))
     surest = unplaced.sort_values("p_fire", ascending=False).drop_duplicates("path")
     if files := surest.to_dict("records"):
         lines = list(map(_line, files[:_NAMES_SHOWN]))
@@ -74,11 +79,13 @@ def _messages(placed: pd.DataFrame, unplaced: pd.DataFrame, now: datetime) -> It
             lines.append(f"and {len(files) - _NAMES_SHOWN} more.")
         noun = "file" if len(files) == 1 else "files"
         title = f"Fire in {len(files)} {noun} with no position"
-        yield about(files[0], f"unplaced {files[0]['id']}", title, "\n".join(lines))
+        message = about(files[0], f"unplaced {files[0]['id']}", title, "\n".join(lines))
+        yield from router.copies(message, areas=set())
 
 
 def _line(photo: Mapping[Any, Any]) -> str:
     frame = "" if pd.isna(photo["seconds"]) else f" at {photo['seconds']:.0f} s"
     taken = photo["acquired_at"]
     when = "at an unknown time" if pd.isna(taken) else f"{taken:%Y-%m-%d %H:%M} UTC"
-    return f"{PurePath(photo['path']).name}{frame}, taken {when}, probability {photo['p_fire']:.2f}"
+    name = one_line(PurePath(photo["path"]).name, length=255)
+    return f"{name}{frame}, taken {when}, probability {photo['p_fire']:.2f}"
