@@ -23,7 +23,7 @@ _EARTH_RADIUS_KM = 6371
 def _on_sphere(longitude: Floats, latitude: Floats) -> Floats:
     east, north = np.radians(longitude), np.radians(latitude)
     directions = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    return np.column_stack(directions) * _EARTH_RADIUS_KM
+    return np.asarray(np.column_stack(directions) * _EARTH_RADIUS_KM)
 
 
 class Gazetteer:
@@ -70,13 +70,14 @@ class Gazetteer:
         is_found = np.isfinite(km)
         near = np.where(is_found, near, 0)
         codes, countries = self._towns["country_code"].factorize()
-        is_own = is_found & (codes[near] == countries.get_indexer(pd.Index(country))[:, None])
+        own_code = pd.Index(countries).get_indexer(pd.Index(country))
+        is_own = is_found & (codes[near] == own_code[:, None])
         nearest = near[np.arange(len(near)), is_own.argmax(axis=1)]
-        return self._towns["province"].iloc[nearest].where(is_own.any(axis=1)).to_numpy(object)
+        return np.asarray(self._towns["province"].iloc[nearest].where(is_own.any(axis=1)), object)
 
     def towns_in(self, box: shapely.Geometry | tuple[float, float, float, float]) -> pd.DataFrame:
         """Largest first. A box whose west is above its east lies across the antimeridian."""
-        west, south, east, north = box.bounds if isinstance(box, shapely.Geometry) else box
+        west, south, east, north = shapely.bounds(box) if isinstance(box, shapely.Geometry) else box
         longitude = self._towns["longitude"]
         if west <= east:
             inside = longitude.between(west, east)

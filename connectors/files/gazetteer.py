@@ -42,7 +42,7 @@ def _zone_table(name: str) -> list[list[str]]:
 @cache
 def country_names() -> dict[str, str]:
     """By ISO 3166 code."""
-    return {code: name for code, name in _zone_table("iso3166.tab")} | _COUNTRY_NAMES
+    return dict(_zone_table("iso3166.tab")) | _COUNTRY_NAMES
 
 
 @cache

@@ -24,7 +24,7 @@ _NAME_HEADINGS = (
     "shapename",
 )
 _NAME_WORD = re.compile(
-    r"name|onoma|[οό]ν[οό]μα|naam|nazwa|naziv|назв|имя|title|label"
+    r"name|onoma|[οό]ν[οό]μα|naam|nazwa|naziv|назв|имя|title|label"  # noqa: RUF001
     r"|(^|_)(nom|nome|nombre|nama|navn|namn|nimi|ad[iı]|isim|ime|nm)(_|$)"  # noqa: RUF001
 )
 _KIND_HEADINGS = ("kind", "type", "category", "class", "power", "place")

@@ -86,7 +86,8 @@ def with_places(
     areas = areas_touched(workspace, fires)
     places["areas"] = fires["id"].map(_listed(areas["event_id"], areas["area"]))
     places["assets"] = fires["id"].map(_asset_texts(assets_near(workspace, fires, record)))
-    return fires.assign(**{name: places[name].astype(kind) for name, kind in PLACE_TYPES.items()})
+    places = places.astype(PLACE_TYPES)
+    return fires.assign(**{name: places[name] for name in PLACE_TYPES})
 
 
 def _place_texts(places: pd.DataFrame) -> pd.Series:

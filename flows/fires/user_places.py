@@ -38,10 +38,12 @@ def places_digest(workspace: Workspace) -> str:
 def _joined(features: pd.DataFrame) -> pd.DataFrame:
     shapes = shapely.from_wkb(features["geometry"].to_numpy(object))
     features = features.assign(geometry=shapes).astype({"name": "str", "kind": "str"})
-    joined = features.drop_duplicates("name").set_index("name")
+    joined = features.drop_duplicates("name")
+    shape_of = dict(zip(joined["name"], joined["geometry"], strict=True))
     for name, parts in features[features["name"].duplicated(keep=False)].groupby("name"):
-        joined.at[name, "geometry"] = shapely.union_all(parts["geometry"].to_numpy(object))
-    return joined.reset_index()[["name", "kind", "geometry"]]
+        shape_of[name] = shapely.union_all(parts["geometry"].to_numpy(object))
+    joined = joined[["name", "kind"]].reset_index(drop=True)
+    return joined.assign(geometry=pd.Series(list(shape_of.values()), dtype=object))
 
 
 def _features(workspace: Workspace, setting: str) -> pd.DataFrame:

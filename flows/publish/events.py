@@ -4,6 +4,7 @@ import pandas as pd
 
 from firesift.features.sightings import BEFORE_AN_EVENT, with_confirmations
 from firesift.flows.danger.layer import with_danger
+from firesift.flows.fires.places import with_places
 from firesift.flows.publish.layer import Layer
 from firesift.flows.publish.snapshot import Snapshot, TimeSpan, placed_photos
 from firesift.storage.layers import LayerFormat
@@ -12,6 +13,7 @@ from firesift.storage.styles import Fill, categorized
 
 def _build(snapshot: Snapshot) -> pd.DataFrame:
     events = with_danger(snapshot.events, snapshot.danger, snapshot.workspace.settings)
+    events = with_places(snapshot.workspace, events)
     # A photo from before the snapshot's span still confirms an event that goes on.
     start = min([snapshot.photo_span.start, *(events["first_seen"] - BEFORE_AN_EVENT)])
     span = TimeSpan(start, snapshot.photo_span.end)

@@ -26,8 +26,8 @@ NOW = datetime(2023, 8, 3, 0, 12, tzinfo=UTC)
 def workspace_with(folder, toml=""):
     (folder / "firesift.toml").write_text(toml)
     workspace = Workspace(folder)
-    workspace.create()
-    return workspace
+    with workspace.lock():  # the first writer makes the workspace
+        return workspace
 
 
 def fires_at(*points):
@@ -63,7 +63,7 @@ def test_a_fire_is_named_by_its_town_and_its_own_country(tmp_path):
 
 
 def test_a_town_across_the_border_is_said_to_be(tmp_path):
-    along_the_border = fires_at(*[(east, 41.45) for east in np.arange(23, 26, 0.02)])
+    along_the_border = fires_at(*[(east, 41.36) for east in np.arange(23, 26, 0.02)])
     places = with_places(workspace_with(tmp_path), along_the_border)
     abroad = places[places["place"].str.endswith("(Greece), in Bulgaria")]
     assert len(abroad)
