@@ -22,7 +22,7 @@ from firesift.models.serving import STARTER_FOLDER, Model
 FOLDS = 3
 # The countries with whole VIIRS archives are spread by hand, so that every fit has some.
 VIIRS_FOLDS = {"Chile": 0, "Sweden": 0, "Republic_of_Korea": 1, "Uruguay": 1}
-VIIRS_FOLDS |= {"Indonesia": 2, "United_Kingdom": 2}
+VIIRS_FOLDS |= {"United_Kingdom": 2}
 CARD = Model.load(STARTER_FOLDER).card
 
 

@@ -41,6 +41,7 @@ SAMPLE_INPUTS = (
     "atlas_sample_close",
     "atlas_sample_near",
     "atlas_sample_wide",
+    "atlas_sample_years",
     "atlas_sample_volcano_share",
 )
 ATLAS_INPUTS = ARCHIVE_INPUTS + SAMPLE_INPUTS
@@ -197,10 +198,17 @@ def _sample_inputs(
     )
     wide = pairs_within(_WIDE_KM, at, centres(CELLS, cells))
     near = wide.within(_NEAR_KM)
+    first_year, last_year = np.full(len(cells), np.inf), np.zeros(len(cells))
+    np.minimum.at(first_year, place, records["year"].to_numpy(np.float64))
+    np.maximum.at(last_year, place, records["year"].to_numpy(np.float64))
+    first = near.reduce(np.minimum, first_year[near.point], np.inf)
+    last = near.reduce(np.maximum, last_year[near.point], 0)
     return {
         "atlas_sample_km": wide.reduce(np.minimum, wide.km, _WIDE_KM),
         "atlas_sample_close": near.within(_CLOSE_KM).total(weight),
         "atlas_sample_near": near.total(weight),
         "atlas_sample_wide": wide.total(weight),
+        # From the first year with a row nearby to the last. A wildfire has only one.
+        "atlas_sample_years": np.maximum(last - first + 1, 0),
         "atlas_sample_volcano_share": share(near.total(volcano), near.total(weight)),
     }

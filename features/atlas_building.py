@@ -1,18 +1,22 @@
-"""Compute an atlas from detections. What is kept of a year depends on that year alone."""
+"""Compute an atlas from detections. What is kept of a year depends on no later year."""
 
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import Grid, Ints
 from firesift.features import atlas
 from firesift.features.atlas import Atlas
+from firesift.features.points import pairs_within
 
 _SQUARE = Grid(1.0)
 # Fields and savannas burn in fewer months than this, within one square of 2 km.
 _FEWEST_MONTHS = 5
+# A lone row with no other this near says nothing of a place. A sample's rows lie further apart.
+_COMPANY_KM = {atlas.MODIS: 2.5, atlas.VIIRS: 2.5, atlas.SAMPLE: 15}
 _COUNTS = ["pixels", "night", "static", "volcano", "megawatts"]
 
 
@@ -29,7 +33,7 @@ def daily_counts(rows: pd.DataFrame, is_sample: bool = False) -> pd.DataFrame:
             "night": (rows["daynight"] == "N").to_numpy(np.int32),
             "static": (label >= schema.STATIC_LAND).astype(np.int32),
             "volcano": (label == schema.VOLCANO).astype(np.int32),
-            "megawatts": np.nan_to_num(rows["frp"]),
+            "megawatts": 0.0 if is_sample else np.nan_to_num(rows["frp"]),
         }
     )
     return counts.groupby(["source", "cell", "day"], as_index=False, sort=False).sum()
@@ -46,10 +50,26 @@ def build_atlas(parts: Iterable[pd.DataFrame]) -> Atlas:
         tiles = atlas.TILES.cells(*atlas.centres(atlas.CELLS, of_year["cell"].to_numpy()))
         watched.append(pd.DataFrame({"source": source, "tile": np.unique(tiles), "year": year}))
         records.append(_records(of_year).assign(source=source, year=year))
+    kept = pd.concat(records, ignore_index=True)
     return Atlas(
-        pd.concat(records).sort_values(["source", "cell", "year"], ignore_index=True),
+        kept[~_is_lone_row(kept)].sort_values(["source", "cell", "year"], ignore_index=True),
         pd.concat(watched).sort_values(["source", "tile", "year"], ignore_index=True),
     )
+
+
+def _is_lone_row(records: pd.DataFrame) -> NDArray[np.bool_]:
+    """Records of one row, with no other record nearby in that year or an earlier one."""
+    is_lone = np.zeros(len(records), bool)
+    cell, year = records["cell"].to_numpy(np.int64), records["year"].to_numpy(np.int64)
+    for source, km in _COMPANY_KM.items():
+        others = np.flatnonzero(records["source"] == source)
+        singles = others[records["pixels"].to_numpy()[others] == 1]
+        at, others_at = (atlas.centres(atlas.CELLS, cell[each]) for each in (singles, others))
+        pairs = pairs_within(km, at, others_at)
+        single, other = singles[pairs.row], others[pairs.point]
+        is_lone[singles] = True
+        is_lone[single[(other != single) & (year[other] <= year[single])]] = False
+    return is_lone
 
 
 def _records(counts: pd.DataFrame) -> pd.DataFrame:

@@ -93,7 +93,11 @@ def _spans(first: Floats, last: Floats) -> pd.Series:
 def _volcano_inputs(rows: pd.DataFrame, volcanoes: pd.DataFrame) -> pd.DataFrame:
     pairs = pairs_within(_VOLCANO_REACH_KM, schema.coordinates(rows), _coordinates(volcanoes))
     km = pairs.reduce(np.minimum, pairs.km, _VOLCANO_REACH_KM if len(volcanoes) else np.nan)
-    names = volcanoes["name"].astype("str").array.take(pairs.nearest(), allow_fill=True)
+    # The list inverts names for sorting, as in "Fournaise, Piton de la".
+    spoken = (
+        volcanoes["name"].astype("str").str.replace(r"^([^,]+), ([^,]+)$", r"\2 \1", regex=True)
+    )
+    names = spoken.array.take(pairs.nearest(), allow_fill=True)
     return pd.DataFrame({"volcano_km": km.astype(np.float32), "volcano_name": names})
 
 

@@ -53,11 +53,12 @@ class Places:
             "volcanoes": self.near_volcano,
         }
 
-    def site_kinds(self, is_fire: Mask, is_volcano: Mask) -> pd.Series:
-        """One of `SITE_KINDS`, or null. A fire that has only burnt for long makes no site."""
-        site = self.site & ~(self.young & is_fire)
+    def site_kinds(self, is_fire: Mask, is_sure_lava: Mask) -> pd.Series:
+        """One of `SITE_KINDS`, or null. What may be a fire that has burnt for long is no site."""
+        may_be_fire = self.young & (is_fire | ~self.at_sea)
+        site = self.site & ~may_be_fire
         applies = {
-            "volcano": is_volcano | (site & self.labelled_volcano),
+            "volcano": is_sure_lava | (site & self.labelled_volcano),
             "offshore": site & self.at_sea,
             "flare": self.listed_flare,
             "industry": site,

@@ -12,6 +12,7 @@ from firesift.models.places import Places
 
 Mask = NDArray[np.bool_]
 _FEWEST_PIXELS_OF_A_CLUSTER = 3
+_FLANK_KM = 12
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Findings:
     is_volcano: Mask
     surge_at_site: Mask
     maybe_lava: Mask
+    maybe_long_fire: Mask
+    wide_for_a_flare: Mask
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,19 @@ def reasons(inputs: pd.DataFrame, places: Places, findings: Findings) -> "pd.Cat
     is_fire, is_lava = findings.is_fire, findings.is_volcano & volcano.notna().to_numpy()
     near_flare = ~is_fire & ~places.established & surveys.notna().to_numpy()
     only_in_atlas = places.atlas_site & (year < PERSISTENT_DAYS)
-    near_atlas_site = (inputs["atlas_days_near"] > 0) | (inputs["atlas_sample_near"] > 0)
+    has_volcano = volcano.notna().to_numpy()
+    on_flank = has_volcano & (volcano_km <= _FLANK_KM)
+    near_atlas_site = (inputs["atlas_days_near"] > 0) | (inputs["atlas_sample_years"] > 1)
+    sampled_once = ~is_fire & (inputs["atlas_sample_years"] == 1).to_numpy()
     mostly_long_ago = ~is_fire & (older > year) & (year < PERSISTENT_DAYS)
     in_cluster = pixels >= _FEWEST_PIXELS_OF_A_CLUSTER
     return _first_that_applies(
+        _Reason(
+            findings.maybe_long_fire & has_volcano,
+            "lava or a long fire, {count} km from {name}",
+            volcano_km,
+            volcano,
+        ),
         _Reason(is_lava, "lava, {count} km from {name}", volcano_km, volcano),
         _Reason(
             findings.maybe_lava, "fire or new lava, {count} km from {name}", volcano_km, volcano
@@ -57,11 +69,22 @@ def reasons(inputs: pd.DataFrame, places: Places, findings: Findings) -> "pd.Cat
         _Reason(places.at_sea & is_fire, "just off the mapped shore, perhaps on new land"),
         _Reason(findings.surge_at_site, "far more heat than this site usually shows"),
         _Reason(
+            findings.wide_for_a_flare,
+            "gas flare, surveyed {name}, but wide enough to be a fire",
+            name=surveys,
+        ),
+        _Reason(
             places.listed_flare & is_fire, "unlike the gas flare surveyed here {name}", 0, surveys
         ),
         _Reason(places.listed_flare, "gas flare, surveyed {name}", name=surveys),
         _Reason(places.at_sea, "open sea, over 2 km from land"),
         _Reason(only_in_atlas & is_fire, "unlike the persistent site that the atlas has here"),
+        _Reason(
+            only_in_atlas & on_flank,
+            "persistent site in the atlas, {count} km from {name}",
+            volcano_km,
+            volcano,
+        ),
         _Reason(only_in_atlas, "persistent site in the atlas"),
         _Reason(near_flare, "beside a gas flare, surveyed {name}", name=surveys),
         _Reason(mostly_long_ago, "hot on {count} day{s} of the past three years", older),
@@ -69,6 +92,7 @@ def reasons(inputs: pd.DataFrame, places: Places, findings: Findings) -> "pd.Cat
         _Reason(month > 0, "hot on {count} day{s} of the past month only", month),
         _Reason(older > 0, "hot on {count} day{s}, over a year ago", older),
         _Reason(~is_fire & near_atlas_site.to_numpy(), "beside a persistent site in the atlas"),
+        _Reason(sampled_once, "the atlas has heat here in one year only"),
         _Reason(in_cluster, "one of {count} hot pixel{s} nearby in a day", pixels),
         _Reason(watched > 0, "not hot on any of {count} day{s} watched", watched),
         _Reason(watched == 0, "no history of this place"),
@@ -100,7 +124,7 @@ def sources_used(
     """The layer's `inputs`: the sources that each detection had, such as `firms,history,ndvi`."""
     has_source = {
         "history": inputs["watched_1095d"] > 0,
-        "atlas": inputs["atlas_km"].notna() | inputs["atlas_sample_km"].notna(),
+        "atlas": inputs["atlas_km"].notna() | (inputs["atlas_sample_wide"] > 0),
         "lists": inputs["flare_km"].notna() | inputs["volcano_km"].notna(),
     }
     for source, names in context_inputs.items():

@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.core.persistence import at_fringe_of_site
-from firesift.core.spreading import may_be_spreading, spreading
+from firesift.core.persistence import PERSISTENT_DAYS, at_fringe_of_site
+from firesift.core.spreading import may_be_spreading, outgrows_its_flares, spreading
 from firesift.models.places import Places
 from firesift.models.reasons import Findings, reasons
 
@@ -30,8 +30,12 @@ _FEWEST_DAYS_OF_LAVA = 5
 _VOLCANO_SLOPES_KM = 12
 _FEWEST_PIXELS_ON_NEW_LAND = 2
 _FEWEST_DAYS_OF_A_PLATFORM = 4
+_MOST_PIXELS_OF_A_PLATFORM = 4
+_FEWEST_DAYS_OF_A_STEADY_SPOT = 100
+_FLARE_UP_TIMES_USUAL = 5
 # A rule that overrules the model bounds its probability to match.
 _MOST_P_FIRE_DISMISSED = 0.02
+_MOST_P_FIRE_FLARE_UP = 0.4
 _LEAST_P_FIRE_SPREADING = 0.9
 _P_FIRE_DECIMALS = 4
 
@@ -94,18 +98,25 @@ def predict_by_rules(
     # Lava spreads as well, so a surge at a volcano is left to the model and a person.
     overrun = spreading(inputs) & ~is_lava
     p_fire = np.where(overrun, np.maximum(p_fire, _LEAST_P_FIRE_SPREADING), p_fire)
+    flares_up = _is_flare_up(inputs) & ~overrun
+    p_fire = np.where(flares_up, np.minimum(p_fire, _MOST_P_FIRE_FLARE_UP), p_fire)
     too_new_for_lava = inputs["area_days_365d"].to_numpy() < _FEWEST_DAYS_OF_LAVA
     too_new_for_lava &= is_lava & ~places.watched_volcano
     on_new_land = _maybe_on_new_land(inputs, places)
     p_fire = np.where(too_new_for_lava | on_new_land, np.maximum(p_fire, _FIRE_FROM), p_fire)
+    unexplained = _is_unexplained(inputs, places)
+    # A few hot days look like a plant to the model, but peat and forest burn that long too.
+    days = inputs["site_days_365d"].to_numpy()
+    lingers = unexplained & ~is_lava & (days > 0) & (days < PERSISTENT_DAYS)
+    p_fire = np.where(lingers, np.maximum(p_fire, _UNSURE_FROM), p_fire)
     at_sea = places.at_sea & ~on_new_land
     p_fire = np.where(at_sea, np.minimum(p_fire, _MOST_P_FIRE_DISMISSED), p_fire)
     p_fire = p_fire.round(_P_FIRE_DECIMALS)
 
     # Where fire is the likelier story, heat is dismissed only if the model is sure.
     fire_from = np.select(
-        [is_lava, _is_faint_record(inputs, places), _is_unexplained(inputs, places)],
-        [_FIRE_FROM, _FIRE_FROM_ON_FAINT_RECORD, _UNSURE_FROM],
+        [is_lava & places.watched_volcano, is_lava, _is_faint_record(inputs, places), unexplained],
+        [_FIRE_FROM, _UNSURE_FROM, _FIRE_FROM_ON_FAINT_RECORD, _UNSURE_FROM],
         _FIRE_FROM,
     )
     is_fire = p_fire >= fire_from
@@ -136,13 +147,17 @@ def decide(
     is_spreading = spreading(inputs)
     unsure = (p_fire >= _UNSURE_FROM) & (p_fire <= _UNSURE_TO)
     on_slopes = inputs["volcano_km"].to_numpy() <= _VOLCANO_SLOPES_KM
+    is_brief = inputs["area_days_365d"].to_numpy() < PERSISTENT_DAYS
     findings = Findings(
         is_fire=is_fire,
         is_volcano=is_volcano,
         surge_at_site=places.site & is_spreading,
         maybe_lava=is_fire & inputs["volcano_name"].notna().to_numpy() & (on_slopes | unsure),
+        maybe_long_fire=is_volcano & is_brief & ~places.watched_volcano,
+        wide_for_a_flare=~is_fire & places.listed_flare & outgrows_its_flares(inputs),
     )
     review = unsure | findings.surge_at_site | findings.maybe_lava
+    review |= findings.maybe_long_fire | findings.wide_for_a_flare
     at_fringe = at_fringe_of_site(inputs)
     review |= is_fire & (places.site | places.at_sea | at_fringe | (p_fire < _UNSURE_FROM))
     # With no known site to account for it, dismissed heat may be a fire that stays in one place.
@@ -152,7 +167,8 @@ def decide(
     has_company = inputs["area_day_pixels"].to_numpy() > 1
     # At a site, only a fire that the model is sure of makes an event.
     stands_out = is_spreading | ((p_fire > _UNSURE_TO) & has_company)
-    site_kind = places.site_kinds(is_fire, is_volcano).set_axis(inputs.index)
+    is_sure_lava = is_volcano & ~findings.maybe_long_fire
+    site_kind = places.site_kinds(is_fire, is_sure_lava).set_axis(inputs.index)
     verdicts = pd.DataFrame(
         {
             "class": predicted.classes,
@@ -204,6 +220,13 @@ def _is_unexplained(inputs: pd.DataFrame, places: Places) -> Mask:
     return np.asarray(places.young & ~little_fuel & ~near_a_site)
 
 
+def _is_flare_up(inputs: pd.DataFrame) -> Mask:
+    """One strong pixel on a spot that is hot all year. The labelled VIIRS archives have few."""
+    is_steady = inputs["spot_days_365d"] >= _FEWEST_DAYS_OF_A_STEADY_SPOT
+    is_strong = inputs["frp_of_usual"] >= _FLARE_UP_TIMES_USUAL
+    return np.asarray(is_steady & is_strong & (inputs["area_overpass_pixels"] == 1))
+
+
 def _is_faint_record(inputs: pd.DataFrame, places: Places) -> Mask:
     """MODIS heat at no known plant or steady flare, or where NASA mostly labelled fires.
 
@@ -220,7 +243,9 @@ def _maybe_on_new_land(inputs: pd.DataFrame, places: Places) -> Mask:
     in_cluster = inputs["district_day_pixels"].to_numpy() >= _FEWEST_PIXELS_ON_NEW_LAND
     # A lone pixel by night is likelier a ship or a rig, and FIRMS gives glint low confidence.
     clear_by_day = (inputs["night"] == 0) & (inputs["confidence"] > 0)
-    is_new = places.young & (inputs["site_days_365d"].to_numpy() < _FEWEST_DAYS_OF_A_PLATFORM)
+    is_brief = inputs["site_days_365d"].to_numpy() < _FEWEST_DAYS_OF_A_PLATFORM
+    is_wide = inputs["area_overpass_pixels"].to_numpy() > _MOST_PIXELS_OF_A_PLATFORM
+    is_new = places.young & (is_brief | is_wide)
     # A platform's flame is also seen, fainter, in pixels some way off.
     beside_site = (inputs["flare_km"] < 2.5) | (inputs["atlas_sample_km"] < 2.5)
     return np.asarray(places.near_shore & (in_cluster | clear_by_day) & is_new & ~beside_site)

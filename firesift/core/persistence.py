@@ -91,7 +91,10 @@ def at_atlas_site(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     is_site = (labelled > 0.5) | (inputs["atlas_night_share"] > 0.5)
     is_open = (inputs["atlas_quiet_years"] < _CLOSED_AFTER) & (inputs["atlas_days_near"] >= 1)
     in_archives = (inputs["atlas_km"] <= _scatter_km(inputs)) & is_site & is_open
-    return np.asarray(in_archives | (inputs["atlas_sample_km"] <= _scatter_km(inputs)))
+    # NASA has labelled some wildfires as sites, but those burnt in one year only.
+    came_back = inputs["atlas_sample_years"] > 1
+    in_sample = (inputs["atlas_sample_km"] <= _scatter_km(inputs)) & came_back
+    return np.asarray(in_archives | in_sample)
 
 
 def at_labelled_volcano(inputs: pd.DataFrame) -> NDArray[np.bool_]:

@@ -27,6 +27,10 @@ _CLUSTER_PIXELS = 5
 # Within 20 km and a day. The busiest oil fields show some 80 pixels and 550 MW.
 _VAST_PIXELS = 100
 _VAST_MEGAWATTS = 2000
+# One flame lights up to about this many pixels in an overpass.
+_PIXELS_A_FLARE = 4
+# With a shorter past, what a place usually shows may be the fire itself.
+_FEWEST_DAYS_OF_A_PAST = 30
 
 
 def spreading(inputs: pd.DataFrame) -> NDArray[np.bool_]:
@@ -58,3 +62,11 @@ def may_be_spreading(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     clustered = pixels >= least_pixels
     fierce = inputs["area_day_frp"] >= least_power
     return np.asarray(spreading(inputs) | clustered | fierce)
+
+
+def outgrows_its_flares(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """More pixels in an overpass than the surveyed flares, or the place's past, account for."""
+    least_pixels = np.fmax(inputs["flares_near"] * _PIXELS_A_FLARE, _WIDE.pixels)
+    has_past = np.asarray(inputs["area_age"] > _FEWEST_DAYS_OF_A_PAST)
+    is_wide = np.asarray(inputs["area_overpass_pixels"] >= least_pixels)
+    return is_wide & (~has_past | may_be_spreading(inputs))

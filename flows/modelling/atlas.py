@@ -14,6 +14,7 @@ from firesift.features.atlas_building import build_atlas, daily_counts
 from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 
 _log = logging.getLogger(__name__)
+_FEWEST_MONTHS_OF_A_YEAR = 9
 
 
 def atlas_of_files(paths: Sequence[Path], alone: bool) -> tuple[Atlas, list[BadRow]]:
@@ -26,7 +27,7 @@ def atlas_of_files(paths: Sequence[Path], alone: bool) -> tuple[Atlas, list[BadR
             bad_rows += part.bad_rows
     if not sum(map(len, counts)):
         raise InputError("These files hold no detections to build an atlas from.")
-    own = build_atlas(counts)
+    own = build_atlas([_of_whole_years(pd.concat(counts, ignore_index=True))])
     if alone:
         return own, bad_rows
     built_in = read_atlas(STARTER_ATLAS)
@@ -34,3 +35,18 @@ def atlas_of_files(paths: Sequence[Path], alone: bool) -> tuple[Atlas, list[BadR
     records = pd.concat([own.records, built_in.records]).drop_duplicates(["source", "cell", "year"])
     watched = pd.concat([own.watched, built_in.watched]).drop_duplicates()
     return Atlas(records.reset_index(drop=True), watched.reset_index(drop=True)), bad_rows
+
+
+def _of_whole_years(counts: pd.DataFrame) -> pd.DataFrame:
+    """Without each instrument's part years, in which every site would seem to have been quiet."""
+    when = pd.to_datetime(counts["day"], unit="D").dt
+    months = when.month.groupby([counts["source"], when.year]).transform("nunique")
+    is_whole = months >= _FEWEST_MONTHS_OF_A_YEAR
+    if not is_whole.any():
+        raise InputError(
+            "An atlas needs whole calendar years, and these files have no year with detections"
+            f" in {_FEWEST_MONTHS_OF_A_YEAR} months."
+        )
+    for year in sorted(when.year[~is_whole].unique()):
+        _log.warning("Left out an instrument's rows of %d, which cover only part of it.", year)
+    return counts[is_whole]

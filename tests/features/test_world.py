@@ -115,6 +115,14 @@ def test_a_long_wildfire_is_no_site_and_an_unlabelled_plant_is():
     assert len(atlas_of(detections(*plant(2020, type=""))).records) == 1
 
 
+@pytest.mark.parametrize("is_sample", [False, True])
+def test_a_lone_row_is_not_kept(is_sample):
+    rows = detections(*plant(2020), *daily("2020-07-01", 1, satellite="Aqua", type=2, latitude=38))
+    records = build_atlas([daily_counts(rows, is_sample)]).records
+    assert records["pixels"].tolist() == [30]
+    assert (records["megawatts"] == 0).all() == is_sample
+
+
 def test_a_flare_ages_by_the_surveys_that_missed_it():
     flares = [(22.1, 39.5, 2017), (22.1, 39.5, 2018), (50, 30, 2019), (50, 30, 2020)]
     rows = detections(*({"acq_date": day} for day in ("2018-01-01", "2019-08-01", "2026-01-01")))

@@ -19,6 +19,10 @@ def test_it_reads_no_coordinates(workspace):
     assert not {"latitude", "longitude"}.intersection(names)
 
 
+def test_it_learnt_from_no_row_of_the_year_that_tests_it(workspace):
+    assert max(each.last_day.year for each in load_model(workspace).card.learnt_from) == 2021
+
+
 def test_known_wildfires_and_plants(data, workspace):
     for file, places in pd.read_csv(data / "firms/known_places.csv").groupby("file"):
         scored = answers(
@@ -61,7 +65,7 @@ def test_high_power_at_a_site_hot_all_year_is_no_wildfire(workspace):
 
 def test_open_sea_is_offshore(workspace):
     last = answers(workspace, detections({"longitude": 3.2, "latitude": 56.5})).iloc[0]
-    assert (last["class"], last["inputs"]) == ("offshore", "firms,atlas")
+    assert (last["class"], last["inputs"]) == ("offshore", "firms")
     assert last["p_fire"] <= 0.02
 
 

@@ -9,10 +9,13 @@ import pytest
 from benchmarks.beside_plants import Aegean, boeotia_at_basra, share_with_event
 from firesift.core.coverage import coverage_of_file
 from firesift.core.errors import InputError
+from firesift.features.atlas_building import build_atlas, daily_counts
 from firesift.features.inputs import model_inputs
 from firesift.features.world import World
+from firesift.flows.modelling.atlas import atlas_of_files
 from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 from firesift.models.card import Calibration, Extent
+from firesift.models.reasons import sources_used
 from firesift.models.serving import STARTER_FOLDER, Model
 from tests.support import daily, detections, firms_text, read_layer, watched
 from tests.world import published
@@ -85,6 +88,75 @@ def test_new_heat_on_a_volcano_is_a_fire_to_review_until_it_lasts():
         assert (final["site_kind"], final["site_name"]) == ("volcano", "Cone")
 
 
+def test_a_week_of_heat_on_a_quiet_volcano_makes_no_site():
+    week = daily("2025-08-14", 8, **LAVA)
+    assert last(week, VOLCANO, fixed(0.3))["reason"] == "fire or new lava, 3 km from Cone"
+    found = answers(week, VOLCANO, fixed(0.01))
+    assert found["reason"].iloc[-1] == "lava or a long fire, 3 km from Cone"
+    assert found["review"].all()
+    assert found["site_kind"].isna().all()
+
+
+def test_a_site_on_a_volcano_names_it_as_it_is_spoken():
+    lists = published(volcanoes=[("Fournaise, Piton de la", 17.205, 40.55)])
+    answer = last([WEAK | {"longitude": 17.205, "latitude": 40.505}], lists)
+    assert answer["reason"] == "persistent site in the atlas, 5 km from Piton de la Fournaise"
+
+
+@pytest.mark.parametrize(("years", "is_site"), [((2013, 2013), False), ((2013, 2013, 2015), True)])
+def test_sampled_rows_make_a_site_only_in_two_years(years, is_site):
+    sample = detections(*({"acq_date": f"{y}-07-0{n + 1}", "type": 2} for n, y in enumerate(years)))
+    world = World(build_atlas([daily_counts(sample, is_sample=True)]), NO_LISTS)
+    rows = detections(WEAK)
+    answer = fixed(0.01).answer(model_inputs(rows, rows, [], {}, world=world)).iloc[0]
+    assert answer["review"] != is_site
+    assert (answer["site_kind"] == "industry") == is_site
+    assert ("persistent" in answer["reason"]) == is_site
+
+
+@pytest.mark.parametrize(
+    ("longitude", "latitude"), [(-135.837, 61.957), (-115.127, 63.203), (-112.617, 62.507)]
+)
+def test_old_wildfires_that_nasa_labelled_as_sites_hide_no_new_one(longitude, latitude):
+    found = answers([WEAK | {"longitude": longitude, "latitude": latitude}])
+    assert ((found["class"] == "vegetation_fire") | found["review"]).all()
+    assert found["site_kind"].isna().all()
+
+
+def block(side, days, longitude=22.1, latitude=39.5):
+    """A square of pixels that is hot on each of some days."""
+    steps = (np.arange(side) - (side - 1) / 2) * 0.0035
+    places = [{"longitude": longitude + x, "latitude": latitude + y} for x in steps for y in steps]
+    return [row for place in places for row in daily("2025-08-14", days, frp=9, **place)]
+
+
+@pytest.mark.parametrize("days", [1, 6])
+def test_a_wide_fire_on_a_surveyed_flare_is_never_dismissed_unseen(days):
+    found = answers(block(4, days), FLARE, fixed(0.01))
+    assert found["review"].all()
+    assert "gas flare, surveyed 2017-2022, but wide enough to be a fire" in set(found["reason"])
+    assert not answers(block(2, days), FLARE, fixed(0.01))["review"].any()
+
+
+def test_a_wide_fire_on_new_land_never_turns_offshore():
+    found = answers(block(3, 7, -91.30, 29.44), model=fixed(0.01))
+    assert set(found["class"]) == {"vegetation_fire"}
+
+
+def test_unexplained_heat_stays_a_fire_until_it_persists_and_makes_no_site():
+    rows = daily("2025-08-14", 61, longitude=-115, latitude=58, **WEAK)
+    found = answers(rows, model=fixed(0.01))
+    assert set(found["class"][1:10]) == {"vegetation_fire"}
+    assert found["review"].all()
+    assert found["site_kind"].isna().all()
+
+
+def test_the_atlas_is_no_input_where_it_knows_nothing():
+    rows = detections({"longitude": 17.205, "latitude": 40.505}, {"longitude": -150, "latitude": 0})
+    inputs = model_inputs(rows, rows, [], {}, world=World(read_atlas(STARTER_ATLAS), NO_LISTS))
+    assert list(sources_used(inputs, {})) == ["firms,atlas", "firms"]
+
+
 def test_nothing_is_a_volcano_far_from_any():
     assert last(daily("2025-08-14", 20, **LAVA), model=fixed(0.01))["class"] == "static_land"
 
@@ -112,6 +184,14 @@ def test_a_surge_at_a_site_is_a_fire_whatever_the_model_says():
     surge = [{"latitude": 39.5 + n / 1000, "frp": 40} for n in range(10, -1, -1)]
     answer = last(daily("2025-08-13", 100, step=2, **WEAK) + surge, model=fixed(0.01))
     assert answer[["class", "review", "usual"]].tolist() == ["vegetation_fire", True, False]
+
+
+def test_one_strong_pixel_on_a_steady_spot_is_a_flare_up_to_review():
+    plant, strong = daily("2025-08-13", 150, step=2, **WEAK), {"frp": 45}
+    answer = last([*plant, strong], model=fixed(0.9))
+    assert answer[["class", "review"]].tolist() == ["static_land", True]
+    wider = [*plant, strong | {"latitude": 39.504}, strong]
+    assert last(wider, model=fixed(0.9))["class"] == "vegetation_fire"
 
 
 def test_a_platform_in_the_caspian_is_offshore():
@@ -153,6 +233,15 @@ def test_an_atlas_of_ones_own_is_built_and_used(firesift, tmp_path, monkeypatch)
     monkeypatch.setenv("FIRESIFT_ATLAS", str(atlas))
     firesift("score", day, "--out", layer)
     assert set(read_layer(layer)["reason"]) == {"persistent site in the atlas"}
+
+
+def test_a_part_year_is_not_counted_as_a_quiet_one(tmp_path):
+    year, week = tmp_path / "year.csv", tmp_path / "week.csv"
+    year.write_text(firms_text(*daily("2023-12-31", 30, step=11, type=2)))
+    week.write_text(firms_text(*daily("2024-08-14", 7, latitude=39.6)))
+    assert set(atlas_of_files([year, week], alone=True)[0].watched["year"]) == {2023}
+    with pytest.raises(InputError, match="whole calendar years"):
+        atlas_of_files([week], alone=False)
 
 
 def test_a_file_that_is_no_atlas_gets_one_clear_message(tmp_path):

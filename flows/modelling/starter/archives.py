@@ -13,8 +13,9 @@ from firesift.core import schema
 from firesift.core.coverage import Coverage, coverage_of_file
 
 LAST_YEAR = 2021
-# Indonesia has VIIRS rows of flares and volcanoes, which the other files all but lack.
-_LEARNT_AFTER_LAST_YEAR = ("Indonesia",)
+# For the atlas only, whose year is seen by later years alone. MODIS saw the same fires and flares
+# in the year that tests the starter, so these rows must not be learnt from.
+_KEPT_AFTER_LAST_YEAR = ("Indonesia",)
 _VIIRS_COUNTRIES = {
     "Chile": "Chile",
     "Indonesia": "Indonesia",
@@ -54,7 +55,7 @@ def read_archives(data: Path) -> Archives:
         for path in sorted((data / "firms/labelled").glob(f"*{prefix}*")):
             rows = read_download(path).detections
             rows = rows[rows["type"].notna()]
-            if country not in _LEARNT_AFTER_LAST_YEAR:
+            if country not in _KEPT_AFTER_LAST_YEAR:
                 rows = rows[rows["acquired_at"].dt.year <= LAST_YEAR]
             viirs.append(rows.assign(country=country))
             coverage += coverage_of_file(rows)

@@ -6,14 +6,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
-import pandas as pd
 
 from firesift.core import schema
 from firesift.features.atlas import VIIRS, Atlas
 from firesift.features.atlas_building import build_atlas, daily_counts
 from firesift.features.thinning import with_less_of_the_world
 from firesift.flows.modelling.starter.archives import LAST_YEAR, Archives
-from firesift.models.card import Card, Extent, Recipe, extents
+from firesift.models.card import Card, Recipe, extents
 from firesift.models.examples import Examples
 from firesift.models.figures import measure
 from firesift.models.serving import Model
@@ -58,7 +57,7 @@ def fit_starter(examples: Examples, threads: int = 1, names: Sequence[str] | Non
         trained_at=datetime.now(UTC),
         inputs=list(names),
         knows=["flares", "atlas", "volcanoes"],
-        learnt_from=_extents(examples.rows),
+        learnt_from=extents(examples.rows),
         rows_by_class={n: int((examples.classes == c).sum()) for c, n in enumerate(schema.CLASSES)},
         fingerprint=examples.fingerprint(),
     )
@@ -74,9 +73,3 @@ def build_starter(examples: Examples, threads: int = 1) -> Model:
     real = examples[is_late & np.isin(origin, ["MODIS", "VIIRS"])]
     figures = measure(early.with_card(calibration=calibration), real)
     return fit_starter(examples, threads).with_card(calibration=calibration, figures=figures)
-
-
-def _extents(rows: pd.DataFrame) -> list[Extent]:
-    """Rows after the last year are of one country, and must not extend the others' days."""
-    is_later = rows["acquired_at"].dt.year > LAST_YEAR
-    return extents(rows[~is_later]) + extents(rows[is_later])

@@ -31,6 +31,7 @@ _SHARE_WITHOUT_HISTORY = 0.4
 _ROW_COLUMNS = ["acquired_at", "longitude", "latitude", "instrument", "country"]
 _VIIRS_OVERLAY_ROUNDS = 14
 _LIKE_ROWS = 20
+_BY_A_SITE_KM = 1.5
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def starter_examples(archives: Archives, world: World, seed: int = 0) -> Example
 def _viirs_examples(
     archives: Archives, world: World, random: np.random.Generator
 ) -> Iterator[Examples]:
-    maker, archive = _Maker(world, archives.viirs_coverage, random), archives.viirs
+    maker = _Maker(world, archives.viirs_coverage, random)
+    archive = archives.viirs[archives.viirs["acquired_at"].dt.year <= LAST_YEAR]
     classes = labels.mended_classes(archive, archive, world.lists)
     is_fire = classes == schema.FIRE
     chosen = sampling.thinned_by_place(archive, 8, random)
@@ -112,7 +114,7 @@ def _sample_examples(
     """Sampled rows show how VIIRS meets the atlas and the lists, in every country.
 
     They lack most columns and all neighbours. So each borrows those from a row of the whole VIIRS
-    archives that is of its own kind, fire or not, and about as hot and as strong.
+    archives that is about as hot and as strong. A row's own label has no part in that.
     """
     rows = archives.sample
     classes = labels.sample_classes(rows, world.lists)
@@ -120,47 +122,64 @@ def _sample_examples(
     kept = in_years & (classes != NO_CLASS) & rows["frp"].notna().to_numpy()
     rows, classes = rows[kept].reset_index(drop=True), classes[kept]
 
-    def heat(table: pd.DataFrame) -> np.ndarray:
-        return np.column_stack([table["bright_ti4"] / 10, np.log1p(table["frp"]) * 3])
+    inputs, thinned, lender = borrowed_inputs(rows, viirs, world, random)
+    country = viirs.rows["country"].to_numpy()[lender]
+    described = rows.assign(country=country)[_ROW_COLUMNS].assign(origin="sample")
+    return Examples(described, inputs, thinned, classes, np.zeros(len(rows), bool), {})
 
+
+def borrowed_inputs(
+    rows: pd.DataFrame, viirs: Examples, world: World, random: np.random.Generator
+) -> tuple[pd.DataFrame, pd.DataFrame, Ints]:
+    """Sampled rows' whole and thinned inputs, and the position in `viirs` of each one's lender.
+
+    A row borrows from a site if an earlier year or survey has one there, and else from a fire.
+    """
+    own = model_inputs(rows, rows[:0], [], {}, world=world)
+    own = own[["bright_ti4", "frp", *GROUND_INPUTS, *world.describe(rows[:1]).columns]]
+    by_a_site = np.asarray(
+        (own["flare_km"] < _BY_A_SITE_KM)
+        | (own["atlas_sample_km"] < _BY_A_SITE_KM)
+        | ((own["atlas_km"] < _BY_A_SITE_KM) & (own["atlas_static_share"] > 0.5))
+    )
     assert viirs.thinned is not None
     is_whole = viirs.inputs[["bright_ti4", "frp"]].notna().all(axis=1).to_numpy()
     lender = np.zeros(len(rows), np.int64)
     for borrows, lends in (
-        (classes == schema.FIRE, viirs.is_fire),
-        (classes != schema.FIRE, viirs.classes == schema.STATIC_LAND),
+        (~by_a_site, viirs.is_fire),
+        (by_a_site, viirs.classes == schema.STATIC_LAND),
     ):
         lenders = np.flatnonzero(lends & is_whole)
-        _, alike = KDTree(heat(viirs.inputs.iloc[lenders])).query(heat(rows[borrows]), _LIKE_ROWS)
+        _, alike = KDTree(_heat(viirs.inputs.iloc[lenders])).query(_heat(rows[borrows]), _LIKE_ROWS)
         drawn = random.integers(_LIKE_ROWS, size=len(alike))
         lender[borrows] = lenders[np.asarray(alike)[np.arange(len(alike)), drawn]]
 
-    own = model_inputs(rows, rows[:0], [], {}, world=world)
-    own = own[["bright_ti4", "frp", *GROUND_INPUTS, *world.describe(rows[:1]).columns]]
     crowding = {
-        scale: np.where(classes == schema.FIRE, 1, _flares_within(km, rows, world) ** power)
+        scale: _flares_within(km, rows, world) ** power
         for scale, km, power in (("area", 2.5, 1), ("district", 10, 0.8))
     }
     inputs, thinned = (
         _crowded(each.iloc[lender].reset_index(drop=True).assign(**own), crowding)
         for each in (viirs.inputs, viirs.thinned)
     )
-    country = viirs.rows["country"].to_numpy()[lender]
-    described = rows.assign(country=country)[_ROW_COLUMNS].assign(origin="sample")
-    return Examples(described, inputs, thinned, classes, np.zeros(len(rows), bool), {})
+    return inputs, thinned, lender
+
+
+def _heat(table: pd.DataFrame) -> Floats:
+    return np.column_stack([table["bright_ti4"] / 10, np.log1p(table["frp"]) * 3])
 
 
 def _flares_within(km: float, rows: pd.DataFrame, world: World) -> Floats:
-    """How many flares the survey of each row's own year has around it. It is at least 1."""
+    """How many flares the survey of the year before each row's has around it. It is at least 1."""
     flares = world.lists.flares
     pairs = pairs_within(km, schema.coordinates(rows), schema.coordinates(flares))
     year = rows["acquired_at"].dt.year.to_numpy()
-    same_year = pairs[flares["year"].to_numpy()[pairs.point] == year[pairs.row]]
-    return np.maximum(same_year.total(np.ones(len(flares))), 1)
+    year_before = pairs[flares["year"].to_numpy()[pairs.point] == year[pairs.row] - 1]
+    return np.maximum(year_before.total(np.ones(len(flares))), 1)
 
 
 def _crowded(inputs: pd.DataFrame, crowding: dict[str, Floats]) -> pd.DataFrame:
-    """Enlarge the clusters in an oil field, since the rows that lent them are of lone sites."""
+    """Enlarge the clusters in an oil field, since the rows that lent them lie in none."""
     factors = {"area": crowding["area"], "district": np.maximum(*crowding.values())}
     for scale, factor in factors.items():
         for name in ("overpass_pixels", "overpass_frp", "day_pixels", "day_frp"):

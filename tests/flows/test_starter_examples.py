@@ -1,0 +1,26 @@
+import numpy as np
+import pandas as pd
+
+from firesift.features.atlas import Atlas
+from firesift.features.inputs import model_inputs
+from firesift.features.world import World
+from firesift.flows.modelling.starter.examples import borrowed_inputs
+from firesift.models.examples import Examples
+from tests.support import daily, detections
+from tests.world import published
+
+
+def test_neither_its_label_nor_its_years_survey_shapes_a_sampled_rows_inputs():
+    lenders = detections(*daily("2020-12-31", 60))
+    inputs = model_inputs(lenders, lenders, [], {})
+    viirs = Examples(lenders, inputs, inputs, np.repeat([0, 2], 30), np.zeros(60, bool), {})
+    earlier = [(22.1 + n / 200, 39.5, 2019) for n in range(3)]
+
+    def borrowed(label, flares):
+        rows = detections(*({"acq_date": "2020-08-01", "latitude": y} for y in (39.5, 41)))
+        world = World(Atlas.empty(), published(flares))
+        return borrowed_inputs(rows.assign(type=label), viirs, world, np.random.default_rng(0))[0]
+
+    as_fires = borrowed(0, earlier)
+    assert as_fires["area_day_pixels"][0] == 3 * as_fires["area_day_pixels"][1]
+    pd.testing.assert_frame_equal(as_fires, borrowed(2, [*earlier, (22.1, 41, 2020)]))
