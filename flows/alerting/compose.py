@@ -28,7 +28,7 @@ class Composer:
     workspace: str
     now: datetime
 
-    def wanted(self, items: Sequence[Item], audience: Audience) -> list[Item]:
+    def _wanted(self, items: Sequence[Item], audience: Audience) -> list[Item]:
         return [
             item
             for item in wording.by_importance(items)
@@ -37,19 +37,29 @@ class Composer:
 
     def messages(self, items: Sequence[Item], audience: Audience, room: int) -> list[Message]:
         """At most `room` messages about single fires, and one summary of all the rest."""
-        items = self.wanted(items, audience)
+        items = self._wanted(items, audience)
         if audience.name == MACHINES:
             posts = self._posts(items) if audience.recipients else []
             return [addressed(post, audience) for post in posts]
         singles = [item for item in items if item.news.deserves_message][:room]
         alone = {item.news.fire.id for item in singles}
         rest = [item for item in items if item.news.fire.id not in alone]
-        messages = [self.single(item) for item in singles]
+        messages = [self._single(item) for item in singles]
         if rest:
             messages.append(self._summary(rest))
         return [addressed(each, audience) for each in messages]
 
-    def single(self, item: Item) -> Message:
+    def to_all(self, item: Item) -> list[Message]:
+        """A message of its own for each audience that wants it, however small the fire."""
+        messages = []
+        for audience in self.router.audiences:
+            if audience.name == MACHINES:
+                messages += self.messages([item], audience, room=0)
+            elif self._wanted([item], audience):
+                messages.append(addressed(self._single(item), audience))
+        return messages
+
+    def _single(self, item: Item) -> Message:
         key = f"event {item.news.fire.id} {item.news.changes[0]} {_fingerprint([item])}"
         title, body = wording.title(item, self.region), wording.body(item, self.workspace)
         return message(key, title, body, self.now, _severity([item]))

@@ -150,7 +150,7 @@ def _send(
     """Send to all addresses at once, fires first and then the newest. Gives what became of each."""
     configured = addresses(settings)
     newest_first = sorted(
-        reversed(oldest_first),
+        oldest_first,
         key=lambda each: (each.created, severity_rank(each.severity)),
         reverse=True,
     )

@@ -5,23 +5,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+import numpy as np
 import pandas as pd
 import shapely
 
+from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.region import Region
 from firesift.flows.alerting import delivery
 from firesift.flows.alerting.compose import Composer
 from firesift.flows.alerting.facts import Facts, areas_by_id, merged_ids
 from firesift.flows.alerting.news import Change, Fire, News, as_told, most_told, news_of
-from firesift.flows.alerting.routing import Router, addressed
+from firesift.flows.alerting.routing import Router
 from firesift.flows.alerting.sites import site_news, unusual_sites
 from firesift.flows.alerting.upgrade import told_by_regions
 from firesift.flows.alerting.wording import Item, one_line
 from firesift.flows.danger.layer import with_danger
 from firesift.flows.fires.places import with_places
 from firesift.flows.fires.record import FireRecord
-from firesift.storage.outbox import MACHINES, Message
+from firesift.storage.outbox import Message
 from firesift.storage.told import KEPT_FOR, Pace, ToldStore
 from firesift.storage.workspace import Workspace
 
@@ -74,7 +76,7 @@ def announce(
             pace.digests[region.name] = now
 
         composer = Composer(Router(workspace), region.name, workspace.address, now)
-        items = _with_places(workspace, items, danger)
+        items = _with_places(workspace, record, items, danger)
         # Queued first: a run that is stopped between the two may repeat an alert, but loses none.
         delivery.queue(workspace, _paced_messages(workspace, composer, items, pace))
         _note(store, items, now)
@@ -88,13 +90,21 @@ def announce(
 def announce_withdrawal(
     workspace: Workspace, fire_id: str, new_class: str, note: str | None, by: str, now: datetime
 ) -> list[str]:
-    """Tell all who heard of a fire that a person has dismissed it. It gives warnings."""
+    """Tell all who heard of a fire that a person has dismissed it, and give any warnings.
+
+    With the class of a fire as `new_class`, it tells them that the dismissal no longer stands.
+    """
     record = FireRecord(workspace)
     fires = record.fires(now, ids=[record.current_id(fire_id) or fire_id])
     if fires.empty:
         return []
     (row,) = fires.to_dict("records")
-    remark = f"{one_line(by)} has marked it as {new_class.replace('_', ' ')}, and no fire."
+    is_dismissed = new_class != schema.CLASSES[schema.FIRE]
+    if is_dismissed:
+        change, deed = Change.WITHDRAWN, f"marked it as {new_class.replace('_', ' ')}, not a fire"
+    else:
+        change, deed = Change.RESTORED, "taken the dismissal back"
+    remark = f"{one_line(by)} has {deed}."
     if note:
         remark += f" Note: {one_line(note, _NOTE_LENGTH)}"
     with workspace.lock("told"):
@@ -102,20 +112,17 @@ def announce_withdrawal(
         if not store.pace().looked:
             _take_over(workspace, store, record, now)
         before = most_told(list(store.of([row["id"], *merged_ids(row)]).values()))
-        fire = Facts(workspace, record, fires, now, now).fire(row, is_followed=False)
-        fire = replace(fire, is_dismissed=True)
-        after = as_told(fire, before, workspace.settings, now)
-        item = Item(News(fire, [Change.WITHDRAWN], before, after), row, remark=remark)
-        if before is None or before.state != "withdrawn":
+        was_withdrawn = before is not None and before.state == "withdrawn"
+        if not is_dismissed and not was_withdrawn:
+            return []
+        facts = Facts(workspace, record, fires, now, now)
+        fire = replace(facts.fire(row, is_followed=True), is_dismissed=is_dismissed)
+        news = News(fire, [change], before, as_told(fire, before, workspace.settings, now))
+        item = Item(news, row, facts.assets[fire.id], remark=remark)
+        if is_dismissed != was_withdrawn:
+            (item,) = _with_places(workspace, record, [item], None)
             composer = Composer(Router(workspace), None, workspace.address, now)
-            (item,) = _with_places(workspace, [item], None)
-            messages = []
-            for audience in composer.router.audiences:
-                if audience.name == MACHINES:
-                    messages += composer.messages([item], audience, room=0)
-                elif composer.wanted([item], audience):
-                    messages.append(addressed(composer.single(item), audience))
-            delivery.queue(workspace, messages)
+            delivery.queue(workspace, composer.to_all(item))
         _note(store, [item], now)
     return delivery.deliver(workspace)
 
@@ -166,7 +173,7 @@ def _site_items(
     sites = unusual_sites(scored, since)
     if sites.empty:
         return []
-    sites = sites.assign(geometry=shapely.points(sites[["longitude", "latitude"]].to_numpy()))
+    sites = sites.assign(geometry=np.asarray(shapely.points(*schema.coordinates(sites))))
     areas, told = areas_by_id(workspace, sites), store.of(list(sites["id"]))
     items = []
     for row in sites.to_dict("records"):
@@ -186,13 +193,14 @@ def _site_items(
 
 
 def _with_places(
-    workspace: Workspace, items: Sequence[Item], danger: pd.DataFrame | None
+    workspace: Workspace, record: FireRecord, items: Sequence[Item], danger: pd.DataFrame | None
 ) -> list[Item]:
     """Only fires with news are looked up, since the list of towns is slow to load."""
     if not items:
         return []
     plain = pd.DataFrame([item.row for item in items])
-    placed = with_danger(with_places(workspace, plain), danger, workspace.settings)
+    plain["active"] = [bool(item.row.get("active")) for item in items]  # a site has none
+    placed = with_danger(with_places(workspace, plain, record), danger, workspace.settings)
     added = placed.drop(columns=plain.columns).to_dict("records")
     return [
         replace(item, row={**item.row, **more}) for item, more in zip(items, added, strict=True)

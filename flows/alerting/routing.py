@@ -36,11 +36,11 @@ def _spelt(area: str) -> str:
 
 def _subscriptions(settings: Settings) -> dict[str, list[Subscription]]:
     """All that each address of `recipients` asks for, in however many entries."""
-    asked = defaultdict(set)
+    asked: dict[str, set[Subscription]] = defaultdict(set)
     for recipient in settings.recipients:
+        by_area = [Subscription(_spelt(name), recipient.severity) for name in recipient.areas]
         for url in _split(recipient.urls):
-            for area in [_spelt(name) for name in recipient.areas] or [None]:
-                asked[url].add(Subscription(area, recipient.severity))
+            asked[url].update(by_area or [Subscription(None, recipient.severity)])
     return {url: sorted(each, key=repr) for url, each in asked.items()}
 
 

@@ -61,7 +61,7 @@ def events_of(season):
     return gpd.read_file(next(season.root.glob("layers/*/events.geojson")))
 
 
-def test_the_boeotia_fire_is_one_event_and_is_told_once(season, aegean):
+def test_the_boeotia_fire_is_one_event_and_a_repeated_night_tells_nothing(season, aegean):
     season.firms.rows, ids = aegean, []
     for day in ("07-31", "08-01", "08-02", "08-03", "08-03"):
         season.hook.requests.clear()
@@ -70,8 +70,7 @@ def test_the_boeotia_fire_is_one_event_and_is_told_once(season, aegean):
         if day == "08-01":
             bodies = [json.loads(r.body) for r in season.hook.requests if r.body]
             largest = events.loc[events["area_km2"].idxmax(), "id"]
-            assert [largest in b["message"] for b in bodies if "new fires" in b["title"]] == [True]
-            assert any(f"large fire {largest}" in b["title"] for b in bodies)
+            assert sum(f"large fire {largest}" in b["title"] for b in bodies) == 1
         ids.append(set(events["id"]) | set(",".join(events["merged"].dropna()).split(",")))
     assert largest in ids[-1]
     assert events.nlargest(2, "detections")["detections"].sum() > 0.95 * events["detections"].sum()
@@ -197,7 +196,7 @@ def test_mail_is_retried_on_the_next_run_and_the_webhook_is_not_repeated(season,
         == season.hook.titles()
         == ["19e-34n-29e-42n: 1 new fire"]
     )
-    assert "39.500, 22.100" in inbox[0].get_body(("plain",)).get_content()
+    assert "mlat=39.5000&mlon=22.1000" in inbox[0].get_body(("plain",)).get_content()
 
 
 def test_a_failed_run_is_told_once_and_calls_no_heartbeat(season):
@@ -279,7 +278,7 @@ def test_a_known_site_hides_no_fierce_fire(knowing):
 
 
 def test_a_refused_message_holds_up_no_other_and_shows_in_status(season, configure):
-    season.firms.rows = detections({"frp": 900})
+    season.firms.rows = detections({"frp": 900}, {"latitude": 40.5})
     season.hook.tamper = lambda request, good: (
         Response(b"", 400) if b"large" in request.body else good
     )
