@@ -70,6 +70,7 @@ class Layers:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.page, self.geopackage = folder / "map.html", folder / "firesift.gpkg"
+        self.report = folder / "report.html"
 
     def layer(self, name: object) -> Path:
         return self.folder / f"{name}.geojson"

@@ -27,15 +27,25 @@ def dismissed_fires(workspace: Workspace) -> dict[str, datetime]:
 
     That is not the time of the decision: detections arrive hours late, and nobody has judged those.
     """
-    dismissed: dict[str, datetime] = {}
+    dismissals: list[Decision] = []
     for decision in not_undone(DecisionLog(workspace).read()):
         if decision.kind != "fire":
             continue
-        if decision.new_class == schema.CLASSES[schema.FIRE]:
-            dismissed.pop(decision.id, None)
-        else:
-            dismissed[decision.id] = max(each.acquired_at for each in decision.detections)
-    return dismissed
+        if decision.new_class != schema.CLASSES[schema.FIRE]:
+            dismissals.append(decision)
+            continue
+        # A confirmation also lifts the dismissal of a part that had another id then.
+        confirmed = {each.id for each in decision.detections}
+        dismissals = [
+            earlier
+            for earlier in dismissals
+            if earlier.id != decision.id
+            and confirmed.isdisjoint(each.id for each in earlier.detections)
+        ]
+    return {
+        decision.id: max(each.acquired_at for each in decision.detections)
+        for decision in dismissals
+    }
 
 
 def corrected_detections(workspace: Workspace, in_file: pd.DataFrame, keep: bool) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from firesift.flows.publish.detections import DETECTIONS
 from firesift.flows.publish.layer import Layer
 from firesift.flows.publish.layers import LAYERS
 from firesift.flows.publish.snapshot import Snapshot
+from firesift.flows.reports.situation import night_page
 from firesift.storage.files import write_bytes
 from firesift.storage.layers import content_digest, write_geopackage, write_layer
 from firesift.storage.publication import Layers, Publication
@@ -45,7 +46,9 @@ def publish_night(
         _reuse_daily_layers(publication, snapshot, is_current=bool(record))
         write_geopackage(publication.geopackage, [(e.format, e.table(snapshot)) for e in LAYERS])
         write_bytes(publication.page, map_page(snapshot))
-        sizes |= {path.name: _size(path) for path in (publication.geopackage, publication.page)}
+        write_bytes(publication.report, night_page(snapshot))
+        written = publication.geopackage, publication.page, publication.report
+        sizes |= {path.name: _size(path) for path in written}
         record["whole_at"] = snapshot.now.isoformat()
     for layer in [DETECTIONS] if only_detections else LAYERS:
         for name, rows in layer.files(snapshot).items():

@@ -1,0 +1,1 @@
+"""Pages and tables on the record of fires, for people who decide."""
