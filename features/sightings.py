@@ -12,7 +12,7 @@ from shapely.affinity import scale
 
 from firesift.core import schema
 from firesift.core.cells import KM_PER_DEGREE
-from firesift.features.events import ACTIVE_HOURS, LINK_KM
+from firesift.core.fires import ACTIVE_HOURS, LINK_KM
 from firesift.features.linking import in_space
 
 FRAMES_IN_A_ROW = 3

@@ -29,7 +29,7 @@ PROPERTIES = {
     "review": "bool",
     **dict.fromkeys(("reason", "model", "inputs", "satellite", "instrument"), "str"),
     "frp": "float64",
-    **dict.fromkeys(("confidence", "daynight", "land_cover", "site_id"), "str"),
+    **dict.fromkeys(("confidence", "daynight", "land_cover", "event_id", "site_id"), "str"),
 }
 _ROWS_PER_WRITE = 50_000
 _SUFFIXES = (".geojson", ".json", ".gpkg", ".parquet", ".geoparquet")

@@ -55,7 +55,6 @@ _COLUMNS = {
         *("hash", "basis", "acquired_at", *_PLACE),
         *("class", "p_fire", "review", "reason", "usual", "model", "inputs"),
     ),
-    "outlines": ("event", "pixels", "area_km2", "growth_km2", *_PLACE, "wkb"),
     "danger": (*_PLACE, "date", "fwi", "danger_class"),
     "moisture": (*_PLACE, "day", *MOISTURE_CODES),
 }

@@ -1,5 +1,6 @@
 """Commands that read detections and write layers."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -48,6 +49,8 @@ def score(
     """
     from firesift.core.schema import without_copies
     from firesift.flows.detections.selection import day_range
+    from firesift.flows.fires.record import FireRecord
+    from firesift.flows.fires.rescoring import with_whole_fires
     from firesift.flows.ingest import read_files
     from firesift.flows.modelling.registry import load_model
     from firesift.flows.publish.detections import DETECTIONS
@@ -73,18 +76,24 @@ def score(
         output.warn_of_bad_rows(read.bad_rows)
         prepare_lists(opened)
         scored = score(opened, without_copies(read.rows), chosen, read.coverage)
+        whole = None
     else:
         store, days = DetectionStore(opened), day_range(first, last)
         prepare_lists(opened)
         scored = score(opened, store.read(days), chosen)
         if scored.empty and not any(len(c.days & days) for c in store.coverage.read(days)):
             raise WorkspaceError(f"{opened.root} has no data for {days}. Pull or ingest it first.")
+        whole = with_whole_fires(opened, scored, days, None, datetime.now(UTC), chosen)
     if chosen_layer is DETECTIONS:
-        write_layer(out, scored, DETECTIONS.format)
+        record = FireRecord(opened, keep=False)
+        ids = record.ids_if_added(scored if whole is None else whole, are_stored=not files)
+        write_layer(out, scored.assign(event_id=ids), DETECTIONS.format)
     else:
         from firesift.flows.publish.views import snapshot_of
 
-        write_layer(out, chosen_layer.table(snapshot_of(opened, scored)), chosen_layer.format)
+        write_layer(
+            out, chosen_layer.table(snapshot_of(opened, scored, whole=whole)), chosen_layer.format
+        )
     if as_json:
         output.say_json({"layer": out, "model": chosen.card.id} | class_counts(scored))
         return

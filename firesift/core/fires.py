@@ -59,3 +59,28 @@ OVERPASS_TYPES = {
     # The footprints of this overpass's pixels.
     "front": "object",
 }
+
+# One row for each detection of a fire.
+MEMBER_TYPES = {
+    **{
+        name: schema.DTYPES[name]
+        for name in ("id", "acquired_at", "longitude", "latitude", "satellite", "instrument")
+    },
+    **dict.fromkeys(("scan", "track", "frp", "p_fire"), "float64"),
+    "review": "bool",
+    "land_cover": "str",
+    # Whether a person has said of its fire that it is none.
+    "dismissed": "bool",
+    "event_id": "str",
+}
+
+# What is kept of a fire: all that does not depend on when it is asked for. Shapes are WKB.
+STORED_FIRE_TYPES = {
+    name: kind
+    for name, kind in FIRE_TYPES.items()
+    if name not in ("active", "status", "growth_km2")
+} | {"dismissed": "bool"}
+STORED_OVERPASS_TYPES = {name: kind for name, kind in OVERPASS_TYPES.items() if name != "front"} | {
+    # A hash of the pixels that the perimeter was drawn from.
+    "pixels": "uint64"
+}

@@ -1,5 +1,6 @@
 """Bring a region's scores, events, alerts and layers up to date with what is stored."""
 
+import logging
 from datetime import timedelta
 
 import pandas as pd
@@ -8,12 +9,13 @@ from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.region import Region
 from firesift.flows.alerting import delivery
-from firesift.flows.alerting.by_region import track_and_queue
+from firesift.flows.alerting.fires import announce
 from firesift.flows.context.source import ContextSource
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.detections.pull import watched_days
 from firesift.flows.detections.selection import Selection
 from firesift.flows.detections.sites import record_sites, site_ids
+from firesift.flows.fires.record import FireRecord
 from firesift.flows.fires.user_places import places_digest
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.night.days import open_days
@@ -28,6 +30,9 @@ from firesift.storage.files import digest
 from firesift.storage.publication import Publication
 from firesift.storage.workspace import Workspace
 
+_log = logging.getLogger(__name__)
+# The layer of events shows the fires that were seen within this time.
+_EVENTS_SHOWN_FOR = timedelta(days=10)
 # Under this many in a week, building everything again takes about a second.
 _BUSY_DETECTIONS = 20_000
 # Fires grow old even when nothing is new, so their layers are not left for longer than this.
@@ -74,22 +79,39 @@ def refresh(
         and danger is None
         and is_published(publication, basis, since=now - _QUIET_FOR)
     )
-    events = pd.DataFrame()
+    record = FireRecord(workspace, keep=is_live)
+    danger = _stored_forecast(selection, publication) if danger is None else danger
     if not is_quiet:
-        danger = _stored_forecast(selection, publication) if danger is None else danger
-        events, new = tasks.run("track", track_and_queue, publication, selection, scored, danger)
-        night.new_events += new
+        tasks.run("track", record.update, scored, region, days, now)
     if is_live:
+        previous, changed = publication.previous, not is_quiet
+        night.new_events += announce(
+            workspace, region, record, scored, now, previous, danger, changed
+        )
         night.warn(*tasks.run("alert", delivery.deliver, workspace, skip_silent=True))
     if alerts_only:
         return
 
     if is_live and not is_quiet:
         record_sites(selection, scored)
-    scored = scored.assign(site_id=site_ids(workspace, scored))
+    scored = scored.assign(site_id=site_ids(workspace, scored), event_id=record.event_ids(scored))
+    events = pd.DataFrame()
+    if not is_quiet:
+        shown = DayRange((now - _EVENTS_SHOWN_FOR).date(), now.date())
+        events = record.fires(now, region, shown)
+        _log.info("Fires tracked: %d", len(events))
     dated = frozenset(watched.intersection(days))
     snapshot = Snapshot(
-        workspace, region, now, scored, events, danger, photos, dated, is_live=is_live
+        workspace,
+        region,
+        now,
+        scored,
+        events,
+        danger,
+        photos,
+        dated,
+        is_live=is_live,
+        record=record,
     )
     tasks.run("publish", publish_night, publication, snapshot, basis, only_detections=is_quiet)
     if is_live:

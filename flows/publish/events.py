@@ -13,7 +13,7 @@ from firesift.storage.styles import Fill, categorized
 
 def _build(snapshot: Snapshot) -> pd.DataFrame:
     events = with_danger(snapshot.events, snapshot.danger, snapshot.workspace.settings)
-    events = with_places(snapshot.workspace, events)
+    events = with_places(snapshot.workspace, events, snapshot.record)
     # A photo from before the snapshot's span still confirms an event that goes on.
     start = min([snapshot.photo_span.start, *(events["first_seen"] - BEFORE_AN_EVENT)])
     span = TimeSpan(start, snapshot.photo_span.end)

@@ -4,12 +4,14 @@ from firesift.core.errors import InputError
 from firesift.flows.publish.detections import DETECTIONS
 from firesift.flows.publish.events import EVENTS
 from firesift.flows.publish.layer import Layer
+from firesift.flows.publish.perimeters import PERIMETERS
 from firesift.flows.publish.photos import PHOTOS
 from firesift.flows.publish.sites import SITES
 
 # In the order of the GeoPackage, and of writing: `latest.geojson` appears after the others.
 LAYERS: list[Layer] = [
     EVENTS,
+    PERIMETERS,
     SITES,
     PHOTOS,
     DETECTIONS,

@@ -7,6 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from firesift.core.region import Region
+from firesift.flows.fires.record import FireRecord
 from firesift.storage.photos import PhotoStore, photo_times
 from firesift.storage.workspace import Workspace
 
@@ -37,6 +38,8 @@ class Snapshot:
     is_stored: bool = True
     # Whether the sites that it finds are added to the record, as by a night that is no replay.
     is_live: bool = False
+    # Where `events` came from, for their overpasses.
+    record: FireRecord | None = None
     # The layers that have been built, by name.
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 

@@ -8,13 +8,14 @@ import pandas as pd
 from firesift.core.context import as_table
 from firesift.core.coverage import DayRange
 from firesift.core.errors import WorkspaceError
+from firesift.core.fires import ACTIVE_HOURS, BURNING, FIRE_TYPES, NO_LONGER_SEEN
 from firesift.core.region import Region
-from firesift.features.events import ACTIVE_HOURS, EVENT_TYPES
 from firesift.features.sightings import BEFORE_AN_EVENT
 from firesift.features.sites import SITE_TYPES
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.selection import Selection, day_range
-from firesift.flows.detections.tracking import track
+from firesift.flows.fires.record import FireRecord
+from firesift.flows.fires.rescoring import around, with_whole_fires
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.publish.snapshot import Snapshot, TimeSpan, newest_photo, week_of_photos
 from firesift.flows.score import score
@@ -32,14 +33,18 @@ def published_snapshot(workspace: Workspace, state: RegionState) -> Snapshot:
     # An earlier release's layers lack some properties.
     detections = read_geopackage(package, "detections")
     events = read_geopackage(package, "events", is_shaped=True)
+    if "status" not in events:
+        status = events["active"].map({True: BURNING, False: NO_LONGER_SEEN})
+        events = events.assign(status=status, review=False, agricultural=False)
     return Snapshot(
         workspace,
         state.region(),
         now,
         detections=detections.assign(**as_table(detections, PROPERTIES)),
-        events=events.assign(**as_table(events, EVENT_TYPES)),
+        events=events.assign(**as_table(events, FIRE_TYPES)),
         danger=current_danger([state], now),
         photo_span=week_of_photos(now, is_live=True),
+        record=FireRecord(workspace, keep=False),
         tables={"sites": as_table(read_geopackage(package, "sites"), SITE_TYPES)},
     )
 
@@ -55,23 +60,30 @@ def current_danger(states: list[RegionState], now: datetime) -> pd.DataFrame | N
 
 
 def snapshot_of(
-    workspace: Workspace, scored: pd.DataFrame, region: Region | None = None
+    workspace: Workspace,
+    scored: pd.DataFrame,
+    region: Region | None = None,
+    whole: pd.DataFrame | None = None,
 ) -> Snapshot:
-    """As of the newest row. Events keep the ids that nightly runs gave them."""
+    """As of the newest row. Fires are whole as far as the record knows them, and keep its ids.
+
+    For stored days, `whole` holds the scored rows and the rest of their fires.
+    """
     now = scored["acquired_at"].max() if len(scored) else datetime.now(UTC)
-    states = RegionState.all(workspace)
-    members = [table for table in (state.table("events") for state in states) if table is not None]
-    earlier = pd.concat(members, ignore_index=True).drop_duplicates("id") if members else None
+    record = FireRecord(workspace, keep=False)
+    record.add(scored if whole is None else whole, are_stored=whole is not None)
+    scored = scored.assign(event_id=record.event_ids(scored))
     first = min([now, *scored["acquired_at"][:1]])
     return Snapshot(
         workspace,
         region,
         now,
         detections=scored,
-        events=track(earlier, scored, None, now).events,
-        danger=current_danger(states, now),
+        events=record.fires(now, ids=scored["event_id"].dropna().unique().tolist()),
+        danger=current_danger(RegionState.all(workspace), now),
         photo_span=TimeSpan(first - BEFORE_AN_EVENT, now + timedelta(hours=ACTIVE_HOURS)),
         is_stored=False,
+        record=record,
     )
 
 
@@ -97,6 +109,11 @@ def stored_snapshot(
             f"{workspace.root} has no detections or photos of that place and time."
         )
     days = DayRange(first or newest.date() - timedelta(days=6), newest.date())
-    scored = score(workspace, selection.read(days), load_model(workspace, model))
+    chosen = load_model(workspace, model)
+    nearby = replace(selection, region=around(area))
+    scored = score(workspace, nearby.read(days), chosen)
+    whole = with_whole_fires(workspace, scored, days, nearby.region, selection.now, chosen)
+    if area:
+        scored = scored[area.holds(scored)].reset_index(drop=True)
     photo_span = TimeSpan(datetime.combine(days.first, time(), UTC), end)
-    return replace(snapshot_of(workspace, scored, area), now=newest, photo_span=photo_span)
+    return replace(snapshot_of(workspace, scored, area, whole), now=newest, photo_span=photo_span)

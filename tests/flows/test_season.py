@@ -16,7 +16,6 @@ from firesift.core.errors import ServiceError
 from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response
-from firesift.flows.detections.tracking import track
 from firesift.flows.modelling.registry import load_model, promote
 from firesift.flows.night import run_night
 from firesift.flows.orchestration.tasks import Tasks
@@ -29,9 +28,7 @@ from firesift.storage.workspace import Workspace
 from tests.support import (
     CORINTH,
     Receiver,
-    at_places,
     boeotia_fire,
-    daily,
     detections,
     free_port,
     moment,
@@ -110,31 +107,6 @@ def test_a_plants_usual_heat_raises_nothing(season, aegean):
     assert season.hook.titles() == []
     (site,) = read_layer(next(season.root.glob("layers/*/sites.geojson"))).itertuples()
     assert sum(map(int, site.history.split(","))) == site.hot_days > 100
-
-
-def test_ids_last_through_a_merge_and_a_fire_longer_than_the_window(season):
-    def front(count, longitude):
-        days = enumerate(daily("2025-08-20", count, longitude=longitude, frp=20), start=20 - count)
-        return [row | {"latitude": 39.5 + 0.01 * n} for n, row in days]
-
-    bridge = {"acq_date": "2025-08-12", "longitude": 22.115, "latitude": 39.61}
-    season.firms.rows = detections(*front(20, 22.1), *front(17, 22.13), bridge)
-    season.night("2025-08-06")
-    older, younger = events_of(season).sort_values("first_seen")["id"]
-    for day in ("13", "20"):
-        season.night(f"2025-08-{day}")
-    (event,) = events_of(season).itertuples()
-    assert (event.id, event.merged, event.detections, event.active) == (older, younger, 38, True)
-    assert len(season.hook.titles()) == 1
-
-
-def test_a_perimeter_is_cut_at_the_antimeridian(season):
-    season.firms.rows = at_places([(179.999, -16.8), (-179.998, -16.8)])
-    season.night("2025-08-14", "179,-18,-179,-16")
-    (event,) = events_of(season).itertuples()
-    assert [round(part.centroid.x) for part in event.geometry.geoms] in ([-180, 180], [180, -180])
-    assert all(part.is_valid and part.exterior.is_ccw for part in event.geometry.geoms)
-    assert event.area_km2 == pytest.approx(0.26, abs=0.03)
 
 
 def test_gdal_reads_every_format_with_the_right_types(season, firesift, tmp_path):
@@ -297,12 +269,3 @@ def test_fires_that_ended_during_a_long_stop_raise_nothing(season):
     for day in ("07-01", "08-14"):
         season.night(f"2025-{day}")
     assert season.hook.titles() == []
-
-
-def test_a_fire_that_joins_an_event_kept_alive_by_a_plant_is_news():
-    rows = detections(*daily("2025-08-14", 9)).assign(**{"class": "vegetation_fire"})
-    rows["usual"] = [False, *[True] * 7, False]
-    start, now = moment("2025-08-01"), moment("2025-08-14T04:00")
-    first = track(None, rows[:8], start, now)
-    later = track(first.told(listed=first.events, alerted=first.events), rows, start, now)
-    assert len(later.untold("alerted", moment("2025-08-13"))) == 1

@@ -1,0 +1,1 @@
+"""Group detections into fires, and work out their shapes and figures."""

@@ -1,0 +1,105 @@
+"""One row for each fire, from its pixels and overpasses."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from firesift.core import schema
+from firesift.core.context import as_table
+from firesift.core.fires import (
+    ACTIVE_HOURS,
+    BURNING,
+    DISMISSED,
+    FIRE_TYPES,
+    NO_LONGER_SEEN,
+    STORED_FIRE_TYPES,
+)
+from firesift.features.fires.overpasses import Pixels
+from firesift.features.land_cover import main_covers
+
+GROWTH_SPAN = timedelta(days=1)
+# A fire moves from where it was seen in its last 36 hours to where it was seen in its last 6.
+_NOW_HOURS = 6
+_BEFORE_HOURS = 36
+# Less than this is the scatter of pixels.
+_LEAST_MOVE_KM = 0.75
+# Burning a field is a day's work: small, weak and soon over.
+_MOST_FIELD_KM2 = 5
+_MOST_FIELD_MEGAWATTS = 150
+_LONGEST_FIELD_BURN = timedelta(hours=60)
+_MOST_FIELD_PIXELS_AT_NIGHT = 4
+
+
+def describe_fires(pixels: Pixels, overpasses: pd.DataFrame) -> pd.DataFrame:
+    """`overpasses` are in the order of `pixels`. `merged` and `site_id` are left null."""
+    rows = pixels.rows
+    by_fire = rows.groupby(pixels.fire)
+    fire_of_overpass = pixels.fire[pixels.first_of_overpass]
+    newest = overpasses[np.diff(fire_of_overpass, append=-1) != 0].reset_index(drop=True)
+    # Once a dismissed fire burns again, only its new detections say how sure we are.
+    is_dismissed = by_fire["dismissed"].all()
+    counts = ~rows["dismissed"] | is_dismissed.to_numpy()[pixels.fire]
+    verdicts = rows.loc[counts, ["p_fire", "review"]].groupby(pixels.fire[counts]).mean()
+    fires = pd.DataFrame(
+        {
+            "id": newest["event_id"],
+            "first_seen": by_fire["acquired_at"].min(),
+            "last_seen": by_fire["acquired_at"].max(),
+            "detections": by_fire.size(),
+            "peak_frp": overpasses["frp"].groupby(fire_of_overpass).max(),
+            "p_fire": verdicts["p_fire"].round(3),
+            "review": verdicts["review"] > 0.5,
+            "dismissed": is_dismissed,
+            "land_cover": main_covers(rows, rows["fire"]),
+            **{name: newest[name] for name in ("area_km2", "frp", "geometry")},
+            **pixels.centres(pixels.fire),
+            **_movement(pixels),
+        }
+    )
+    return as_table(fires.assign(agricultural=_is_agricultural(fires, pixels)), STORED_FIRE_TYPES)
+
+
+def _movement(pixels: Pixels) -> dict[str, pd.Series]:
+    hour = pd.Series(schema.minutes(pixels.rows) / 60)
+    age = hour.groupby(pixels.fire).transform("max") - hour
+    places = pd.DataFrame({"east": pixels.east, "north": pixels.north, "hours": hour})
+    is_now = age < _NOW_HOURS
+    is_before = ~is_now & (age <= _BEFORE_HOURS)
+    now, before = (places[each].groupby(pixels.fire[each]).mean() for each in (is_now, is_before))
+    move = now - before
+    km = (move["east"] ** 2 + move["north"] ** 2) ** 0.5
+    bearing = pd.Series(np.degrees(np.arctan2(move["east"], move["north"]))).round() % 360
+    speed = (24 * km / move["hours"].clip(lower=_NOW_HOURS)).round(1)
+    return {
+        "direction": bearing.where(km >= _LEAST_MOVE_KM),
+        "speed_km_a_day": speed.mask(km < _LEAST_MOVE_KM, 0.0),
+    }
+
+
+def _is_agricultural(fires: pd.DataFrame, pixels: Pixels) -> pd.Series:
+    solar_hour = (schema.minutes(pixels.rows) / 60 + pixels.rows["longitude"] / 15) % 24
+    at_night = (~solar_hour.between(6, 19)).groupby(pixels.fire).sum()
+    return (
+        fires["land_cover"].astype("str").str.startswith("crops", na=False)
+        & (fires["area_km2"] < _MOST_FIELD_KM2)
+        & (fires["peak_frp"] < _MOST_FIELD_MEGAWATTS)
+        & (fires["last_seen"] - fires["first_seen"] < _LONGEST_FIELD_BURN)
+        & (at_night <= _MOST_FIELD_PIXELS_AT_NIGHT)
+    )
+
+
+def as_of(fires: pd.DataFrame, overpasses: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    """Stored fires as `FIRE_TYPES`. `overpasses` holds those of the fires seen in the last day."""
+    earlier = overpasses[overpasses["acquired_at"] <= now - GROWTH_SPAN]
+    area_then = earlier.groupby("event_id")["area_km2"].last().reindex(fires["id"]).fillna(0)
+    growth = (fires["area_km2"] - area_then.to_numpy()).clip(lower=0).round(2)
+    is_active = (fires["last_seen"] >= now - timedelta(hours=ACTIVE_HOURS)) & ~fires["dismissed"]
+    fires = fires.assign(
+        active=is_active,
+        status=np.select([fires["dismissed"], is_active], [DISMISSED, BURNING], NO_LONGER_SEEN),
+        growth_km2=growth.where(fires["last_seen"] > now - GROWTH_SPAN, 0.0),
+        geometry=shapely.from_wkb(fires["geometry"].to_numpy()),
+    )
+    return as_table(fires, FIRE_TYPES)

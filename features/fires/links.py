@@ -1,0 +1,136 @@
+"""Which detections are of one fire.
+
+Whether two detections link depends on those two alone, so the order in which rows arrive can't
+change the fires. Every `score` runs this, so it does without SciPy, which is slow to load.
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from firesift.core import schema
+from firesift.core.cells import Floats, Grid, Ints
+from firesift.core.fires import LINK_DAYS, LINK_KM
+from firesift.core.overpass import SAME_DETECTION_MINUTES
+from firesift.features.land_cover import Cover, coarse_cover
+from firesift.features.points import pairs_within
+
+# Weak heat on farmland is most often one field, which burns out in hours and spreads to no other.
+_FIELD_KM = 0.8
+_FIELD_MEGAWATTS = 20
+# Time is counted in quarters of a day.
+_STEPS_A_DAY = 4
+_FIELD_STEPS = 2
+# Pixels are snapped to a lattice, or a dense fire would give many millions of pairs.
+_LATTICE_DEGREES = 0.003
+# A wide pixel reaches its neighbour in the scan, with this much to spare for the lattice.
+_SPARE_KM = 0.4
+_WIDEST_KM = 5.0
+# Reprocessing moves a detection by up to about this much.
+_SAME_KM = 0.4
+
+
+def pixel_sizes(rows: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Kilometres from west to east and from south to north. Where unknown, as at nadir."""
+    nadir = np.where(rows["instrument"] == "MODIS", 1.0, 0.375)
+    scan, track = rows["scan"].to_numpy(), rows["track"].to_numpy()
+    return (
+        np.where((scan > 0) & (scan <= _WIDEST_KM), scan, nadir),
+        np.where((track > 0) & (track <= _WIDEST_KM), track, nadir),
+    )
+
+
+def linked(rows: pd.DataFrame) -> Ints:
+    """For each row, the position of one row of its fire, which is the same for them all."""
+    if rows.empty:
+        return np.zeros(0, np.int64)
+    longitude, latitude = schema.coordinates(rows)
+    # The built-in map and not `land_cover`, which changes when finer context arrives.
+    on_farmland = coarse_cover(longitude, latitude) == Cover.CROPS
+    is_field = on_farmland & ~(rows["frp"].to_numpy() >= _FIELD_MEGAWATTS)
+    touching = np.maximum(*pixel_sizes(rows)) + _SPARE_KM
+    reach = np.maximum(np.where(is_field, _FIELD_KM, LINK_KM), touching.round(1))
+    step = schema.minutes(rows) * _STEPS_A_DAY // schema.MINUTES_PER_DAY
+    latitude = np.round(latitude / _LATTICE_DEGREES) * _LATTICE_DEGREES
+    spacing = _LATTICE_DEGREES / np.maximum(np.cos(np.radians(latitude)), 0.01)
+    longitude = np.round(longitude / spacing) * spacing
+
+    # Of the rows at one point and step, only the furthest-reaching of each kind matters.
+    order = np.lexsort((-reach, is_field, longitude, latitude, step))
+    is_node = np.zeros(len(rows), bool)
+    is_node[0] = True
+    for key in (is_field, longitude, latitude, step):
+        is_node[1:] |= key[order][1:] != key[order][:-1]
+    nodes = order[is_node]
+    fire = _linked_nodes(
+        longitude[nodes], latitude[nodes], step[nodes], reach[nodes], is_field[nodes]
+    )
+    labels = np.empty(len(rows), np.int64)
+    labels[order] = nodes[fire][np.cumsum(is_node) - 1]
+    return labels
+
+
+def _linked_nodes(
+    longitude: Floats, latitude: Floats, step: Ints, reach: Floats, is_field: NDArray[np.bool_]
+) -> Ints:
+    """The nodes come in order of time. The earlier of two decides how far and how long it links."""
+    day = step // _STEPS_A_DAY
+    last_step = np.where(is_field, step + _FIELD_STEPS, (day + LINK_DAYS + 1) * _STEPS_A_DAY - 1)
+    ones, others = [], []
+    # Wide pixels are looked up apart, so that they don't widen the search of all the rest.
+    batches = pd.Series(day).groupby([day, is_field, reach > LINK_KM]).indices
+    for batch in map(np.asarray, batches.values()):
+        start = int(np.searchsorted(step, step[batch[0]]))
+        end = int(np.searchsorted(step, last_step[batch].max(), side="right"))
+        pairs = pairs_within(
+            reach[batch].max(),
+            (longitude[batch], latitude[batch]),
+            (longitude[start:end], latitude[start:end]),
+        )
+        one, other = batch[pairs.row], pairs.point + start
+        links = (pairs.km <= reach[one]) & (step[other] >= step[one])
+        links &= step[other] <= last_step[one]
+        # A link from each node to its group's first says as much as all the pairs.
+        group = connected(end - start, one[links] - start, other[links] - start)
+        ones.append(np.arange(start, end))
+        others.append(group + start)
+    return connected(len(step), np.concatenate(ones), np.concatenate(others))
+
+
+def connected(count: int, one: Ints, other: Ints) -> Ints:
+    """For each of `count` nodes, the lowest node that a chain of the pairs leads to."""
+    lowest = np.arange(count)
+    while (apart := one != other).any():
+        one, other = one[apart], other[apart]
+        np.minimum.at(lowest, np.maximum(one, other), np.minimum(one, other))
+        while (lowest != lowest[lowest]).any():
+            lowest = lowest[lowest]
+        one, other = lowest[one], lowest[other]
+    return lowest
+
+
+def within_reach(rows: pd.DataFrame, of: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which rows may link to one of the others. It errs towards more."""
+    if of.empty or rows.empty:
+        return np.zeros(len(rows), bool)
+    grid = Grid(2 * (_WIDEST_KM + 3 * _SPARE_KM))
+    day, their_days = schema.days(rows), schema.days(of)
+    near = (day >= their_days.min() - LINK_DAYS) & (day <= their_days.max() + LINK_DAYS)
+    longitude, latitude = schema.coordinates(rows)
+    cells = pd.Index(grid.cells(longitude[near], latitude[near]))
+    near[near] = cells.isin(grid.neighbourhoods(*schema.coordinates(of)).ravel())
+    return np.asarray(near)
+
+
+def twins(rows: pd.DataFrame, others: pd.DataFrame) -> Ints:
+    """For each row, the position in `others` of the same detection in another processing, or -1."""
+    found = np.full(len(rows), -1)
+    if rows.empty or others.empty:
+        return found
+    pairs = pairs_within(_SAME_KM, schema.coordinates(rows), schema.coordinates(others))
+    minutes_apart = np.abs(schema.minutes(rows)[pairs.row] - schema.minutes(others)[pairs.point])
+    ours, theirs = (each["satellite"].cat.codes.to_numpy() for each in (rows, others))
+    pairs = pairs[
+        (minutes_apart <= SAME_DETECTION_MINUTES) & (ours[pairs.row] == theirs[pairs.point])
+    ]
+    return pairs.nearest() if len(pairs.row) else found

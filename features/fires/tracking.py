@@ -1,0 +1,202 @@
+"""Add scored detections to the members of known fires, and give each fire an id that lasts."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from firesift.core import schema
+from firesift.core.cells import Ints
+from firesift.core.context import as_table
+from firesift.core.fires import MEMBER_TYPES
+from firesift.features.fires.claims import published_as
+from firesift.features.fires.links import connected, linked, twins, within_reach
+
+Mask = NDArray[np.bool_]
+_LINKED_BY = ["scan", "track", "frp"]
+_DESCRIBED_BY = ["p_fire", "review", "land_cover", "dismissed"]
+
+
+@dataclass(frozen=True)
+class Tracked:
+    # Every member of the fires that are new or have changed.
+    members: pd.DataFrame
+    # The ids of the known fires that have changed, merged or gone.
+    replaced: pd.Series
+    # Each of those ids that lives on, with the id of the fire that it now means.
+    successors: pd.Series
+
+
+def track(
+    known: pd.DataFrame,
+    scored: pd.DataFrame,
+    is_covered: Mask,
+    dismissed: Collection[str] = (),
+) -> Tracked:
+    """`known` holds the members of whole fires. Those that `scored` should hold are `is_covered`.
+
+    `dismissed` are the ids of fires that a person has withdrawn, which keep their detections.
+    """
+    source = _positions(scored["id"], known["id"])
+    is_gone = np.ones(len(known), bool)
+    is_gone[source[source >= 0]] = False
+    is_same = source >= 0
+    # A row's id changes when FIRMS reprocesses it.
+    gone = np.flatnonzero(is_gone & _during(known, scored))
+    if len(gone):
+        twin = twins(scored[~is_same], known.iloc[gone])
+        source[~is_same] = np.where(twin >= 0, gone[twin], -1)
+    is_kept = is_gone & ~is_covered
+    is_kept[source[source >= 0]] = False
+    rows, is_member = _as_members(scored, known, source, dismissed)
+    source, is_same = source[is_member], is_same[is_member]
+
+    # A fire that loses a member may fall apart, and so is linked anew.
+    has_left = ~is_kept
+    before, after = known.iloc[source[is_same]], rows[is_same]
+    # Members from 0.1.0 have no footprints. Getting them must not split what people were told of.
+    has_moved = _differ(before, after, _LINKED_BY) & before["scan"].notna().to_numpy()
+    has_left[source[is_same][~has_moved]] = False
+    is_altered = _differ(before, after, _LINKED_BY + _DESCRIBED_BY)
+
+    members = pd.concat([rows, known[is_kept]], ignore_index=True)
+    is_loose = _among(members["event_id"], known["event_id"][has_left])
+    is_loose |= members["event_id"].isna().to_numpy()
+    group = _groups(members, is_loose, _linked_near(members, is_loose))
+    is_touched = is_loose.copy()
+    is_touched[np.flatnonzero(is_same)[is_altered]] = True
+    changed = np.isin(group, group[is_touched])
+    replaced = pd.concat([known["event_id"][has_left], members["event_id"][changed]])
+    named, successors = _named(members[changed], group[changed], known["event_id"])
+    return Tracked(named, replaced.dropna().drop_duplicates(), successors)
+
+
+def is_burning(scored: pd.DataFrame) -> Mask:
+    """Heat that is usual for its site is part of no fire, whatever its class."""
+    is_fire = scored["class"] == schema.CLASSES[schema.FIRE]
+    return np.asarray(is_fire & ~scored["usual"].astype(bool))
+
+
+def from_regions(members: pd.DataFrame) -> Tracked:
+    """Join the events that 0.1.0 kept for each region. Those that share ground are one fire."""
+    group = _groups(members, np.zeros(len(members), bool), linked(members))
+    named, successors = _named(members, group, members["event_id"])
+    born_as = named["event_id"].set_axis(named["born_as"])
+    successors = pd.concat([successors, born_as[born_as.index.notna()]])
+    named = as_table(named.drop_duplicates("id"), MEMBER_TYPES).reset_index(drop=True)
+    return Tracked(named, members["event_id"][:0], successors[~successors.index.duplicated()])
+
+
+def with_published_ids(tracked: Tracked, published: pd.DataFrame) -> Tracked:
+    """A new fire takes the oldest id that it was published under. Its others count as merged."""
+    ids = tracked.members["event_id"]
+    claims = published_as(tracked.members, published).drop_duplicates("old")
+    is_in_use = _among(claims["old"], ids) | _among(claims["old"], tracked.replaced)
+    is_new = ~_among(claims["id"], tracked.successors)
+    own = claims[claims["is_own"] & is_new & (~is_in_use | (claims["old"] == claims["id"]))]
+    renamed = own.drop_duplicates("id").set_index("id")["old"]
+    claims = claims[~is_in_use]
+    meanings = renamed.reindex(claims["id"]).set_axis(claims.index).fillna(claims["id"])
+    members = tracked.members.assign(event_id=renamed.reindex(ids).set_axis(ids.index).fillna(ids))
+    successors = pd.concat([tracked.successors, meanings.set_axis(claims["old"])])
+    return Tracked(members, tracked.replaced, successors)
+
+
+def _as_members(
+    scored: pd.DataFrame, known: pd.DataFrame, source: Ints, dismissed: Collection[str]
+) -> tuple[pd.DataFrame, Mask]:
+    """The scored rows that are part of a fire, and which they are."""
+    earlier = known[["event_id", "dismissed"]].reset_index(drop=True).reindex(source)
+    is_fire = (scored["class"] == schema.CLASSES[schema.FIRE]).to_numpy()
+    was_dismissed = earlier["dismissed"].to_numpy(bool, na_value=False)
+    is_dismissed = ~is_fire & (was_dismissed | earlier["event_id"].isin(list(dismissed)).to_numpy())
+    is_member = is_burning(scored) | is_dismissed
+    rows = scored[scored.columns.intersection(list(MEMBER_TYPES))]
+    rows = rows.assign(dismissed=is_dismissed, event_id=earlier["event_id"].array)
+    return as_table(rows[is_member], MEMBER_TYPES), is_member
+
+
+def _linked_near(members: pd.DataFrame, is_loose: Mask) -> Ints:
+    """As `linked`, but only the surroundings of the loose members are searched."""
+    if is_loose.all():
+        return linked(members)
+    near = np.flatnonzero(is_loose | within_reach(members, members[is_loose]))
+    links = np.arange(len(members))
+    links[near] = near[linked(members.iloc[near])]
+    return links
+
+
+def _groups(members: pd.DataFrame, is_loose: Mask, links: Ints) -> Ints:
+    """A number for each fire. Members that are not loose stay with the rest of their fire."""
+    settled = np.flatnonzero(~is_loose)
+    codes = pd.factorize(members["event_id"].iloc[settled])[0]
+    first_of_fire = settled[np.unique(codes, return_index=True)[1]][codes]
+    return connected(
+        len(members),
+        np.concatenate([np.arange(len(members)), settled]),
+        np.concatenate([links, first_of_fire]),
+    )
+
+
+def _named(members: pd.DataFrame, group: Ints, taken: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
+    """When fires merge, the oldest id lives on. When one splits, its largest part keeps the id."""
+    members = members.assign(group=group)
+    claims = members.groupby(["event_id", "group"])["acquired_at"].agg(["size", "min"])
+    claims = claims.reset_index().sort_values(["size", "min"], ascending=[False, True])
+    claims = claims.drop_duplicates("event_id").sort_values(["min", "event_id"])
+    ids = claims.drop_duplicates("group").set_index("group")["event_id"]
+
+    unnamed = members.loc[~members["group"].isin(ids.index), ["group", "acquired_at", "id"]]
+    unnamed = unnamed[
+        unnamed["acquired_at"] == unnamed.groupby("group")["acquired_at"].transform("min")
+    ]
+    firsts = unnamed.sort_values("id").drop_duplicates("group").set_index("group")
+    ids = pd.concat([ids, _new_ids(firsts, set(taken.unique().tolist()))])
+    successors = claims["group"].map(ids).set_axis(claims["event_id"]).astype("str")
+    members["event_id"] = ids.reindex(group).array
+    return members.drop(columns="group").reset_index(drop=True), successors
+
+
+def _new_ids(firsts: pd.DataFrame, taken: set[str]) -> pd.Series:
+    """Ids such as `20260731-3fa2c91b`: the day and a hash of each fire's first detection."""
+    codes, days = pd.factorize(schema.days(firsts))
+    prefixes = [f"{schema.day_of(day):%Y%m%d}-" for day in days]
+    ids = []
+    for code, seed in zip(codes.tolist(), firsts["id"].tolist(), strict=True):
+        name = prefixes[code] + hashlib.sha256(seed.encode()).hexdigest()[:8]
+        while name in taken:
+            name = prefixes[code] + hashlib.sha256(f"{seed} {name}".encode()).hexdigest()[:8]
+        taken.add(name)
+        ids.append(name)
+    return pd.Series(ids, firsts.index, "str")
+
+
+def _during(known: pd.DataFrame, scored: pd.DataFrame) -> Mask:
+    if scored.empty:
+        return np.zeros(len(known), bool)
+    margin = pd.Timedelta(hours=1)
+    times = scored["acquired_at"]
+    return known["acquired_at"].between(times.min() - margin, times.max() + margin).to_numpy()
+
+
+def _differ(one: pd.DataFrame, other: pd.DataFrame, columns: list[str]) -> Mask:
+    differ = np.zeros(len(one), bool)
+    for name in columns:
+        ours, theirs = one[name].reset_index(drop=True), other[name].reset_index(drop=True)
+        differ |= ((ours != theirs) & (ours.notna() | theirs.notna())).to_numpy()
+    return differ
+
+
+def _positions(ids: pd.Series, others: pd.Series) -> Ints:
+    if others.empty:
+        return np.full(len(ids), -1)
+    return np.array(pc.index_in(pa.array(ids), pa.array(others)).fill_null(-1), np.int64)
+
+
+def _among(ids: pd.Series, others: pd.Series) -> Mask:
+    return _positions(ids, others) >= 0
