@@ -105,9 +105,10 @@ def predict_by_rules(
     on_new_land = _maybe_on_new_land(inputs, places)
     p_fire = np.where(too_new_for_lava | on_new_land, np.maximum(p_fire, _FIRE_FROM), p_fire)
     unexplained = _is_unexplained(inputs, places)
-    # A few hot days look like a plant to the model, but peat and forest burn that long too.
+    # A few hot days look like a plant to the model, but forest and its peat burn that long too.
+    in_forest = unexplained & (inputs["mostly_forest"].to_numpy() > 0)
     days = inputs["site_days_365d"].to_numpy()
-    lingers = unexplained & ~is_lava & (days > 0) & (days < PERSISTENT_DAYS)
+    lingers = in_forest & ~is_lava & (days > 0) & (days < PERSISTENT_DAYS)
     p_fire = np.where(lingers, np.maximum(p_fire, _UNSURE_FROM), p_fire)
     at_sea = places.at_sea & ~on_new_land
     p_fire = np.where(at_sea, np.minimum(p_fire, _MOST_P_FIRE_DISMISSED), p_fire)

@@ -69,4 +69,4 @@ def outgrows_its_flares(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     least_pixels = np.fmax(inputs["flares_near"] * _PIXELS_A_FLARE, _WIDE.pixels)
     has_past = np.asarray(inputs["area_age"] > _FEWEST_DAYS_OF_A_PAST)
     is_wide = np.asarray(inputs["area_overpass_pixels"] >= least_pixels)
-    return is_wide & (~has_past | may_be_spreading(inputs))
+    return np.asarray(is_wide & (~has_past | may_be_spreading(inputs)))

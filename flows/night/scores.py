@@ -98,7 +98,7 @@ class NightScores:
         if read and len(rows):
             context = with_context(self._selection.workspace, rows)
             values = values.join(context.reindex(columns=sorted(read)))
-        return pd.util.hash_pandas_object(values, index=False).to_numpy(np.uint64)
+        return np.asarray(pd.util.hash_pandas_object(values, index=False), np.uint64)
 
 
 def _stale(

@@ -143,8 +143,9 @@ def test_a_wide_fire_on_new_land_never_turns_offshore():
     assert set(found["class"]) == {"vegetation_fire"}
 
 
-def test_unexplained_heat_stays_a_fire_until_it_persists_and_makes_no_site():
-    rows = daily("2025-08-14", 61, longitude=-115, latitude=58, **WEAK)
+@pytest.mark.parametrize(("longitude", "latitude"), [(-115, 58), (114.0, -2.6)])
+def test_heat_in_a_forest_stays_a_fire_until_it_persists_and_makes_no_site(longitude, latitude):
+    rows = daily("2025-08-14", 61, longitude=longitude, latitude=latitude, **WEAK)
     found = answers(rows, model=fixed(0.01))
     assert set(found["class"][1:10]) == {"vegetation_fire"}
     assert found["review"].all()
