@@ -36,8 +36,7 @@ _SINGLES_PER_RUN = 6
 # The regions of one run, and their follow-ups, share its messages.
 _ONE_RUN = timedelta(minutes=30)
 _BETWEEN_DIGESTS_OF_SPECKS = timedelta(hours=6)
-# With no new detection, only time makes news. A busy region looks for that less often.
-_BUSY_DETECTIONS = 20_000
+# With no new detection, only time makes news, and that is looked for less often.
 _BETWEEN_IDLE_LOOKS = timedelta(hours=3)
 _NOTE_LENGTH = 500
 
@@ -58,8 +57,7 @@ def announce(
     with workspace.lock("told"):
         store = ToldStore(workspace)
         pace = store.pace()
-        is_idle = not changed and len(scored) > _BUSY_DETECTIONS
-        if is_idle and _is_within(pace.looked.get(region.name), _BETWEEN_IDLE_LOOKS, now):
+        if not changed and _is_within(pace.looked.get(region.name), _BETWEEN_IDLE_LOOKS, now):
             return 0
         if region.name not in pace.looked:
             _take_over(workspace, store, record, now)

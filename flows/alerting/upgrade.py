@@ -27,7 +27,7 @@ def told_by_regions(workspace: Workspace, record: FireRecord, now: datetime) -> 
     fires = members.groupby(record.event_ids(members).fillna(members["event"])).agg(
         last_seen=("acquired_at", "max"), alerted=("alerted", "any")
     )
-    passes = record.overpasses(list(fires.index)).sort_values("acquired_at")
+    passes = record.overpasses(list(fires.index), fronts=False).sort_values("acquired_at")
     passes = passes.join(fires["last_seen"], on="event_id")
     sizes = passes[passes["acquired_at"] <= passes["last_seen"]].groupby("event_id")
     fires = fires.join(sizes.agg(area_km2=("area_km2", "max"), frp=("frp", "max")), how="inner")

@@ -228,7 +228,10 @@ def _power(item: Item) -> str:
     if _megawatts(row["peak_frp"]) != _megawatts(row["frp"]):
         text += f", and {_megawatts(row['peak_frp'])} at most"
     if before and Change.STRONGER in item.news.changes:
-        text += f", up from {_megawatts(before.frp)}"
+        has_new_peak = row["peak_frp"] > before.peak_frp
+        text += (
+            f". You were last told of {_megawatts(before.peak_frp if has_new_peak else before.frp)}"
+        )
     return text
 
 
@@ -246,7 +249,7 @@ def _circumstances(item: Item, in_brief: bool = False) -> Iterator[str]:
     if item.news.fire.areas:
         yield f"in {' and '.join(map(one_line, sorted(item.news.fire.areas)))}"
     if item.joined:
-        yield f"it has merged with {' and '.join(item.joined)}"
+        yield f"it now includes what you knew as fire {' and '.join(item.joined)}"
     if pd.notna(row["danger_class"]):
         yield f"{row['danger_class'].replace('_', ' ')} danger"
     if row["agricultural"]:
