@@ -91,7 +91,8 @@ class Situation:
 
     @cached_property
     def _ended(self) -> pd.DataFrame:
-        return self._ranked[~self._ranked["is_burning"] & ~self._ranked["is_field_burn"]]
+        ended = self._ranked[~self._ranked["is_burning"] & ~self._ranked["is_field_burn"]]
+        return ended.sort_values("area_km2", ascending=False, kind="stable")
 
     @cached_property
     def _shown(self) -> dict[str, list[dict[Any, Any]]]:
