@@ -44,6 +44,7 @@ def night(configure, hook):
             night.page = events.with_name("report.html").read_text()
             return {each["id"]: each["properties"]["status"] for each in features}
 
+        night.firms = firms
         yield night
 
 
@@ -117,3 +118,13 @@ def test_a_dismissed_detection_can_be_made_a_fire(night, firesift, tmp_path):
     assert night("2025-08-14T04:00", corrections=path) == {}
     assert firesift("correct", ids[0], "vegetation_fire").status == 0
     assert list(night("2025-08-14T05:00").values()) == ["burning"]
+
+
+def test_the_id_of_a_merged_fire_stands_for_the_whole(night, firesift):
+    beside = {"acq_date": "2025-08-14", "longitude": 22.143, "frp": 40}
+    night.firms.rows = detections(*patch("2025-08-14", 3), beside, *patch("2025-08-15", 8))
+    parts = night("2025-08-14T04:00")
+    (whole,) = night("2025-08-15T04:00")
+    (absorbed,) = parts.keys() - {whole}
+    decision = json.loads(firesift("correct", absorbed, "volcano", "--json").out)
+    assert (decision["id"], decision["detections"]) == (whole, 74)
