@@ -11,6 +11,7 @@ import shapely
 from firesift.core import schema
 from firesift.core.context import as_table
 from firesift.core.coverage import DayRange
+from firesift.core.errors import WorkspaceError
 from firesift.core.fires import LINK_DAYS, OVERPASS_TYPES
 from firesift.core.region import Region
 from firesift.features.fires.claims import merged_ids
@@ -21,6 +22,7 @@ from firesift.features.fires.tracking import Tracked, from_regions, track, with_
 from firesift.flows.fires.changes import change_of
 from firesift.flows.fires.corrections import dismissed_fires
 from firesift.flows.fires.rescoring import around, scored_months, with_whole_fires
+from firesift.storage.damage import Notices
 from firesift.storage.detections import ALL_DAYS
 from firesift.storage.fires import FireStore
 from firesift.storage.held_ids import has_dated_layers, published_fires, regions_members
@@ -40,6 +42,9 @@ class FireRecord:
     def update(self, scored: pd.DataFrame, region: Region, days: DayRange, now: datetime) -> None:
         """Take in a night's answers for all of a region's detections on those days, up to `now`."""
         self._catch_up()
+        if self._keep:
+            self._days_near(days)  # reading them shows any that are damaged
+            self._rebuild_lost(now)
         self._take_over()
         is_lost = self._keep and not self._store.days() and has_dated_layers(self._workspace)
         if is_lost:  # some of these fires may have begun before these days
@@ -51,8 +56,6 @@ class FireRecord:
             # A replay knows nothing of what came after it.
             is_covered = is_covered & ~is_later if self._keep else is_covered | is_later
             self._apply(self._tracked(known, scored, is_covered, is_lost), days)
-        if self._keep:
-            self._rebuild_lost(now)
 
     def add(self, scored: pd.DataFrame, are_stored: bool = False) -> None:
         """Take in answers for any detections. Others of their place and time stay as they are."""
@@ -197,8 +200,12 @@ class FireRecord:
 
     def _rebuild_lost(self, now: datetime) -> None:
         for day in self._store.lost_days():
-            self._rebuild_whole(DayRange(day, day), now)
-            self._store.mark_rebuilt(day)
+            try:
+                self._rebuild_whole(DayRange(day, day), now)
+            except WorkspaceError as error:  # it must not cost a night its alerts
+                Notices(self._workspace).add(f"The fires of {day} can't be rebuilt yet: {error}")
+            else:
+                self._store.mark_rebuilt(day)
 
     def _rebuild_whole(self, days: DayRange, now: datetime) -> None:
         for month, scored in scored_months(self._workspace, None, days, now):

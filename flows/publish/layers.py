@@ -11,8 +11,8 @@ from firesift.flows.publish.sites import SITES
 # In the order of the GeoPackage, and of writing: `latest.geojson` appears after the others.
 LAYERS: list[Layer] = [
     EVENTS,
-    PERIMETERS,
     SITES,
+    PERIMETERS,
     PHOTOS,
     DETECTIONS,
 ]

@@ -124,13 +124,13 @@ def test_an_id_lasts_through_reprocessing_and_a_split(workspace):
     assert record.current_id(name) == record.current_id(other) == other
 
 
-@pytest.mark.parametrize(("seed", "west"), [(0, 22.6), (1, 21.3), (2, 179.96)])
+@pytest.mark.parametrize(("seed", "west"), [(0, 22.6), (1, 21.3), (2, 179.9)])
 def test_the_order_in_which_rows_arrive_changes_no_fire(tmp_path, seed, west):
     random = np.random.default_rng(seed)
     rows = detections(
         *(
             {
-                "longitude": round((west + random.uniform(0, 0.1) + 180) % 360 - 180, 5),
+                "longitude": round((west + random.uniform(0, 0.2) + 180) % 360 - 180, 5),
                 "latitude": round(40.6 + random.uniform(0, 0.1), 5),
                 "acq_date": f"2025-08-{random.integers(5, 16):02}",
                 "acq_time": random.choice([39, 1105, 1110]),
