@@ -108,7 +108,7 @@ def damaged_night(services, configure, tmp_path):
         else:
             failure = None
         messages = [json.loads(request.body) for request in hook.requests]
-        is_told = any("40.510, 21.700" in each["message"] for each in messages)
+        is_told = any("mlat=40.5100&mlon=21.7000" in each["message"] for each in messages)
         return is_told, failure
 
     night.kinds = files_by_kind(whole)

@@ -155,7 +155,6 @@ def test_the_night_gives_events_and_alerts_their_class_and_goes_on_without(confi
         ]
         assert all(event["properties"]["danger_class"] for event in events)
         shutil.rmtree(workspace.root / "alerts")
-        next(workspace.root.glob("regions/*/events.parquet")).unlink()
         run_night(workspace, summer.REGION, summer.NIGHT, Tasks())  # now with a stored forecast
         assert any(" danger" in path.read_text() for path in workspace.root.glob("alerts/sent/*"))
         services.weather.tamper = lambda *_: Response(b"down", 503)
