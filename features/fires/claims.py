@@ -1,5 +1,6 @@
 """Give fires the ids that people already know them by, and remember the ids of merged fires."""
 
+import numpy as np
 import pandas as pd
 import shapely
 
@@ -31,7 +32,7 @@ def published_as(members: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame
 
     The oldest come first. `is_own` is false for an id that had already merged into another.
     """
-    points = shapely.STRtree(shapely.points(*schema.coordinates(members)))
+    points = shapely.STRtree(np.asarray(shapely.points(*schema.coordinates(members))))
     fire, member = points.query(published["geometry"].to_numpy(), "dwithin", _MARGIN_DEGREES)
     pairs = published.iloc[fire].reset_index(drop=True).rename(columns={"id": "old"})
     pairs["id"] = members["event_id"].array[member]

@@ -81,7 +81,7 @@ def _movement(pixels: Pixels) -> dict[str, pd.Series]:
 def _is_agricultural(fires: pd.DataFrame, pixels: Pixels) -> pd.Series:
     solar_hour = (schema.minutes(pixels.rows) / 60 + pixels.rows["longitude"] / 15) % 24
     at_night = (~solar_hour.between(6, 19)).groupby(pixels.fire).sum()
-    return (
+    return pd.Series(
         fires["land_cover"].astype("str").str.startswith("crops", na=False)
         & (fires["area_km2"] < _MOST_FIELD_KM2)
         & (fires["peak_frp"] < _MOST_FIELD_MEGAWATTS)

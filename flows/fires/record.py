@@ -275,7 +275,8 @@ class FireRecord:
 def _current_ids(fires: pd.DataFrame) -> pd.Series:
     """The fires' ids, by each id that they or their parts have had."""
     merged = merged_ids(fires)
-    return pd.concat([fires["id"].set_axis(fires["id"]), merged["id"].set_axis(merged["old"])])
+    own = fires["id"].set_axis(fires["id"])
+    return pd.Series(pd.concat([own, merged["id"].set_axis(merged["old"])]))
 
 
 def _birthday(id: str) -> date | None:
