@@ -70,7 +70,9 @@ def describe_overpasses(pixels: Pixels, known: pd.DataFrame) -> pd.DataFrame:
         # A fire's first stage is all that it had burnt by the first overpass to be drawn.
         chosen = np.isin(pixels.fire, fire[to_draw])
         stage = np.searchsorted(np.flatnonzero(to_draw), pixels.overpass[chosen])
-        rank = pd.Series(fire[to_draw]).groupby(fire[to_draw]).cumcount().to_numpy(np.int64)
+        rank = (
+            pd.Series(fire[to_draw]).groupby(fire[to_draw]).cumcount().to_numpy().astype(np.int64)
+        )
         shapes = perimeters(rows[chosen], pixels.origins[chosen], stage, rank)
         table.loc[to_draw, "area_km2"] = shapely.area(shapes).round(2)
         placed = on_the_map(shapes, pixels.origins[first[to_draw]])
