@@ -1,4 +1,4 @@
-"""Write docs/settings.md and docs/commands.md from the code. A test keeps them current."""
+"""Write the docs of settings, commands and columns from the code. A test keeps them current."""
 
 import json
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ from typing import Any
 import typer.main
 
 from firesift.cli.main import app
+from firesift.core.columns import TABLES
+from firesift.core.columns.dataset import DATASET
 from firesift.core.settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -61,7 +63,43 @@ exit status at 0. An unusable file, option or service makes it non-zero.
 {sections}"""
 
 
-PAGES = {"settings.md": settings_page, "commands.md": commands_page}
+_COLUMN_SECTIONS = {
+    "detections": ("Detections", "See [the layer](layers.md#detections) for the rules."),
+    "events": ("Events", "One row a fire. See [how fires are drawn](layers.md#events)."),
+    "perimeters": ("Perimeters", "One row for each fire and overpass."),
+    "sites": ("Sites", "See [what makes a site](layers.md#sites)."),
+    "photos": ("Photos", "One row a [photo or frame](photos.md#output)."),
+    "danger": ("Fire danger", "One row for each [cell and day](danger.md#the-daily-layer)."),
+    "danger_inputs": ("Inputs of danger models", "A model may read your own columns too."),
+    "dataset": ("Dataset", "`export` writes these, and the model inputs below."),
+    "inputs": ("Model inputs", "A square lies around the detection. A share is from 0 to 1."),
+}
+
+
+def column_section(table: str) -> str:
+    heading, note = _COLUMN_SECTIONS[table]
+    columns = DATASET if table == "dataset" else TABLES[table]  # its inputs have a section
+    rows = "".join(
+        f"| `{name}` | {column.name} | {column.unit} | {column.meaning} |\n"
+        for name, column in columns.items()
+    )
+    return (
+        f"## {heading}\n\n{note}\n\n| Column | Name | Unit | Meaning |\n|---|---|---|---|\n{rows}"
+    )
+
+
+def columns_page() -> str:
+    sections = "\n".join(map(column_section, TABLES))
+    return f"""# Columns
+
+{GENERATED}
+
+Every column that firesift writes or that a model reads, with the name that reports give it.
+
+{sections}"""
+
+
+PAGES = {"settings.md": settings_page, "commands.md": commands_page, "columns.md": columns_page}
 
 if __name__ == "__main__":
     for file, page in PAGES.items():

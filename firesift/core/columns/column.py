@@ -1,0 +1,15 @@
+"""One entry of the dictionary of columns."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Column:
+    # For tables and plots, without the unit.
+    name: str
+    meaning: str
+    unit: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name

@@ -1,0 +1,106 @@
+"""The properties of each layer."""
+
+from firesift.core.columns.column import Column
+from firesift.core.columns.dataset import DETECTION, POSITION
+
+_MODEL = Column("Model", "The id of the model that answered")
+
+DETECTIONS = {
+    **DETECTION,
+    "class": Column("Class", "vegetation_fire, volcano, static_land, offshore or other"),
+    "p_fire": Column("Probability of fire", "That the heat is a vegetation fire, from 0 to 1"),
+    "review": Column("To review", "Whether a person should look at it"),
+    "reason": Column("Reason", "A few words on why it has its class"),
+    "model": _MODEL,
+    "inputs": Column("Inputs", "The kinds of context that were there for the model"),
+    "land_cover": Column("Land cover", "What covers the ground, such as forest or crops"),
+    "event_id": Column("Fire id", "The fire that it belongs to, if any"),
+    "site_id": Column("Site id", "The persistent site that it belongs to, if any"),
+    **POSITION,
+}
+EVENTS = {
+    "id": Column("Fire id", "Lasts for good. When fires merge, the older id lives on"),
+    "first_seen": Column("First seen", "The time of its first detection", "UTC"),
+    "last_seen": Column("Last seen", "The time of its newest detection", "UTC"),
+    "active": Column("Burning", "Whether it was seen in the last 36 hours, and not dismissed"),
+    "status": Column("Status", "burning, no_longer_seen, or dismissed by a person"),
+    "detections": Column("Detections", "The number of its pixels"),
+    "area_km2": Column("Area", "Within the perimeter, which is not a burnt area", "km²"),
+    "growth_km2": Column("Growth", "The area that came in the last 24 hours", "km²"),
+    "peak_frp": Column("Peak power", "Fire radiative power in its strongest overpass", "MW"),
+    "frp": Column("Latest power", "Fire radiative power in its newest overpass", "MW"),
+    "direction": Column("Direction", "The way its heat is moving, clockwise from north", "°"),
+    "speed_km_a_day": Column("Speed", "How fast the centre of its heat is moving", "km a day"),
+    "p_fire": Column("Probability of fire", "The mean of its detections, from 0 to 1"),
+    "review": Column("To review", "Whether most of its detections are to be reviewed"),
+    "agricultural": Column("Likely a field burn", "Small, brief and mostly on crops"),
+    "land_cover": Column("Land cover", "The commonest one or two covers of its pixels"),
+    "site_id": Column("Site id", "A persistent site that one of its pixels lies on, if any"),
+    "merged": Column("Merged fires", "The ids that became part of it, separated by commas"),
+    "danger_class": Column("Fire danger", "Today's class there, from very_low to extreme"),
+    "place": Column("Place", "Its distance and direction from the nearest town, in words"),
+    "town": Column("Nearest town", "By GeoNames, from about 1,000 people"),
+    "town_km": Column("Distance from town", "Of the fire's centre", "km"),
+    "town_bearing": Column("Bearing from town", "Of the fire's centre, clockwise from north", "°"),
+    "province": Column("Province", "That of the nearest town in the fire's country"),
+    "country": Column("Country", "That of the fire's centre"),
+    "time_zone": Column("Time zone", "That of the fire's centre"),
+    "areas": Column("Your areas", "Those that the perimeter touches, separated by semicolons"),
+    "assets": Column("Your assets", "The three nearest to the perimeter, with their distances"),
+    "confirmed": Column("Confirmed", "Whether a photo shows the fire"),
+    "confirmed_by": Column("Confirming photo", "The id of the first photo that shows the fire"),
+    **POSITION,
+}
+PERIMETERS = {
+    "id": Column("Perimeter id", "One for each fire and overpass"),
+    "event_id": Column("Fire id", "The fire whose perimeter it is"),
+    "acquired_at": Column("Time seen", "The time of the overpass", "UTC"),
+    "satellite": DETECTION["satellite"],
+    "detections": Column("Detections", "The fire's pixels in this overpass"),
+    "frp": Column("Power", "The fire's radiative power in this overpass", "MW"),
+    "area_km2": Column("Area so far", "Within the perimeter, which is not a burnt area", "km²"),
+    "longitude": Column("Longitude", "Of the centre of this overpass's pixels", "°"),
+    "latitude": Column("Latitude", "Of the centre of this overpass's pixels", "°"),
+}
+SITES = {
+    "id": Column("Site id", "Lasts as the site grows, shrinks or lapses"),
+    "kind": Column("Kind", "flare, industry, volcano or offshore"),
+    "name": Column("Name", "Yours if you gave one, or else a volcano's"),
+    "first_seen": Column("First seen", "Its first detection of the past year", "UTC"),
+    "last_seen": Column("Last seen", "Its newest detection", "UTC"),
+    "hot_days": Column("Hot days", "In the past year, anywhere on the site and by any satellite"),
+    "usual_frp": Column("Usual power", "The median of its detections", "MW"),
+    "history": Column("Hot days by month", "In each of the last twelve months, the oldest first"),
+    **POSITION,
+}
+PHOTOS = {
+    "id": Column("Photo id", "A hash of a photo, or of a video's name and first frame"),
+    "path": Column("File", "The photo or the video"),
+    "class": Column("Class", "fire or nofire"),
+    "p_fire": Column("Score for fire", "From 0 to 1. It is not calibrated"),
+    "seconds": Column("Time into the video", "Of a frame. A still has none", "s"),
+    "acquired_at": Column("Time taken", "By the camera's clock or the flight log", "UTC"),
+    "model": _MODEL,
+    "longitude": Column("Longitude", "Of the camera, which may be far from the fire", "°"),
+    "latitude": Column("Latitude", "Of the camera, which may be far from the fire", "°"),
+}
+FIRE_WEATHER = {
+    "temp": Column("Noon temperature", "Of the air", "°C"),
+    "rh": Column("Noon humidity", "Relative humidity", "%"),
+    "wind": Column("Noon wind", "Wind speed", "km/h"),
+    "rain": Column("Rain", "In the 24 hours up to noon", "mm"),
+    "ffmc": Column("Fine Fuel Moisture Code", "The dryness of litter"),
+    "dmc": Column("Duff Moisture Code", "The dryness of the loose organic layer"),
+    "dc": Column("Drought Code", "The dryness of the deep organic layer"),
+    "isi": Column("Initial Spread Index", "How fast a fire would spread"),
+    "bui": Column("Buildup Index", "How much fuel is dry enough to burn"),
+    "fwi": Column("Fire Weather Index", "How intense a fire would be"),
+}
+DANGER = {
+    "id": Column("Cell id", "The day and the cell's position"),
+    "date": Column("Day", "The local day that the danger is for"),
+    **FIRE_WEATHER,
+    "danger_class": Column("Fire danger", "The class of the index, from very_low to extreme"),
+    "p_fire": Column("Probability of fire", "By your newest danger model, if one fits the grid"),
+    **POSITION,
+}
