@@ -1,11 +1,13 @@
 """Test a model's recipe on each of the three splits, and write its report."""
 
 import logging
+from functools import partial
 
 from firesift.core import schema
 from firesift.core.errors import TooFewLabelsError, WorkspaceError
 from firesift.features.history import Withheld
 from firesift.features.inputs import model_inputs
+from firesift.flows.fires.places import place_names
 from firesift.flows.modelling.world import known_world
 from firesift.flows.score import known_past
 from firesift.flows.train import fit, stored_examples
@@ -31,7 +33,8 @@ def evaluate(workspace: Workspace, model: Model) -> Page:
         except WorkspaceError as error:
             if name == "forward":
                 raise
-            notes.append(f"The {name} split is left out. {error}")
+            cause = str(error).replace(str(workspace.root), "the workspace")
+            notes.append(f"The {name} split is left out. {cause}")
             continue
         if trials[name].model is not model:
             notes.append(f"For the {name} split, its recipe was trained again on this workspace.")
@@ -46,7 +49,9 @@ def evaluate(workspace: Workspace, model: Model) -> Page:
         Withheld.everything(len(rows)),
         known_world(workspace.settings),
     )
-    page = detection_report(model, trials, no_history)
+    page = detection_report(model, trials, no_history, partial(place_names, workspace))
+    if workspace.simulated or model.card.simulated:
+        page.summary.insert(0, "The data is simulated: no figure here is an accuracy.")
     page.notes += notes
     return page
 

@@ -82,6 +82,7 @@ class DailyTable:
     # The part of the file, between titles, or the station that each row belongs to.
     series: pd.Series
     other_lines: int
+    stations: pd.Series | None = None
 
     def account(self) -> str:
         """A sentence that accounts for every line of the file."""
@@ -146,7 +147,8 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
         raise InputError(f"No row can be used in {table.bad_rows[0] if table.bad_rows else path}")
     series = repeats.cumsum().astype("str")[values.index] + text.get("station", "")
     other_lines = table.lines - len(values) - len(table.bad_rows)
-    return DailyTable(table, values, series[values.index], other_lines)
+    stations = text.loc[values.index, "station"] if "station" in text else None
+    return DailyTable(table, values, series[values.index], other_lines, stations)
 
 
 def _with_standard_names(

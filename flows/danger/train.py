@@ -1,7 +1,7 @@
 """Compare danger models on a user's table, register the best, and write the report."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,12 +11,11 @@ import pandas as pd
 from firesift.connectors.files.daily_tables import DailyTable
 from firesift.core.danger import CODES, NOON_WEATHER, USUAL_INPUTS
 from firesift.core.errors import InputError
-from firesift.models.danger.comparison import FOLDS, Comparison, compare
+from firesift.flows.danger.report import danger_report
+from firesift.models.danger.comparison import compare
 from firesift.models.danger.methods import METHODS, Fitter
 from firesift.models.danger.model import CLASSES, DangerCard
 from firesift.models.danger.perceptron import Perceptron
-from firesift.models.report import parts
-from firesift.models.report.page import Page
 from firesift.models.serving import model_files
 from firesift.models.training import new_id
 from firesift.storage.registry import Registry
@@ -100,37 +99,6 @@ def train_danger(
         else None,
     )
     Registry(workspace, "danger").add(card.id, model_files(card, fitted.graphs(inputs)))
-    page = _report(card, table, comparison, request, sorted(leaks.intersection(names)))
+    leaking = sorted(leaks.intersection(names))
+    page = danger_report(card, table, comparison, request.repeats, leaking)
     return card, write_report(workspace, card.id, page.html(), page.data, out)
-
-
-def _report(
-    card: DangerCard, table: DailyTable, comparison: Comparison, request: Request, leaks: list[str]
-) -> Page:
-    page = Page(
-        f"{card.id}: {card.target}", [f"{Path(table.text.name).name} has {table.account()}."]
-    )
-    page.data = {"model": card.model_dump(), "lines": table.account(), "leaks": leaks}
-    if leaks:
-        page.notes.append(
-            f"The inputs {', '.join(leaks)} give the target away, so these figures flatter."
-        )
-    note = (
-        f"{FOLDS} folds, {request.repeats} times over, with all tuning inside each fold. "
-        f"Ranges are 95% intervals. {card.method} is registered, and the best of many looks a "
-        "little better than it is."
-    )
-    page.table("figures", "Comparison", note, comparison.figures)
-    best, classes = comparison.predictions[card.method], CLASSES[card.target]
-    note = f"For {card.method}, on rows held out."
-    page.table("classes", "By class", note, parts.class_figures(best, classes))
-    parts.add_confusion_matrices(page, {card.method: best}, classes)
-    if card.target == "fire":
-        lines = {card.method: best}
-        for method in ("perceptron", "firesensenet"):  # the papers' own models
-            if method in comparison.predictions:
-                lines[method] = comparison.predictions[method]
-        parts.add_roc_and_calibration(page, lines)
-    if table.text.bad_rows:
-        page.table("skipped", "Skipped rows", "", [asdict(row) for row in table.text.bad_rows])
-    return page

@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PLACE_TYPES",
+    "areas_of_assets_near",
     "areas_touched",
     "assets_near",
+    "place_names",
     "towns_in",
     "user_areas",
     "user_assets",
@@ -69,17 +71,22 @@ def towns_in(
     return _gazetteer(cache_root(workspace.settings)).towns_in(box)
 
 
+def place_names(workspace: Workspace, points: pd.DataFrame) -> pd.DataFrame:
+    """The `place`, `province` and `country` of each point, in the points' order."""
+    places = _gazetteer(cache_root(workspace.settings)).locate(
+        points["longitude"].to_numpy(np.float64), points["latitude"].to_numpy(np.float64)
+    )
+    places["country"] = places["country_code"].map(gazetteer.country_names()).astype("str")
+    return places.assign(place=_place_texts(places))
+
+
 def with_places(
     workspace: Workspace, fires: pd.DataFrame, record: HasOverpasses | pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """Add `PLACE_TYPES`. With the record or its overpasses, `assets` says what is closing in."""
     if fires.empty:
         return fires.assign(**{name: pd.Series(dtype=kind) for name, kind in PLACE_TYPES.items()})
-    places = _gazetteer(cache_root(workspace.settings)).locate(
-        fires["longitude"].to_numpy(np.float64), fires["latitude"].to_numpy(np.float64)
-    )
-    places["country"] = places["country_code"].map(gazetteer.country_names()).astype("str")
-    places["place"] = _place_texts(places)
+    places = place_names(workspace, fires)
     places["town_km"] = places["town_km"].round(1)
     places["town_bearing"] = places["town_bearing"].round() % 360
     places = places.set_axis(fires.index)
@@ -132,6 +139,30 @@ def areas_touched(workspace: Workspace, fires: pd.DataFrame) -> pd.DataFrame:
     area, fire = tree.query(areas["geometry"].to_numpy(object), "intersects")
     touched = {"event_id": fires["id"].array[fire], "area": areas["name"].array[area]}
     return pd.DataFrame(touched, dtype="str").sort_values(["event_id", "area"], ignore_index=True)
+
+
+def areas_of_assets_near(
+    workspace: Workspace, fires: pd.DataFrame, near: pd.DataFrame
+) -> pd.DataFrame:
+    """`event_id` and `area`, where the part of an asset inside an area is within `asset_km`.
+
+    `near` is from `assets_near`. So a long line counts only for the areas near the fire.
+    """
+    if near.empty or (areas := user_areas(workspace)).empty:
+        return pd.DataFrame(columns=["event_id", "area"], dtype="str")
+    assets = user_assets(workspace)
+    shapes = assets.loc[assets["name"].isin(near["asset"]), "geometry"].to_numpy(object)
+    outlines = areas["geometry"].to_numpy(object)
+    area, asset = shapely.STRtree(shapes).query(outlines, "intersects")
+    parts = shapely.intersection(
+        shapely.make_valid(shapes[asset]), shapely.make_valid(outlines[area])
+    )
+    pairs = shapes_within(workspace.settings.asset_km, fires["geometry"].to_numpy(object), parts)
+    found = {
+        "event_id": fires["id"].array[pairs["shape"].to_numpy()],
+        "area": areas["name"].array[area[pairs["target"].to_numpy()]],
+    }
+    return pd.DataFrame(found, dtype="str").drop_duplicates(ignore_index=True)
 
 
 def assets_near(

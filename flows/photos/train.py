@@ -90,7 +90,8 @@ def train_photos(
     )
     Registry(workspace, "photos").add(card.id, model_files(card, trained.graphs))
     curves = {name: network.curve for name, network in trained.networks.items()}
-    page = photo_report(card, predictions, curves)
+    tested = [photos.paths[position] for position in np.flatnonzero(parts == TEST)]
+    page = photo_report(card, predictions, curves, tested)
     return card, write_report(workspace, card.id, page.html(), page.data, out)
 
 

@@ -1,16 +1,20 @@
 """The papers' measures of a photo model, beside a plain baseline."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from firesift.core.photos import PHOTO_CLASSES
 from firesift.models.card import Epoch
 from firesift.models.photos.model import PhotoCard
-from firesift.models.report import parts
+from firesift.models.report import parts, verdict
+from firesift.models.report.mistakes import add_mistakes
 from firesift.models.report.page import Page
 from firesift.models.report.parts import Predictions
 
@@ -46,17 +50,49 @@ def measures(predictions: Predictions) -> dict[str, str | int | float | None]:
 
 
 def photo_report(
-    card: PhotoCard, predictions: Mapping[str, Predictions], curves: Mapping[str, Sequence[Epoch]]
+    card: PhotoCard,
+    predictions: Mapping[str, Predictions],
+    curves: Mapping[str, Sequence[Epoch]],
+    tested: Sequence[Path],
 ) -> Page:
+    """Report on a model. `tested` has the file of each prediction."""
     counted = ", ".join(
         f"{count:,} {name.replace('_', ' ')}" for name, count in card.photos.items()
     )
     page = Page(card.id, [f"Photos: {counted}."], {"model": card.model_dump()})
+    page.data["model"]["recipe"]["backbone"] = _without_folders(card.recipe.backbone)
+    own = predictions[card.recipe.kind]
+    page.summary += [
+        _against_baseline(own, predictions["colour histogram"]),
+        verdict.kinds_of_mistake(own, "photos of fire", "other photos"),
+        f"It was tested on {len(tested):,} of your photos, whose places and dates were not read. "
+        "Expect less of it on another camera or landscape, and on distant smoke.",
+    ]
     note = (
         "On the test photos. Their near twins, as far as a hash finds them, were not learnt from."
     )
     page.table("figures", "Figures", note, card.figures)
+    files = pd.DataFrame({"photo": [f"{path.parent.name}/{path.name}" for path in tested]})
+    add_mistakes(page, files, own)
     parts.add_confusion_matrices(page, predictions, PHOTO_CLASSES)
     parts.add_roc_and_calibration(page, predictions)
     parts.add_learning_curves(page, curves)
     return page
+
+
+def _against_baseline(own: Predictions, colours: Predictions) -> str:
+    right = binomtest(int(np.sum(own.truth == own.predicted)), len(own.truth))
+    return verdict.against_baseline(
+        right.statistic,
+        right.proportion_ci(method="wilson"),
+        "a guess from the photo's colours alone",
+        float(np.mean(colours.truth == colours.predicted)),
+    )
+
+
+def _without_folders(backbone: str | None) -> str | None:
+    """A backbone's published name, such as `google/siglip`, or the last part of its path."""
+    if backbone is None:
+        return None
+    path = Path(backbone)
+    return path.name if path.is_absolute() or len(path.parts) > 2 else backbone

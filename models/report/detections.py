@@ -1,8 +1,9 @@
 """The report on a model of detections."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,22 +11,30 @@ import shap
 from numpy.typing import NDArray
 
 from firesift.core import schema
+from firesift.core.columns import column_of
 from firesift.models.examples import Examples
 from firesift.models.figures import baselines, figures, intervals, places, predicted_classes
-from firesift.models.report import parts
+from firesift.models.report import parts, verdict
+from firesift.models.report.mistakes import SHOWN, add_mistakes
 from firesift.models.report.page import Page
 from firesift.models.serving import Model
 
 _SHAP_ROWS = 100  # as in the paper
 _SHAP_BACKGROUND_ROWS = 5
 _SHAP_INPUTS_SHOWN = 15
-_MISTAKES_SHOWN = 20
+_BASELINES = {
+    "everything is a fire": "calling everything a fire",
+    "this cell was hot before": "calling heat a fire unless its spot was hot over a month before",
+}
 _SPLITS = (
     "Forward tests on the last days, and is the one to trust. Random is the paper's split, which "
     "puts a site on both sides. Places tests on blocks of the map that were not learnt from. "
     "Disputed rows are those labelled fire on a cell that was hot all year. Ranges are 95% "
     "intervals, from resampling sites."
 )
+
+# Gives the `place`, `province` and `country` of each row's coordinates, in the rows' order.
+Locate = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,9 @@ class Trial:
         return parts.Predictions(self.truth[chosen], self.predicted[chosen], p_fire[chosen])
 
 
-def detection_report(model: Model, trials: Mapping[str, Trial], no_history: pd.DataFrame) -> Page:
+def detection_report(
+    model: Model, trials: Mapping[str, Trial], no_history: pd.DataFrame, locate: Locate
+) -> Page:
     """Report on a model, given a trial for each split.
 
     `no_history` has the forward test rows' inputs, as they would be on a first night.
@@ -67,8 +78,6 @@ def detection_report(model: Model, trials: Mapping[str, Trial], no_history: pd.D
     card, forward = model.card, trials["forward"]
     page = Page(card.id, data={"model": card.model_dump(mode="json")})
     page.notes.append("Figures are against NASA's labels, which are often wrong at plants.")
-    if card.simulated:
-        page.notes.append("The data is simulated: no figure here is an accuracy.")
     if card.absent:
         page.notes.append(f"It was trained without {', '.join(card.absent)}.")
 
@@ -79,6 +88,11 @@ def detection_report(model: Model, trials: Mapping[str, Trial], no_history: pd.D
         by_class.extend(_class_rows(split, trial, card.recipe.outputs))
     page.table("figures", "Figures", _SPLITS, overall)
     page.table("classes", "By class", "The parts below this one use undisputed rows.", by_class)
+    tested = _tested_rows(forward, locate)
+    page.summary += _summary(forward, page.data["figures"], tested)
+    shown = tested.drop(columns=["province", "country"])
+    add_mistakes(page, shown, forward.predictions(), one_for_each="site")
+    page.keep("mistakes", _mistakes(forward))
 
     predictions = {split: trial.predictions() for split, trial in trials.items()}
     parts.add_confusion_matrices(page, predictions, card.recipe.outputs)
@@ -87,9 +101,65 @@ def detection_report(model: Model, trials: Mapping[str, Trial], no_history: pd.D
     note = "The forward figures with one source withheld from the model, as when it is down."
     page.table("ablation", "What each source adds", note, _ablation(forward, no_history))
     _add_shap_values(page, forward)
-    note = "The most confident wrong predictions of the forward test, one for each site."
-    page.table("mistakes", "Worst mistakes", note, _mistakes(forward))
     return page
+
+
+def _tested_rows(trial: Trial, locate: Locate) -> pd.DataFrame:
+    """Where and when each undisputed test row is, with its label and the model's answer."""
+    undisputed = ~trial.test.disputed
+    rows, answer = trial.test.rows[undisputed], trial.answer[undisputed]
+    names = locate(rows)
+    return pd.DataFrame(
+        {
+            "place": names["place"].to_numpy(),
+            "province": names["province"].to_numpy(),
+            "country": names["country"].to_numpy(),
+            "date": rows["acquired_at"].to_numpy("datetime64[D]").astype(str),
+            "label": np.array(schema.CLASSES)[trial.test.classes[undisputed]],
+            "answer": answer["class"].to_numpy(),
+            "reason": answer["reason"].to_numpy(),
+            "id": rows["id"].to_numpy(),
+            "site": places(rows),
+        }
+    )
+
+
+def _summary(trial: Trial, rows: list[dict[str, Any]], tested: pd.DataFrame) -> list[str]:
+    """The verdict of the forward test, from the `rows` of the table of figures."""
+    by_answers = {
+        row["answers"]: row
+        for row in rows
+        if row["split"] == "forward" and row["labels"] == "undisputed"
+    }
+    own = by_answers["model"]
+    strongest = max(_BASELINES, key=lambda name: by_answers[name]["accuracy"])
+    mistakes = verdict.kinds_of_mistake(trial.predictions(), "fire detections", "other detections")
+    if trial.trees and trial.trees is not trial.model:
+        accuracy = verdict.percent(by_answers["the trees"]["accuracy"])
+        mistakes += f" Boosted trees that learnt from this workspace are right in {accuracy}."
+    return [
+        verdict.against_baseline(
+            own["accuracy"],
+            own["accuracy_range"],
+            _BASELINES[strongest],
+            by_answers[strongest]["accuracy"],
+        ),
+        mistakes,
+        f"It was tested on {len(tested):,} undisputed detections that it had not learnt from, "
+        f"{_where(tested)}, between {tested['date'].min()} and {tested['date'].max()}.",
+    ]
+
+
+def _where(tested: pd.DataFrame) -> str:
+    """The countries, and the provinces that have the most rows."""
+    countries, provinces = (
+        tested[name].value_counts().index.tolist() for name in ("country", "province")
+    )
+    if not countries:
+        return "at sea"
+    if not provinces:
+        return f"in {verdict.listed(countries)}"
+    return f"in {verdict.listed(countries)} (most in {verdict.listed(provinces[:3])})"
 
 
 def _figure_rows(split: str, trial: Trial) -> Iterator[dict[str, object]]:
@@ -144,21 +214,28 @@ def _add_shap_values(page: Page, trial: Trial) -> None:
     def p_fire(values: NDArray[np.float64]) -> NDArray[np.float64]:
         return trial.model.p_fire(pd.DataFrame(values, columns=names).assign(ndvi_tile=None))
 
-    explainer = shap.PermutationExplainer(p_fire, background, feature_names=names, seed=0)
+    labels = [column_of("inputs", name).label for name in names]
+    explainer = shap.PermutationExplainer(p_fire, background, feature_names=labels, seed=0)
     explanation = explainer(rows, max_evals=2 * len(names) + 1, silent=True)
     mean_effects = np.abs(explanation.values).mean(axis=0)
     page.data["shap"] = dict(zip(names, mean_effects.tolist(), strict=True))
-    note = f"For {len(rows)} forward test rows, without tiles. Grey is a missing value."
-    with page.plot("SHAP values", note, height=5.6) as (panel,):
+    note = (
+        f"SHAP values of {len(rows)} forward test rows, without tiles. A dot is a detection, and "
+        "one on the right was pushed towards fire by that input. Grey is a missing value."
+    )
+    with page.plot("Which inputs matter", note, height=5.6, width=11) as (panel,):
         shap.plots.beeswarm(
             explanation,
             max_display=_SHAP_INPUTS_SHOWN,
             group_remaining_features=False,
             ax=panel,
             plot_size=None,
+            color_bar_label="The input's value",
             show=False,
         )
         panel.set_xlabel("SHAP value (effect on the probability of fire)")
+        panel.set_ylabel("Input, the strongest first")
+        panel.tick_params(axis="y", labelsize=10)
 
 
 def _mistakes(trial: Trial) -> pd.DataFrame:
@@ -172,4 +249,4 @@ def _mistakes(trial: Trial) -> pd.DataFrame:
     predicted_fire = rows["class"] == schema.CLASSES[schema.FIRE]
     wrong = rows[(predicted_fire != test.is_fire) & ~test.disputed]
     worst = wrong.sort_values("error", ascending=False).drop_duplicates("site")
-    return worst.drop(columns=["site", "error"])[:_MISTAKES_SHOWN]
+    return worst.drop(columns=["site", "error"])[:SHOWN]

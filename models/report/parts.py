@@ -43,6 +43,7 @@ def add_confusion_matrices(
     page: Page, panels: Mapping[str, Predictions], classes: Sequence[str]
 ) -> None:
     page.data["confusion"] = {}
+    names = [name.replace("_", " ") for name in classes]
     note = "Counts of rows. The shade is a cell's share of its true class."
     with page.plot("Confusion", note, len(panels)) as axes:
         for panel, (name, predictions) in zip(axes, panels.items(), strict=True):
@@ -50,7 +51,7 @@ def add_confusion_matrices(
                 predictions.truth, predictions.predicted, labels=range(len(classes))
             )
             page.data["confusion"][name] = counts.tolist()
-            display = metrics.ConfusionMatrixDisplay(counts, display_labels=classes).plot(
+            display = metrics.ConfusionMatrixDisplay(counts, display_labels=names).plot(
                 ax=panel,
                 cmap="Blues",
                 colorbar=False,
@@ -60,13 +61,16 @@ def add_confusion_matrices(
             )
             # Shaded by counts, a rare class would be blank beside the fires.
             display.im_.set_data(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
-            panel.set_xticklabels(classes, rotation=30, ha="right")
-            panel.set_title(name)
+            panel.set_xticklabels(names, rotation=30, ha="right")
+            panel.set(title=name, xlabel="The model's answer", ylabel="True class")
 
 
 def add_roc_and_calibration(page: Page, lines: Mapping[str, Predictions]) -> None:
     page.data["probabilities"] = {}
-    note = "For fire against everything else."
+    note = (
+        "For fire against everything else. Left: what each threshold finds and costs, best at the "
+        "top left. Right: whether the probabilities can be taken at their word."
+    )
     with page.plot("ROC and calibration", note, panels=2, height=3.9) as (roc, calibration):
         for name, predictions in lines.items():
             is_fire, p_fire = predictions.truth == 0, predictions.p_fire
@@ -81,8 +85,8 @@ def add_roc_and_calibration(page: Page, lines: Mapping[str, Predictions]) -> Non
             CalibrationDisplay.from_predictions(
                 is_fire, p_fire, n_bins=10, name=name, ax=calibration, ref_line=False
             )
-        roc.plot((0, 1), (0, 1), ":", color="grey", label="chance")
-        roc.set(xlabel="False positive rate", ylabel="True positive rate (fire recall)")
+        roc.plot((0, 1), (0, 1), ":", color="grey", label="guessing")
+        roc.set(xlabel="Share of non-fires called fire", ylabel="Share of fires found")
         roc.legend(loc="lower right", fontsize=8)
         calibration.plot((0, 1), (0, 1), ":", color="grey", label="perfectly calibrated")
         calibration.set(xlabel="Mean predicted probability of fire", ylabel="Share that was fire")
@@ -93,15 +97,17 @@ def add_learning_curves(page: Page, curves: Mapping[str, Sequence[Epoch]]) -> No
     """Plot each network's loss and accuracy by epoch. Without networks, add nothing."""
     if not curves:
         return
-    note = "Dashed: training. Solid: validation."
+    note = "A network that does far better in training than in validation has overfitted."
     with page.plot("Learning curves", note, panels=2) as axes:
         for panel, measure in zip(axes, ("loss", "accuracy"), strict=True):
             for number, (name, curve) in enumerate(curves.items()):
                 epochs = range(1, len(curve) + 1)
                 training = [getattr(epoch, measure) for epoch in curve]
                 validation = [getattr(epoch, f"validation_{measure}") for epoch in curve]
-                panel.plot(epochs, training, "--", color=f"C{number}")
-                panel.plot(epochs, validation, ".-", color=f"C{number}", label=name)
+                panel.plot(epochs, training, "--", color=f"C{number}", label=f"{name}, training")
+                panel.plot(
+                    epochs, validation, ".-", color=f"C{number}", label=f"{name}, validation"
+                )
             panel.set(xlabel="Epoch", ylabel=measure.capitalize())
             panel.locator_params(axis="x", integer=True)
             panel.legend(fontsize=8)

@@ -155,3 +155,6 @@ def test_the_report(workspace, firesift, tmp_path):
     assert own["accuracy_range"][0] <= own["accuracy"] <= own["accuracy_range"][1]
     assert [row["withheld"] for row in report["ablation"]] == ["nothing", "history"]
     assert max(report["shap"].values()) > 0
+    assert "a plain baseline" in page
+    assert "in Greece" in page
+    assert str(tmp_path) not in page + json.dumps(report)
