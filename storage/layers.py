@@ -1,10 +1,12 @@
 """Layers for GIS tools: GeoJSON (RFC 7946), GeoPackage and GeoParquet."""
 
 import hashlib
+import json
 import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +17,9 @@ import pyarrow.compute as pc
 import shapely
 
 from firesift.core import schema
+from firesift.core.credits import credit
 from firesift.core.errors import InputError, WorkspaceError
+from firesift.storage.exports import write_table
 from firesift.storage.files import damaged, replacing, write_bytes
 
 if TYPE_CHECKING:
@@ -50,8 +54,17 @@ def check_layer_path(path: Path, *others: str) -> None:
         raise InputError(f"--out {path}: give a file name that ends in {endings} or .parquet")
 
 
-def write_layer(path: Path, rows: pd.DataFrame, layer: LayerFormat) -> None:
-    """In the format of the extension, and with a QGIS style where the format can have one."""
+def write_layer(
+    path: Path, rows: pd.DataFrame, layer: LayerFormat, run_at: datetime | None = None
+) -> None:
+    """In the format of the extension, and with a QGIS style where the format can have one.
+
+    GeoJSON carries its credit and `run_at`, which is the present by default.
+    """
+    if path.suffix.lower() == ".csv":
+        points = {"longitude": rows["longitude"], "latitude": rows["latitude"]}
+        write_table(path, _properties(rows, layer).assign(**points))
+        return
     if path.suffix.lower() == ".gpkg":
         write_geopackage(path, [(layer, rows)])
         return
@@ -59,8 +72,14 @@ def write_layer(path: Path, rows: pd.DataFrame, layer: LayerFormat) -> None:
         with replacing(path) as file:
             _with_geometry(rows, layer).to_parquet(file, index=False, compression="zstd")
         return
+    members = {
+        "type": "FeatureCollection",
+        "run_at": f"{(run_at or datetime.now(UTC)).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "credit": credit(layer.name, rows),
+    }
+    opening = json.dumps(members, separators=(",", ":")).removesuffix("}")
     with replacing(path) as file:
-        file.write(b'{"type":"FeatureCollection","features":[')
+        file.write(f'{opening},"features":['.encode())
         for start in range(0, len(rows), _ROWS_PER_WRITE):
             file.write(b",\n" if start else b"\n")
             file.write(_features(rows.iloc[start : start + _ROWS_PER_WRITE], layer))
@@ -76,12 +95,12 @@ def _properties(rows: pd.DataFrame, layer: LayerFormat) -> pd.DataFrame:
 
 
 def content_digest(rows: pd.DataFrame, layer: LayerFormat) -> str:
-    """Text that differs whenever the layer's file would, and is far quicker to make."""
+    """Text that differs whenever the layer's features or credit would, and is quick to make."""
     table = _properties(rows, layer).assign(longitude=rows["longitude"], latitude=rows["latitude"])
     if "geometry" in rows:
         table["geometry"] = shapely.to_wkb(rows["geometry"].to_numpy())
     batches = pa.Table.from_pandas(table, preserve_index=False).combine_chunks().to_batches()
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(credit(layer.name, rows).encode())
     for batch in batches:
         digest.update(batch.serialize())
     return digest.hexdigest()[:16]
@@ -140,11 +159,16 @@ def read_geopackage(path: Path, name: str, is_shaped: bool = False) -> pd.DataFr
     return rows.assign(longitude=shapely.get_x(shapes), latitude=shapely.get_y(shapes))
 
 
-def write_geopackage(path: Path, layers: Sequence[tuple[LayerFormat, pd.DataFrame]]) -> None:
+def write_geopackage(
+    path: Path,
+    layers: Sequence[tuple[LayerFormat, pd.DataFrame]],
+    changed_at: datetime | None = None,
+) -> None:
     import pyogrio
 
-    # A fixed date of last change, so that the same layers give the same bytes.
-    pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": "2000-01-01T00:00:00.000Z"})
+    # A night gives its own time, so that repeating it gives the same bytes.
+    moment = (changed_at or datetime.now(UTC)).astimezone(UTC)
+    pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": f"{moment:%Y-%m-%dT%H:%M:%S}.000Z"})
     styles = pd.DataFrame(
         {"f_table_name": [layer.name for layer, _ in layers], "styleName": "firesift"}
     ).assign(

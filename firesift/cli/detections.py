@@ -1,5 +1,6 @@
 """Commands that read detections and write layers."""
 
+import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -8,8 +9,17 @@ import typer
 
 from firesift.cli import output
 from firesift.cli.lists import prepare_lists
-from firesift.cli.options import FromOption, JsonOption, ModelOption, ToOption, WorkspaceOption
+from firesift.cli.options import (
+    FromOption,
+    JsonOption,
+    ModelOption,
+    RegionOption,
+    ToOption,
+    WorkspaceOption,
+)
 from firesift.core.errors import InputError, WorkspaceError
+
+_END_OF_TIME = datetime(2100, 1, 1, tzinfo=UTC)
 
 
 def ingest(
@@ -34,10 +44,11 @@ def ingest(
 
 
 def score(
-    out: Annotated[Path, typer.Option(help="A .geojson, .gpkg or .parquet file.")],
+    out: Annotated[Path, typer.Option(help="A .geojson, .gpkg, .parquet or .csv file.")],
     files: Annotated[list[Path] | None, typer.Argument(help="FIRMS downloads.")] = None,
     first: FromOption = None,
     last: ToOption = None,
+    region: RegionOption = None,
     model: ModelOption = None,
     layer: Annotated[str, typer.Option(help="A layer, such as events or sites.")] = "detections",
     workspace: WorkspaceOption = None,
@@ -48,9 +59,9 @@ def score(
     It fetches the published lists of flares and volcanoes, unless offline or lists is set.
     """
     from firesift.core.schema import without_copies
-    from firesift.flows.detections.selection import day_range
+    from firesift.flows.detections.selection import Selection, day_range
     from firesift.flows.fires.record import FireRecord
-    from firesift.flows.fires.rescoring import with_whole_fires
+    from firesift.flows.fires.rescoring import around, with_whole_fires
     from firesift.flows.ingest import read_files
     from firesift.flows.modelling.registry import load_model
     from firesift.flows.publish.detections import DETECTIONS
@@ -61,40 +72,61 @@ def score(
 
     if bool(files) == bool(first or last):
         raise InputError("Give either files to score, or stored days with --from and --to.")
-    check_layer_path(out)
+    check_layer_path(out, ".csv")
     chosen_layer = DETECTIONS
     if layer != DETECTIONS.name:
         from firesift.flows.publish.layers import layer_named  # the others are slow to load
 
         chosen_layer = layer_named(layer)
     opened = Workspace(workspace)
+    for file in [*(files or ()), *([Path(region)] if region else ())]:
+        # Unlike pathlib, this doesn't raise on a region that can be no path.
+        if os.path.exists(file) and out.exists() and out.samefile(file):  # noqa: PTH110
+            raise InputError(f"--out {out} would overwrite a file that is being read.")
+    area = None
+    if region is not None:
+        from firesift.flows.detections.regions import find_region  # GDAL is slow to load
+
+        area = find_region(opened, region)
     chosen = load_model(opened, model)
     if files:
-        if out.exists() and any(file.exists() and out.samefile(file) for file in files):
-            raise InputError(f"--out {out} would overwrite a file that is being scored.")
         read = read_files(files)
         output.warn_of_bad_rows(read.bad_rows)
         prepare_lists(opened)
         scored = score(opened, without_copies(read.rows), chosen, read.coverage)
         whole = None
     else:
-        store, days = DetectionStore(opened), day_range(first, last)
+        days = day_range(first, last)
+        nearby = Selection(opened, around(area), days, _END_OF_TIME)
         prepare_lists(opened)
-        scored = score(opened, store.read(days), chosen)
-        if scored.empty and not any(len(c.days & days) for c in store.coverage.read(days)):
-            raise WorkspaceError(f"{opened.root} has no data for {days}. Pull or ingest it first.")
-        whole = with_whole_fires(opened, scored, days, None, datetime.now(UTC), chosen)
+        scored = score(opened, nearby.read(), chosen)
+        is_watched = any(
+            len(part.days & days) and (area is None or part.area.intersects(area.area))
+            for part in DetectionStore(opened).coverage.read(days)
+        )
+        if scored.empty and not is_watched:
+            asked = f"{days} in {region}" if region else str(days)
+            raise WorkspaceError(f"{opened.root} has no data for {asked}. Pull or ingest it first.")
+        whole = with_whole_fires(opened, scored, days, nearby.region, datetime.now(UTC), chosen)
     if chosen_layer is DETECTIONS:
         record = FireRecord(opened, keep=False)
         ids = record.ids_if_added(scored if whole is None else whole, are_stored=not files)
-        write_layer(out, scored.assign(event_id=ids), DETECTIONS.format)
+        rows = scored.assign(event_id=ids)
+        if area:
+            rows = rows[area.holds(rows)]
     else:
-        from firesift.flows.publish.views import snapshot_of
+        from firesift.flows.publish.views import snapshot_of, within_region
 
-        write_layer(
-            out, chosen_layer.table(snapshot_of(opened, scored, whole=whole)), chosen_layer.format
-        )
+        snapshot = snapshot_of(opened, scored, whole=whole)
+        rows = chosen_layer.table(within_region(snapshot, area) if area else snapshot)
+    write_layer(out, rows, chosen_layer.format)
+
+    counts = class_counts(scored[area.holds(scored)] if area else scored)
+    written = {} if chosen_layer is DETECTIONS else {chosen_layer.name: len(rows)}
     if as_json:
-        output.say_json({"layer": out, "model": chosen.card.id} | class_counts(scored))
+        output.say_json({"layer": out, "model": chosen.card.id} | counts | written)
         return
-    output.say(f"Scored {output.counted(class_counts(scored))} with {chosen.card.id} into {out}")
+    text = f"Scored {output.counted(counts)} with {chosen.card.id}"
+    if written:
+        text += f", and wrote {output.plural(len(rows), chosen_layer.name.removesuffix('s'))}"
+    output.say(f"{text} into {out}")

@@ -1,6 +1,6 @@
 """Publish the danger grid, and look it up at places."""
 
-from datetime import date
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 
 import pandas as pd
@@ -49,7 +49,7 @@ def publish_danger(
     is_replay = state.read("danger")["today"] > str(today)
     if folder is None:
         folder = state.layers / "replays" / str(today) if is_replay else state.layers
-    write_layer(folder / "danger.geojson", grid, _FORMAT)
+    write_layer(folder / "danger.geojson", grid, _FORMAT, datetime.combine(today, time(), UTC))
     bands = grid.pivot_table(
         values=grid.columns.intersection(["fwi", "p_fire"]).tolist(),
         index=["longitude", "latitude"],

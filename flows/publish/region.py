@@ -21,11 +21,12 @@ _log = logging.getLogger(__name__)
 
 def publish(folder: Layers, snapshot: Snapshot, changed: Iterable[Layer]) -> None:
     """The GeoPackage, the map, and the GeoJSON files of the `changed` layers."""
-    write_geopackage(folder.geopackage, [(each.format, each.table(snapshot)) for each in LAYERS])
+    tables = [(each.format, each.table(snapshot)) for each in LAYERS]
+    write_geopackage(folder.geopackage, tables)
     write_bytes(folder.page, map_page(snapshot))
     for layer in changed:
         for name, rows in layer.files(snapshot).items():
-            write_layer(folder.layer(name), rows, layer.format)
+            write_layer(folder.layer(name), rows, layer.format, snapshot.now)
 
 
 def is_published(publication: Publication, basis: str, since: datetime) -> bool:
@@ -44,7 +45,8 @@ def publish_night(
     digests, sizes = record.get("digests", {}), record.get("sizes", {})
     if not only_detections:
         _reuse_daily_layers(publication, snapshot, is_current=bool(record))
-        write_geopackage(publication.geopackage, [(e.format, e.table(snapshot)) for e in LAYERS])
+        tables = [(each.format, each.table(snapshot)) for each in LAYERS]
+        write_geopackage(publication.geopackage, tables, snapshot.now)
         write_bytes(publication.page, map_page(snapshot))
         write_bytes(publication.report, night_page(snapshot))
         written = publication.geopackage, publication.page, publication.report
@@ -57,7 +59,7 @@ def publish_night(
             digest = content_digest(rows, layer.format)
             if digests.get(file) != digest or sizes.get(file) != _size(path):
                 _log.info("Writing %s. Features: %d", file, len(rows))
-                write_layer(path, rows, layer.format)
+                write_layer(path, rows, layer.format, snapshot.now)
             digests[file], sizes[file] = digest, _size(path)
     if not publication.is_replay:
         record |= {"basis": basis, "digests": digests, "sizes": sizes}

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 
 import pandas as pd
+import shapely
 
 from firesift.core.context import as_table
 from firesift.core.coverage import DayRange
@@ -84,6 +85,18 @@ def snapshot_of(
         photo_span=TimeSpan(first - BEFORE_AN_EVENT, now + timedelta(hours=ACTIVE_HOURS)),
         is_stored=False,
         record=record,
+    )
+
+
+def within_region(snapshot: Snapshot, region: Region) -> Snapshot:
+    """Keep the detections that lie in the region, and the whole of each fire that touches it."""
+    detections, events = snapshot.detections, snapshot.events
+    touches = shapely.intersects(region.area, events["geometry"].to_numpy(object))
+    return replace(
+        snapshot,
+        region=region,
+        detections=detections[region.holds(detections)].reset_index(drop=True),
+        events=events[touches].reset_index(drop=True),
     )
 
 

@@ -82,7 +82,9 @@ def test_a_header_alone_gives_an_empty_layer(firesift, file, tmp_path):
     ("words", "message"),
     [
         ("score --out o.geojson", "either files"),
-        ("score fires.csv --out fires.csv", "--out"),
+        ("score fires.csv --out fires.csv", "would overwrite"),
+        ("score fires.csv --out o.xlsx", ".csv, .geojson"),
+        ("score fires.csv --out o.csv --region 1,2,3", "west,south,east,north"),
         ("score fires.csv --out fires.csv/o.geojson", "can't be written"),
         ("score fires.csv --out o.geojson --model trees", "no model 'trees'"),
         ("score gone.csv --out o.geojson", "gone.csv can't be read"),

@@ -1,4 +1,6 @@
+import json
 from datetime import date
+from pathlib import Path
 
 import pytest
 import shapely
@@ -51,6 +53,14 @@ def test_the_window_takes_in_yesterdays_rows_and_no_older(night, with_key):
     result = night(*({"acq_date": d, "acq_time": t} for d, t in times), key=with_key)
     said = read_layer(result.layer)["acquired_at"].tolist()
     assert said == ["2025-08-13T11:00:00Z", "2025-08-14T01:00:00Z"]
+
+
+def test_a_layer_keeps_the_time_of_the_night_that_last_changed_it(night):
+    layer = Path(night({}).layer)
+    night(at="2025-08-14T03:41")
+    assert json.loads(layer.read_text())["run_at"] == "2025-08-14T02:41:00Z"
+    night({}, {"acq_time": "0400"}, at="2025-08-14T09:41")
+    assert json.loads(layer.read_text())["run_at"] == "2025-08-14T09:41:00Z"
 
 
 def test_a_region_across_the_antimeridian(night, firms, with_key):
