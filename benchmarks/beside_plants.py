@@ -6,6 +6,7 @@ A fire makes an event if one of its pixels is classed a fire and is not `usual` 
 """
 
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +19,13 @@ from firesift.core.coverage import coverage_of_file
 from firesift.core.lists import PublishedLists
 from firesift.core.persistence import LISTED_SITE
 from firesift.features.inputs import Surroundings, model_inputs
-from firesift.features.linking import linked_groups
 from firesift.features.world import World
+from firesift.flows.fires.record import FireRecord
 from firesift.flows.modelling.starter.labels import km_to
 from firesift.flows.modelling.starter.overlays import moved, whole_fires
 from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 from firesift.models.serving import STARTER_FOLDER, Model
+from firesift.storage.workspace import Workspace
 
 FIRES = 40
 BASRA = (47.3, 30.4)
@@ -83,11 +85,11 @@ def share_with_event(aegean: Aegean, fewest: int, most: int, km: float) -> pd.Se
 def events_on_sites(aegean: Aegean) -> tuple[int, int]:
     """Events with most pixels within 1 km of a persistent cell, and all events."""
     scored = aegean.score(aegean.rows, aegean.rows)
-    fires = scored[scored["fire"]]
-    event = linked_groups(*schema.coordinates(fires), 2.0, schema.days(fires), 3)
-    is_event = ~fires["usual"].groupby(event).all()
-    on_site = pd.Series(np.isfinite(km_to(aegean.sites, fires, 1))).groupby(event).mean() > 0.5
-    return int((is_event & on_site).sum()), int(is_event.sum())
+    with tempfile.TemporaryDirectory() as folder:
+        event = FireRecord(Workspace(Path(folder)), keep=False).ids_if_added(scored)
+    is_near = pd.Series(np.isfinite(km_to(aegean.sites, scored, 1)), scored.index)
+    on_site = is_near.groupby(event).mean() > 0.5
+    return int(on_site.sum()), len(on_site)
 
 
 def boeotia_at_basra(aegean: Aegean, data: Path) -> float:

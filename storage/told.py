@@ -19,6 +19,8 @@ from firesift.storage.workspace import Workspace
 
 # Well past the days across which a fire can come back under its id.
 KEPT_FOR = timedelta(days=14)
+# A fire that is followed, or was dismissed, can go on for months with no news.
+_OPEN_KEPT_FOR = timedelta(days=180)
 _TYPES = {
     "id": "str",
     "at": schema.DTYPES["acquired_at"],
@@ -31,6 +33,9 @@ _TYPES = {
     "is_large": "bool",
     "assets": "str",
     "areas": "str",
+    "asset_areas": "str",
+    "longitude": "float64",
+    "latitude": "float64",
 }
 
 
@@ -50,6 +55,11 @@ class Told:
     # The distance to each asset, in km.
     assets: Mapping[str, float] = field(default_factory=dict)
     areas: frozenset[str] = frozenset()
+    # The areas in which an asset is near the fire.
+    asset_areas: frozenset[str] = frozenset()
+    # To name its place, should it leave the record.
+    longitude: float = 0
+    latitude: float = 0
 
     @property
     def is_followed(self) -> bool:
@@ -81,12 +91,20 @@ class ToldStore:
         rows = self._rows[self._rows["id"].astype(object).isin(ids)]
         return {row["id"]: _told(row) for row in rows.to_dict("records")}
 
-    def oldest_open(self) -> datetime | None:
+    def oldest_open(self, after: datetime) -> datetime | None:
         """The earliest last sight of a fire that may yet end, or lose its dismissal."""
-        rows = self._rows
-        is_open = (rows["state"] == "burning") & (rows["severity"] != "info")
-        times = rows.loc[is_open | (rows["state"] == "withdrawn"), "last_seen"]
+        times = self._rows.loc[self._is_open() & (self._rows["last_seen"] > after), "last_seen"]
         return times.min() if len(times) else None
+
+    def followed(self) -> set[str]:
+        """The ids of the fires whose end people are waiting to hear of."""
+        return set(self._rows.loc[self._is_followed(), "id"])
+
+    def _is_followed(self) -> pd.Series:
+        return (self._rows["state"] == "burning") & (self._rows["severity"] != "info")
+
+    def _is_open(self) -> pd.Series:
+        return self._is_followed() | (self._rows["state"] == "withdrawn")
 
     def update(self, told: Mapping[str, Told], now: datetime, gone: Collection[str] = ()) -> None:
         """Store what was told, and forget the ids that are `gone` and fires that are long over."""
@@ -94,7 +112,9 @@ class ToldStore:
             return
         rows = self._rows
         is_replaced = rows["id"].astype(object).isin({*told, *gone})
-        kept = rows[~is_replaced & (rows[["at", "last_seen"]].max(axis=1) > now - KEPT_FOR)]
+        latest = rows[["at", "last_seen"]].max(axis=1)
+        is_kept = (latest > now - KEPT_FOR) | (self._is_open() & (latest > now - _OPEN_KEPT_FOR))
+        kept = rows[is_kept & ~is_replaced]
         fresh = as_table([_row(name, each) for name, each in told.items()], _TYPES)
         self._rows = pd.concat([kept, fresh], ignore_index=True)
         with replacing(self._table_path) as file:
@@ -109,10 +129,15 @@ class ToldStore:
 
 
 def _told(row: dict[Any, Any]) -> Told:
-    decoded = {"assets": json.loads(row["assets"]), "areas": frozenset(json.loads(row["areas"]))}
+    decoded = {name: frozenset(json.loads(row[name])) for name in ("areas", "asset_areas")}
+    decoded["assets"] = json.loads(row["assets"])
     return Told(**{name: value for name, value in row.items() if name != "id"} | decoded)
 
 
 def _row(name: str, told: Told) -> dict[str, object]:
-    encoded = {"assets": json.dumps(told.assets), "areas": json.dumps(sorted(told.areas))}
+    encoded = {
+        "assets": json.dumps(told.assets),
+        "areas": json.dumps(sorted(told.areas)),
+        "asset_areas": json.dumps(sorted(told.asset_areas)),
+    }
     return vars(told) | encoded | {"id": name}

@@ -14,10 +14,12 @@ from firesift.core import schema
 from firesift.core.cells import Ints
 from firesift.core.context import as_table
 from firesift.core.fires import MEMBER_TYPES
+from firesift.core.overpass import OVERPASS_MINUTES
 from firesift.features.fires.claims import published_as
 from firesift.features.fires.links import connected, linked, twins, within_reach
 
 Mask = NDArray[np.bool_]
+_ONE_OVERPASS = pd.Timedelta(minutes=OVERPASS_MINUTES)
 _LINKED_BY = ["scan", "track", "frp"]
 _DESCRIBED_BY = ["p_fire", "review", "land_cover", "dismissed"]
 
@@ -35,11 +37,12 @@ class Tracked:
 def track(
     known: pd.DataFrame,
     scored: pd.DataFrame,
-    is_covered: Mask,
+    is_covered: Mask | None,
     dismissed: Collection[str] = (),
 ) -> Tracked:
     """`known` holds the members of whole fires. Those that `scored` should hold are `is_covered`.
 
+    Without `is_covered`, `scored` is any choice of detections, and no member is missing from it.
     `dismissed` are the ids of fires that a person has withdrawn, which keep their detections.
     """
     source = _positions(scored["id"], known["id"])
@@ -47,7 +50,12 @@ def track(
     is_gone[source[source >= 0]] = False
     is_same = source >= 0
     # A row's id changes when FIRMS reprocesses it.
-    gone = np.flatnonzero(is_gone & _during(known, scored))
+    may_be_reprocessed = is_gone & _during(known, scored)
+    if is_covered is None:
+        is_covered = np.zeros(len(known), bool)
+    else:  # the next pixel of the scan, just across a region's border, lies as near as a twin
+        may_be_reprocessed &= is_covered
+    gone = np.flatnonzero(may_be_reprocessed)
     if len(gone):
         twin = twins(scored[~is_same], known.iloc[gone])
         source[~is_same] = np.where(twin >= 0, gone[twin], -1)
@@ -144,11 +152,19 @@ def _groups(members: pd.DataFrame, is_loose: Mask, links: Ints) -> Ints:
 
 
 def _named(members: pd.DataFrame, group: Ints, taken: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
-    """When fires merge, the oldest id lives on. When one splits, its largest part keeps the id."""
+    """When fires merge, the oldest id lives on, or of equally old ones that of the largest.
+
+    When a fire splits, its largest part keeps the id.
+    """
     members = members.assign(group=group)
     claims = members.groupby(["event_id", "group"])["acquired_at"].agg(["size", "min"])
     claims = claims.reset_index().sort_values(["size", "min"], ascending=[False, True])
-    claims = claims.drop_duplicates("event_id").sort_values(["min", "event_id"])
+    claims = claims.drop_duplicates("event_id")
+    # The pixels of one overpass differ in time by a few minutes.
+    claims["is_younger"] = (
+        claims["min"] - claims.groupby("group")["min"].transform("min") > _ONE_OVERPASS
+    )
+    claims = claims.sort_values(["is_younger", "size", "event_id"], ascending=[True, False, True])
     ids = claims.drop_duplicates("group").set_index("group")["event_id"]
 
     unnamed = members.loc[~members["group"].isin(ids.index), ["group", "acquired_at", "id"]]

@@ -32,7 +32,7 @@ class Composer:
         return [
             item
             for item in wording.by_importance(items)
-            if self.router.wants(audience, item.news.after.areas, item.news.after.severity)
+            if self.router.wants(audience, item.news.areas, item.news.after.severity)
         ]
 
     def messages(self, items: Sequence[Item], audience: Audience, room: int) -> list[Message]:

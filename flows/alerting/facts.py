@@ -13,7 +13,7 @@ from firesift.core.fires import DISMISSED
 from firesift.flows.alerting.news import Fire
 from firesift.flows.detections.watched import covered_days
 from firesift.flows.fires.corrections import dismissed_fires
-from firesift.flows.fires.places import areas_touched, assets_near
+from firesift.flows.fires.places import areas_of_assets_near, areas_touched, assets_near
 from firesift.flows.fires.record import FireRecord
 from firesift.storage.detections import DetectionStore
 from firesift.storage.told import KEPT_FOR
@@ -30,8 +30,12 @@ def merged_ids(row: Mapping[Any, Any]) -> list[str]:
 
 
 def areas_by_id(workspace: Workspace, shapes: pd.DataFrame) -> dict[str, frozenset[str]]:
+    return _by_id(areas_touched(workspace, shapes))
+
+
+def _by_id(pairs: pd.DataFrame) -> dict[str, frozenset[str]]:
     touched = defaultdict(set)
-    for row in areas_touched(workspace, shapes).to_dict("records"):
+    for row in pairs.to_dict("records"):
         touched[row["event_id"]].add(row["area"])
     return {name: frozenset(areas) for name, areas in touched.items()}
 
@@ -55,6 +59,7 @@ class Facts:
         self._coverage = [part for part in fetched if part.source != "file"]
         self.assets: dict[str, list[Mapping[Any, Any]]] = defaultdict(list)
         near = assets_near(workspace, fires, record).sort_values(["km", "asset"])
+        self._asset_areas = _by_id(areas_of_assets_near(workspace, fires, near))
         for asset in near.drop_duplicates(["event_id", "asset"]).to_dict("records"):
             self.assets[asset["event_id"]].append(asset)
 
@@ -72,6 +77,9 @@ class Facts:
             at_site=pd.notna(row["site_id"]),
             assets={each["asset"]: each["km"] for each in self.assets[name]},
             areas=self._areas.get(name, frozenset()),
+            asset_areas=self._asset_areas.get(name, frozenset()),
+            longitude=row["longitude"],
+            latitude=row["latitude"],
             is_recent=row["last_seen"] > self._since,
             is_missed=is_followed and self._is_missed(row),
             is_dismissed=row["status"] == DISMISSED,

@@ -11,6 +11,7 @@ import shapely
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange
+from firesift.core.errors import WorkspaceError
 from firesift.core.region import Region
 from firesift.flows.alerting import delivery
 from firesift.flows.alerting.compose import Composer
@@ -19,6 +20,7 @@ from firesift.flows.alerting.news import Change, Fire, News, as_told, most_told,
 from firesift.flows.alerting.routing import Router
 from firesift.flows.alerting.sites import site_news, unusual_sites
 from firesift.flows.alerting.upgrade import told_by_regions
+from firesift.flows.alerting.vanished import withdrawal
 from firesift.flows.alerting.wording import Item, one_line
 from firesift.flows.danger.layer import with_danger
 from firesift.flows.fires.places import with_places
@@ -62,9 +64,14 @@ def announce(
         if region.name not in pace.looked:
             _take_over(workspace, store, record, now)
 
-        first = max(min(since, store.oldest_open() or since), now - KEPT_FOR)
+        first = min(since, store.oldest_open(after=now - KEPT_FOR) or since)
         fires = record.fires(now, region, DayRange(first.date(), now.date()))
+        # A followed fire that has lost its latest detections may lie before those days.
+        if unseen := store.followed() - _all_ids(fires):
+            earlier = record.fires(now, region, ids=unseen)
+            fires = pd.concat([fires, earlier], ignore_index=True).drop_duplicates("id")
         items = _fire_items(workspace, store, record, fires, since, now)
+        items += _vanished_items(store, record, unseen, now)
         items += _site_items(workspace, store, scored, since, now)
         if any(not (item.news.can_wait or item.news.deserves_message) for item in items):
             pace.digests[region.name] = now
@@ -163,6 +170,23 @@ def _fire_items(
             joined = [name for name in parts if name != fire.id and told[name].is_followed]
             items.append(Item(news, row, facts.assets[fire.id], joined))
     return items
+
+
+def _all_ids(fires: pd.DataFrame) -> set[str]:
+    return {*fires["id"], *fires["merged"].dropna().str.split(",").explode()}
+
+
+def _vanished_items(
+    store: ToldStore, record: FireRecord, ids: set[str], now: datetime
+) -> list[Item]:
+    if not ids:
+        return []
+    try:
+        vanished = record.vanished(ids)
+    except WorkspaceError as error:  # it must not cost a night its alerts
+        _log.warning("The next run looks for fires that have left the record: %s", error)
+        return []
+    return [withdrawal(name, told, now) for name, told in store.of(vanished).items()]
 
 
 def _site_items(

@@ -55,6 +55,10 @@ class Fire:
     # The distance to each asset that is near, in km.
     assets: Mapping[str, float] = field(default_factory=dict)
     areas: frozenset[str] = frozenset()
+    # The areas in which one of those assets is near it. The fire itself may be in another.
+    asset_areas: frozenset[str] = frozenset()
+    longitude: float = 0
+    latitude: float = 0
     # Seen lately enough to be news, unlike a fire that ended during a long stop.
     is_recent: bool = True
     # Later overpasses were fetched, and do not show it.
@@ -85,6 +89,11 @@ class News:
     def can_wait(self) -> bool:
         is_minor = self.fire.is_speck or self.fire.agricultural
         return is_minor and not self.deserves_message
+
+    @property
+    def areas(self) -> frozenset[str]:
+        """The areas whose recipients it concerns."""
+        return self.after.areas | self.after.asset_areas
 
     @property
     def is_relief(self) -> bool:
@@ -120,6 +129,7 @@ def most_told(parts: Sequence[Told]) -> Told | None:
         assets=assets,
         # Only the areas that heard of the leading part, so that the others hear of the whole.
         areas=leading.areas,
+        asset_areas=leading.asset_areas,
     )
 
 
@@ -134,7 +144,17 @@ def news_of(fire: Fire, told: Told | None, settings: Settings, now: datetime) ->
 
 def as_told(fire: Fire, before: Told | None, settings: Settings, now: datetime) -> Told:
     """What people know of a fire once they are told of it now."""
-    told = Told(now, fire.last_seen, fire.area_km2, fire.peak_frp, fire.frp, areas=fire.areas)
+    told = Told(
+        now,
+        fire.last_seen,
+        fire.area_km2,
+        fire.peak_frp,
+        fire.frp,
+        areas=fire.areas,
+        asset_areas=fire.asset_areas,
+        longitude=fire.longitude,
+        latitude=fire.latitude,
+    )
     if before:
         told = replace(
             told,
@@ -142,6 +162,7 @@ def as_told(fire: Fire, before: Told | None, settings: Settings, now: datetime) 
             is_large=before.is_large,
             assets=before.assets,
             areas=fire.areas | before.areas,
+            asset_areas=fire.asset_areas | before.asset_areas,
         )
     if fire.is_dismissed:
         return replace(told, state="withdrawn")
@@ -206,6 +227,8 @@ def _has_doubled_power(fire: Fire, told: Told) -> bool:
 
 
 def _nears_an_asset(fire: Fire, told: Told) -> bool:
+    if fire.asset_areas - fire.areas - told.asset_areas:
+        return True
     for name, km in fire.assets.items():
         before = told.assets.get(name)
         if before is None or km == 0 < before or km <= min(before / 2, before - _JITTER_KM):

@@ -30,7 +30,8 @@ def told_by_regions(workspace: Workspace, record: FireRecord, now: datetime) -> 
     passes = record.overpasses(list(fires.index), fronts=False).sort_values("acquired_at")
     passes = passes.join(fires["last_seen"], on="event_id")
     sizes = passes[passes["acquired_at"] <= passes["last_seen"]].groupby("event_id")
-    fires = fires.join(sizes.agg(area_km2=("area_km2", "max"), frp=("frp", "max")), how="inner")
+    figures = sizes.agg({"area_km2": "max", "frp": "max", "longitude": "last", "latitude": "last"})
+    fires = fires.join(figures, how="inner")
     return {
         str(name): Told(
             at=fire["last_seen"],
@@ -42,6 +43,8 @@ def told_by_regions(workspace: Workspace, record: FireRecord, now: datetime) -> 
             state="ended" if _was_over(fire["last_seen"], fire["alerted"], now) else "burning",
             severity="warning" if fire["alerted"] else "info",
             is_large=fire["alerted"],
+            longitude=fire["longitude"],
+            latitude=fire["latitude"],
         )
         for name, fire in fires.to_dict("index").items()
     }

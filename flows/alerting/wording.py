@@ -93,7 +93,7 @@ def body(item: Item, workspace: str) -> str:
     if not news.is_relief:
         lines.append(f"{_power(item)}.")
     seen = f"Last seen {_time(item, row['last_seen'])}"
-    if row["first_seen"] < row["last_seen"]:
+    if pd.notna(row["first_seen"]) and row["first_seen"] < row["last_seen"]:
         seen += f", first seen {_time(item, row['first_seen'])}"
     lines.append(f"{seen}.")
     if Change.NO_LONGER_SEEN in news.changes:

@@ -18,15 +18,28 @@ from firesift.features.fires.claims import merged_ids
 from firesift.features.fires.figures import GROWTH_SPAN, as_of
 from firesift.features.fires.links import twins
 from firesift.features.fires.overpasses import with_fronts
-from firesift.features.fires.tracking import Tracked, from_regions, track, with_published_ids
+from firesift.features.fires.tracking import (
+    Tracked,
+    from_regions,
+    is_burning,
+    track,
+    with_published_ids,
+)
 from firesift.flows.fires.changes import change_of
 from firesift.flows.fires.corrections import dismissed_fires
-from firesift.flows.fires.rescoring import around, scored_months, with_whole_fires
+from firesift.flows.fires.rescoring import (
+    around,
+    scored_again,
+    stored_months,
+    user_classes,
+    with_whole_fires,
+)
 from firesift.storage.damage import Notices
 from firesift.storage.detections import ALL_DAYS
 from firesift.storage.fires import FireStore
 from firesift.storage.held_ids import has_dated_layers, published_fires, regions_members
 from firesift.storage.superseding import among, positions
+from firesift.storage.tracked import TrackedRows
 from firesift.storage.workspace import Workspace
 
 _LINK = timedelta(days=LINK_DAYS)
@@ -49,6 +62,7 @@ class FireRecord:
         is_lost = self._keep and not self._store.days() and has_dated_layers(self._workspace)
         if is_lost:  # some of these fires may have begun before these days
             scored = with_whole_fires(self._workspace, scored, days, around(region), now)
+        by_user = user_classes(self._workspace, scored) if self._keep else None
         with self._changing():
             known = self._known(days)
             is_covered = _lie_in(known, region, days)
@@ -56,6 +70,8 @@ class FireRecord:
             # A replay knows nothing of what came after it.
             is_covered = is_covered & ~is_later if self._keep else is_covered | is_later
             self._apply(self._tracked(known, scored, is_covered, is_lost), days)
+            if by_user is not None:
+                TrackedRows(self._workspace).add(scored, by_user, is_burning(scored))
 
     def add(self, scored: pd.DataFrame, are_stored: bool = False) -> None:
         """Take in answers for any detections. Others of their place and time stay as they are."""
@@ -64,7 +80,7 @@ class FireRecord:
             with self._changing():
                 days = _days_of(scored)
                 known = self._known(days)
-                self._apply(self._tracked(known, scored, _none_of(known), are_stored), days)
+                self._apply(self._tracked(known, scored, None, are_stored), days)
 
     def ids_if_added(self, scored: pd.DataFrame, are_stored: bool = False) -> pd.Series:
         """What `event_ids` would give after `add`. It changes nothing and draws no shapes."""
@@ -74,21 +90,45 @@ class FireRecord:
             known = self._known(_days_of(scored))
         else:
             known = from_regions(regions_members(self._workspace)).members
-        tracked = self._tracked(known, scored, _none_of(known), are_stored)
+        tracked = self._tracked(known, scored, None, are_stored)
         unchanged = known[~among(known["event_id"], tracked.replaced)]
         members = pd.concat([tracked.members, unchanged], ignore_index=True)
         found = positions(scored["id"], members["id"])
         return members["event_id"].reindex(found).set_axis(scored.index)
 
     def rebuild(self, region: Region | None, days: DayRange) -> None:
-        """Score the stored detections of these days, in and around the region, and take them in."""
+        """Take in the stored detections of these days, in and around the region.
+
+        Only those are scored that are new, changed or corrected since the record last took them in.
+        """
         self._take_over()
-        area = around(region)
-        for month, scored in scored_months(self._workspace, area, days):
+        area, taken = around(region), TrackedRows(self._workspace)
+        for month, rows in stored_months(self._workspace, area, days):
+            by_user = user_classes(self._workspace, rows)
+            self._catch_up()
+            known = self._known(month)
+            is_settled = taken.holds(rows, by_user, among(rows["id"], known["id"]))
+            is_withdrawn = _lie_in(known, area, month) & ~among(known["id"], rows["id"])
+            if is_settled.all() and not is_withdrawn.any():
+                continue
+            scored = scored_again(self._workspace, rows[~is_settled])
+            # What a night adds in the meantime is not among these rows, and must stay.
+            unsettled = pd.concat([known["id"][is_withdrawn], scored["id"]])
             with self._changing():
                 known = self._known(month)
-                is_covered = _lie_in(known, area, month)
+                is_covered = among(known["id"], unsettled)
                 self._apply(self._tracked(known, scored, is_covered, True), month)
+                if self._keep:
+                    in_order = by_user[positions(scored["id"], rows["id"])]
+                    taken.add(scored, in_order, is_burning(scored))
+
+    def vanished(self, ids: Collection[str]) -> set[str]:
+        """The ids that no fire has or had, since all its detections have left the record."""
+        with self._changing():
+            found = _current_ids(self._find(ids)).index
+            if self._store.lost_days():  # they may yet be rebuilt
+                return set()
+        return set(ids) - set(found)
 
     def refresh_dismissed(self, ids: Collection[str]) -> None:
         """Bring these fires' status into line with people's decisions."""
@@ -208,11 +248,16 @@ class FireRecord:
                 self._store.mark_rebuilt(day)
 
     def _rebuild_whole(self, days: DayRange, now: datetime) -> None:
-        for month, scored in scored_months(self._workspace, None, days, now):
+        for month, rows in stored_months(self._workspace, None, days, now):
+            scored = scored_again(self._workspace, rows)
             self.add(with_whole_fires(self._workspace, scored, month, None, now), are_stored=True)
 
     def _tracked(
-        self, known: pd.DataFrame, scored: pd.DataFrame, is_covered: np.ndarray, look_back: bool
+        self,
+        known: pd.DataFrame,
+        scored: pd.DataFrame,
+        is_covered: np.ndarray | None,
+        look_back: bool,
     ) -> Tracked:
         """With `look_back`, fires take the ids under which dated layers once showed them."""
         tracked = track(known, scored, is_covered, dismissed_fires(self._workspace))
@@ -297,10 +342,6 @@ def _days_of(rows: pd.DataFrame) -> DayRange:
 
 def _days_of_fire(fire: pd.DataFrame) -> DayRange:
     return DayRange(fire["first_seen"].min().date(), fire["last_seen"].max().date())
-
-
-def _none_of(rows: pd.DataFrame) -> np.ndarray:
-    return np.zeros(len(rows), bool)
 
 
 def _lie_in(rows: pd.DataFrame, region: Region | None, days: DayRange) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 import shapely
 
 from firesift.core import schema
+from firesift.core.cells import Ints
 from firesift.core.coverage import DayRange
 from firesift.core.fires import LINK_DAYS
 from firesift.core.region import Region
@@ -18,6 +19,7 @@ from firesift.flows.detections.user_labels import UserFiles
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.score import score
 from firesift.models.serving import Model
+from firesift.models.verdicts import NO_CLASS
 from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
 
@@ -34,14 +36,14 @@ def around(region: Region | None) -> Region | None:
     return Region(region.name, wider)
 
 
-def scored_months(
+def stored_months(
     workspace: Workspace, region: Region | None, days: DayRange, now: datetime | None = None
 ) -> Iterator[tuple[DayRange, pd.DataFrame]]:
-    """The days of each stored month, with their scored detections."""
+    """The days of each stored month, with their detections."""
     selection = Selection(workspace, region, days, now or datetime.now(UTC))
     for _, month in sorted(DetectionStore(workspace).stored_months(days).items()):
         if len(rows := selection.read(month)):
-            yield month & days, _scored(workspace, rows, None)
+            yield month & days, rows
 
 
 def with_whole_fires(
@@ -67,7 +69,7 @@ def with_whole_fires(
             break
         read = DayRange(min(read.first, spans[0].first), max(read.last, spans[-1].last))
         stored = [Selection(workspace, region, span, now).read() for span in spans]
-        more = [_scored(workspace, rows, model) for rows in stored if len(rows)]
+        more = [scored_again(workspace, rows, model) for rows in stored if len(rows)]
         if not more:
             break
         fires = pd.concat([fires, *(rows[is_burning(rows)] for rows in more)], ignore_index=True)
@@ -76,7 +78,19 @@ def with_whole_fires(
     return pd.concat([scored, fires[len(own) :]], ignore_index=True)
 
 
-def _scored(workspace: Workspace, rows: pd.DataFrame, model: Model | None) -> pd.DataFrame:
+def user_classes(workspace: Workspace, rows: pd.DataFrame) -> Ints:
+    """A number for each row, which changes with its correction or the class of its known site."""
+    labels = UserFiles.for_night(workspace).labels(rows) if len(rows) else None
+    if labels is None:
+        return np.full(len(rows), NO_CLASS, np.int64)
+    return np.where(
+        labels.is_corrected, len(schema.CLASSES) + labels.corrected_class, labels.site_class
+    )
+
+
+def scored_again(
+    workspace: Workspace, rows: pd.DataFrame, model: Model | None = None
+) -> pd.DataFrame:
     # A fault in a user's file must not keep a night from mending the record.
     user_files = None if model else UserFiles.for_night(workspace)
     return score(workspace, rows, model or load_model(workspace), user_files=user_files)

@@ -253,3 +253,47 @@ def test_users_names_stay_text_in_mail_and_chat(desk, configure, tmp_path):
     assert "&lt;b&gt;L" in letter.get_body(("html",)).get_content()
     assert notify.inert("@channel") in post["text"]
     assert not set("<@[") & set(post["text"])
+
+
+def test_a_followed_fire_that_leaves_the_record_is_withdrawn_and_may_return(desk, configure):
+    workspace = configure(
+        recipients=recipients(desk, ("north", "North")), geojson_urls=f"{desk.url}/gis"
+    )
+    scored = as_fires(detections({"frp": 900}))
+    (first,) = desk.run(workspace, scored, "2025-08-14T04:00")["north"]
+    plant = scored.assign(**{"class": "static_land"})
+    got = desk.run(workspace, plant, "2025-08-14T05:00")
+    (closing,) = got["north"]
+    assert "is withdrawn" in closing["title"]
+    assert "no longer judged to be a fire" in closing["message"]
+    assert closing["title"].partition(", ")[2] == first["title"].partition(", ")[2]
+    assert got["gis"][0]["features"][0]["properties"]["news"] == "withdrawn"
+    assert not desk.run(workspace, plant, "2025-08-14T06:00")
+    assert "large fire" in desk.run(workspace, scored, "2025-08-14T07:00")["north"][0]["title"]
+
+
+def test_a_fire_next_door_is_told_to_the_area_whose_asset_it_nears(desk, configure, tmp_path):
+    line = {"L-150": shapely.LineString([(23.18, 38.0), (23.18, 40.0)])}
+    workspace = configure(
+        assets=write_shapes(tmp_path / "assets.geojson", line, kind="line"),
+        recipients=recipients(desk, *((name.lower(), name) for name in AREAS)),
+    )
+    place = {"latitude": 38.5, "frp": 30}
+    crossing = place | {"longitude": 23.171, "acq_time": 1105}
+    scored = as_fires(detections(place | {"longitude": 23.155}, crossing))
+    got = desk.run(workspace, scored, "2025-08-14T04:00")
+    assert set(got) == {"all", "west", "east"}
+    assert "In West." in got["east"][0]["message"]
+    assert (
+        "In East and West." in desk.run(workspace, scored, "2025-08-14T12:00")["east"][0]["message"]
+    )
+
+
+def test_a_fire_that_burns_for_weeks_with_no_news_is_not_new_again(desk, configure):
+    rows = [*daily("2025-08-17", 17, frp=400), {"acq_date": "2025-08-16", "latitude": 40.5}]
+    scored, workspace = as_fires(detections(*rows)), configure()
+    told = []
+    for day in (1, 8, 16, 17, 20):
+        told += titles(desk.run(workspace, scored, f"2025-08-{day:02}T04:00")["all"])
+    assert sum("large fire" in title for title in told) == 1
+    assert "no longer seen" in told[-1]

@@ -8,10 +8,11 @@ import shapely
 from firesift.connectors.firms.files import read_download
 from firesift.core import schema
 from firesift.core.region import box_region
+from firesift.flows.fires.deciding import decide
 from firesift.flows.fires.record import FireRecord
 from firesift.storage import fires as storage
 from firesift.storage.workspace import Workspace
-from tests.support import boeotia_fire, daily, days, detections, inside, moment
+from tests.support import boeotia_fire, daily, days, detections, inside, moment, store
 
 WORLD, AUGUST, NOW = box_region("world"), days("2025-08-01", "2025-08-31"), moment("2025-08-20")
 AXIOS = (22.45, 40.5, 22.85, 40.8)
@@ -179,3 +180,42 @@ def test_a_stop_between_two_writes_leaves_all_of_a_change_or_none(workspace, mon
     assert FireRecord(workspace).fires(NOW)["detections"].sum() == (7 if writes else 5)
     fires = updated(workspace, rows).fires(NOW)
     assert (fires["id"].tolist(), fires["detections"].sum()) == (ids.tolist(), 7)
+
+
+@pytest.mark.parametrize("small_is_west", [True, False])
+def test_of_two_fires_from_one_overpass_the_larger_keeps_its_id(workspace, small_is_west):
+    small, large = (22.1, 22.13) if small_is_west else (22.13, 22.1)
+    parts = [{"longitude": large, "latitude": 39.5 + n / 200} for n in range(3)]
+    parts += [{"longitude": small}, {"longitude": 22.115, "acq_time": 1105}]
+    rows = as_fires(detections(*(row | {"frp": 30} for row in parts)))
+    apart = updated(workspace, rows[rows["longitude"] != 22.115]).fires(NOW)
+    (fire,) = updated(workspace, rows).fires(NOW).itertuples()
+    assert [fire.merged, fire.id] == apart.sort_values("detections")["id"].tolist()
+
+
+def test_a_pixel_just_across_a_border_is_not_taken_for_a_reprocessed_one(workspace):
+    rows = as_fires(detections({"latitude": 39.499}, {"latitude": 39.5024}))
+    for region in (box_region("22,39,23,39.5"), box_region("22,39.5,23,40")):
+        record = updated(workspace, rows[region.holds(rows)], region)
+    assert record.fires(NOW)["detections"].tolist() == [2]
+
+
+def test_a_rebuild_scores_only_what_the_record_lacks(workspace, monkeypatch):
+    rows, scored = strip(4), []
+
+    def score(workspace, rows):
+        scored.append(len(rows))
+        return as_fires(rows)
+
+    monkeypatch.setattr("firesift.flows.fires.record.scored_again", score)
+    store(workspace, rows[list(schema.DTYPES)])
+    record = updated(workspace, rows[:3])
+    for _ in range(2):
+        record.rebuild(None, AUGUST)
+    assert (scored, record.fires(NOW)["detections"].tolist()) == ([1], [4])
+    (workspace.root / "fires/2025-08-14.zip").unlink()
+    record.rebuild(None, AUGUST)
+    assert (scored, record.fires(NOW)["detections"].tolist()) == ([1, 4], [4])
+    decide(workspace, rows["id"].iloc[0], "static_land", by="duty")
+    record.rebuild(None, AUGUST)
+    assert scored == [1, 4, 1]
