@@ -25,6 +25,7 @@ from firesift.flows.alerting.failures import cause_of
 from firesift.flows.alerting.health import alert_checks, is_web_address
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.detections.regions import find_region
+from firesift.flows.gis.postgis import postgis_checks
 from firesift.flows.lists.health import list_checks
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.offline import blocking_setting, skipped_check
@@ -108,6 +109,7 @@ def _own_checks(workspace: Workspace) -> Iterator[Check]:
         fix = "Mend the file, or check the setting corrections."
         yield Check("corrections", lambda: f"{len(read_corrections(corrections)):,} read", fix)
     yield from alert_checks(workspace)
+    yield from postgis_checks(workspace)
     if settings.heartbeat:
         fix = "Set heartbeat to an address that starts with https:// or http://."
         yield Check("heartbeat", partial(_heartbeat, settings.heartbeat.get_secret_value()), fix)

@@ -18,6 +18,7 @@ from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.disk_use import bytes_by_folder, damaged_files
 from firesift.storage.outbox import Outbox
 from firesift.storage.publication import RegionState
+from firesift.storage.season_files import SeasonFiles
 from firesift.storage.workspace import Workspace
 
 # Clocks of two machines may differ by this much.
@@ -55,6 +56,8 @@ class Status(Freshness):
     lists: str
     alerts_pending: int
     regions: dict[str, RegionStatus]
+    # How far the database has got, in words, if one is set.
+    postgis: str | None
 
 
 def _freshness(workspace: Workspace, region: Region | None, now: datetime) -> Freshness:
@@ -134,6 +137,15 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
     at_hand = lists_at_hand(workspace.settings)
     if at_hand.faults:
         warnings.append("some of the lists can't be read")
+    postgis = None
+    if workspace.settings.postgis:
+        state = SeasonFiles(workspace).postgis_state()
+        postgis = "not yet written."
+        if state.current_at:
+            postgis = f"as of {state.current_at:%Y-%m-%d %H:%M} UTC."
+        if state.error:
+            postgis += f" {state.error}"
+            warnings.append("the database is behind")
     warnings += workspace.notices.values()
     return Status(
         **vars(replace(whole, detections_stale=stale)),
@@ -145,6 +157,7 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
         lists=at_hand.lists.summary(),
         alerts_pending=len(pending),
         regions=regions,
+        postgis=postgis,
     )
 
 

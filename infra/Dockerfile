@@ -9,7 +9,7 @@ RUN apt-get update \
  && install -d -o firesift /data
 
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[photos]'
+RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[gis,photos]'
 
 # Not /src, whose folder `firesift` would hide the installed package.
 WORKDIR /app

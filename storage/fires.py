@@ -68,6 +68,11 @@ class FireStore:
     def days(self) -> list[date]:
         return sorted(self._days_of("*.zip") | self._unsaved)
 
+    def stamps(self) -> dict[date, str]:
+        """For each stored day, text that changes whenever its file does."""
+        stamps = {day: self._stamp(day) for day in self._days_of("*.zip")}
+        return {day: stamp for day, stamp in stamps.items() if stamp}
+
     def table(self, name: str, days: Iterable[date]) -> pd.DataFrame:
         """`fires`, `overpasses` or `members`, of the fires that were last seen on these days."""
         parts = [self._day(day)[name] for day in days]

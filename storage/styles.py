@@ -1,10 +1,14 @@
-"""QGIS styles. Colour and shape both differ by class, for colour-blind readers."""
+"""Styles for QGIS (QML) and GeoServer (SLD).
+
+Colour and shape both differ by class, for colour-blind readers.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from xml.sax.saxutils import quoteattr
+from xml.sax.saxutils import escape, quoteattr
 
 from firesift.core.danger import DANGER_CLASSES
+from firesift.core.season import SeasonTable
 
 # From Okabe and Ito's palette.
 LOOKS = {
@@ -23,6 +27,11 @@ DANGER_COLOURS = dict(
         strict=True,
     )
 )
+# SLD counts in pixels of this size.
+_PIXEL_MM = 0.28
+_USUAL_OUTLINE_MM = 0.26
+# QGIS shows a detection or a front for this long, which is about until the next overpasses.
+_INSTANT_HOURS = 12
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,15 @@ class Marker:
         options = {"name": self.shape, "color": self.colour, "size": self.size}
         return _symbol(number, "marker", options | _outline(self.outline, self.outline_width))
 
+    def symbolizer(self) -> str:
+        shape, turn = ("square", 45) if self.shape == "diamond" else (self.shape, 0)
+        paint = _sld_paint(self.colour, self.outline, self.outline_width)
+        return (
+            f"<PointSymbolizer><Graphic><Mark><WellKnownName>{shape}</WellKnownName>{paint}</Mark>"
+            f"<Size>{self.size / _PIXEL_MM:.0f}</Size><Rotation>{turn}</Rotation>"
+            "</Graphic></PointSymbolizer>"
+        )
+
 
 @dataclass(frozen=True)
 class Fill:
@@ -50,6 +68,74 @@ class Fill:
     def symbol(self, number: int) -> str:
         options = {"color": self.colour} | _outline(self.outline, self.outline_width)
         return _symbol(number, "fill", options)
+
+    def symbolizer(self) -> str:
+        paint = _sld_paint(self.colour, self.outline, self.outline_width)
+        return f"<PolygonSymbolizer>{paint}</PolygonSymbolizer>"
+
+
+@dataclass(frozen=True)
+class Style:
+    """A symbol for each value of a field, or with no field, one symbol for all."""
+
+    field: str | None
+    symbols: Mapping[str, Marker | Fill]
+
+    def qml(self, table: SeasonTable) -> str:
+        expression = self.field or f"'{next(iter(self.symbols))}'"
+        return categorized(expression, self.symbols, _temporal(table))
+
+    def sld(self, table: SeasonTable) -> str:
+        rules = "".join(
+            f"<Rule><Name>{escape(value)}</Name><Title>{escape(each.label)}</Title>"
+            f"{self._filter(value)}{each.symbolizer()}</Rule>\n"
+            for value, each in self.symbols.items()
+        )
+        return (
+            '<?xml version="1.0" encoding="UTF-8"?>\n'
+            '<StyledLayerDescriptor version="1.0.0" xmlns="http://www.opengis.net/sld" '
+            'xmlns:ogc="http://www.opengis.net/ogc">\n'
+            f"<NamedLayer><Name>{table.name}</Name><UserStyle><Name>firesift_{table.name}</Name>\n"
+            f"<FeatureTypeStyle>\n{rules}</FeatureTypeStyle>\n"
+            "</UserStyle></NamedLayer>\n</StyledLayerDescriptor>\n"
+        )
+
+    def _filter(self, value: str) -> str:
+        if self.field is None:
+            return ""
+        return (
+            f"<ogc:Filter><ogc:PropertyIsEqualTo><ogc:PropertyName>{self.field}</ogc:PropertyName>"
+            f"<ogc:Literal>{escape(value)}</ogc:Literal></ogc:PropertyIsEqualTo></ogc:Filter>"
+        )
+
+
+def _temporal(table: SeasonTable) -> str:
+    """In QGIS, mode 1 is an instant and 2 a span. Limit mode 1 takes in the span's end."""
+    if table.end:
+        span = f'mode="2" endField="{table.end}" limitMode="1"'
+    else:
+        span = f'mode="1" fixedDuration="{_INSTANT_HOURS}" durationUnit="h"'
+    return f'<temporal enabled="1" startField="{table.start}" {span} accumulate="0"/>\n'
+
+
+def _sld_paint(colour: str, outline: str | None, outline_width: float | None) -> str:
+    """`colour` is `#rrggbb`, or QGIS's `red,green,blue,alpha`."""
+    opacity = 1.0
+    if "," in colour:
+        *channels, alpha = map(int, colour.split(","))
+        colour, opacity = f"#{bytes(channels).hex()}", round(alpha / 255, 2)
+    paint = _sld_element("Fill", {"fill": colour, "fill-opacity": opacity})
+    if outline:
+        width = round((outline_width or _USUAL_OUTLINE_MM) / _PIXEL_MM, 1)
+        paint += _sld_element("Stroke", {"stroke": outline, "stroke-width": width})
+    return paint
+
+
+def _sld_element(tag: str, parameters: Mapping[str, object]) -> str:
+    entries = "".join(
+        f'<CssParameter name="{name}">{value}</CssParameter>' for name, value in parameters.items()
+    )
+    return f"<{tag}>{entries}</{tag}>"
 
 
 def _outline(colour: str | None, width: float | None) -> dict[str, object]:
@@ -68,15 +154,16 @@ def _symbol(number: int, kind: str, options: Mapping[str, object]) -> str:
     return f'<symbol name="{number}" type="{kind}">{layer}</symbol>'
 
 
-def categorized(expression: str, symbols: Mapping[str, Marker | Fill]) -> str:
+def categorized(expression: str, symbols: Mapping[str, Marker | Fill], temporal: str = "") -> str:
     """A QML style with a symbol for each value of a field or an expression."""
     categories = "".join(
         f'<category value="{value}" label={quoteattr(each.label)} symbol="{n}" render="true"/>\n'
         for n, (value, each) in enumerate(symbols.items())
     )
     drawn = "\n".join(each.symbol(n) for n, each in enumerate(symbols.values()))
+    parts = "Symbology|Temporal" if temporal else "Symbology"
     return (
-        '<qgis version="3.22.0" styleCategories="Symbology">\n'
+        f'<qgis version="3.22.0" styleCategories="{parts}">\n{temporal}'
         f'<renderer-v2 type="categorizedSymbol" attr={quoteattr(expression)}>\n'
         f"<categories>\n{categories}</categories>\n"
         f"<symbols>\n{drawn}\n</symbols>\n"

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
@@ -178,6 +179,39 @@ def background(*command, log, **options):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+@contextmanager
+def postgres(log):
+    """A real server on loopback, whose user is `prefect`. Gives its port."""
+    initdb = Path(program("initdb", *Path("/usr/lib/postgresql").glob("*/bin")))
+    user, port = {"user": "nobody"} if os.geteuid() == 0 else {}, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        options = {"cwd": folder, **user}
+        subprocess.run(
+            [initdb, "-D", "db", "-U", "prefect", "-E", "UTF8", "-N"],
+            check=True,
+            capture_output=True,
+            **options,
+        )
+        words = (
+            initdb.with_name("postgres"),
+            "-D",
+            "db",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            port,
+            "-k",
+            folder,
+            "-F",
+        )
+        with background(*words, log=log, **options) as server:
+            wait_for(lambda: "ready to accept" in log.read_text())
+            yield port
+            server.send_signal(3)
+            server.wait()
 
 
 def shown_run(url, workspace, failed_tasks=0):

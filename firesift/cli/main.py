@@ -12,6 +12,7 @@ from firesift.cli import (
     detections,
     doctor,
     fires,
+    gis,
     models,
     output,
     photos,
@@ -47,6 +48,7 @@ for command in (
     app.command()(command)
 app.command("map")(watch.map_)
 app.add_typer(danger.danger, name="danger")
+app.add_typer(gis.gis, name="gis")
 app.add_typer(photos.photos, name="photos")
 app.add_typer(models.models, name="models")
 

@@ -44,6 +44,8 @@ def status(
     else:
         output.say(_headline(found))
         output.say(f"Serving {found.serving_model}. Alerts waiting: {found.alerts_pending}")
+        if found.postgis:
+            output.say(f"PostGIS: {found.postgis}")
         output.say(f"Lists: {found.lists}\n")
         for name, region in found.regions.items():
             output.say_table((name, ""), [*_run_lines(region), *_data_lines(region)])

@@ -94,6 +94,16 @@ class Settings(BaseSettings):
         description="A URL that is called after each successful nightly run, so that a monitor "
         "notices a missed one.",
     )
+    season: bool = Field(
+        True,
+        description="Whether the nightly run keeps the [GeoPackage of the season](gis.md). With "
+        "`postgis` it always does.",
+    )
+    postgis: SecretStr | None = Field(
+        None,
+        description="The address of a [PostGIS database](gis.md#postgis) that each run brings up "
+        "to date, such as `postgresql://USER:PASSWORD@HOST/DATABASE`.",
+    )
     known_sites: Path | None = Field(
         None,
         description="The path of a vector or CSV file of heat sources that you know, such as "
@@ -203,6 +213,15 @@ class Settings(BaseSettings):
         False,
         description="Whether to keep firesift from every built-in address. Addresses that you "
         "have set still work, and so do lists that were fetched earlier.",
+    )
+    map_tiles: str | None = Field(
+        None,
+        pattern=r"^https?://.*\{z\}",
+        description="The address of an online [base map](map.md#an-online-base-map)'s tiles, "
+        "with `{z}`, `{x}` and `{y}`. It is written into the page, unless `offline` is on.",
+    )
+    map_tiles_credit: str = Field(
+        "", description="The credit that the map shows with the tiles of `map_tiles`."
     )
     context: str = Field(
         "all",

@@ -1,4 +1,7 @@
-"""A night's follow-up: lists, history, fire danger, context and tidying. No alert waits for it."""
+"""A night's follow-up: lists, history, fire danger, context, the season and tidying.
+
+No alert waits for it.
+"""
 
 import logging
 import time
@@ -17,6 +20,7 @@ from firesift.flows.danger.layer import publish_danger
 from firesift.flows.detections.pull import FirmsPull, unwatched_days
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.selection import Selection
+from firesift.flows.gis.night import publish_season
 from firesift.flows.lists.cache import lists_at_hand
 from firesift.flows.lists.fetch import AFTER_AN_ALERT, ListFetch, what_is_lacking
 from firesift.flows.lists.night import note_lists_in_use
@@ -72,6 +76,7 @@ class _FollowUp:
         if self._add_context():
             self._refresh(danger)
         if not self._night.is_replay:
+            self._night.warn(*publish_season(self._workspace, self._now))  # before layers expire
             self._tidy_once_a_day()
             self._night.warn(*tell_operator(self._workspace, self._now))
 

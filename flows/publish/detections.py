@@ -34,11 +34,9 @@ def _split(snapshot: Snapshot, week: pd.DataFrame) -> dict[str, pd.DataFrame]:
     }
 
 
-_STYLE = categorized(
-    "class",
-    {
-        name: Marker(name.replace("_", " "), shape, colour, size=2.2, outline="#ffffff")
-        for name, (colour, shape) in LOOKS.items()
-    },
-)
+CLASS_MARKERS = {
+    name: Marker(name.replace("_", " "), shape, colour, size=2.2, outline="#ffffff")
+    for name, (colour, shape) in LOOKS.items()
+}
+_STYLE = categorized("class", CLASS_MARKERS)
 DETECTIONS = Layer(LayerFormat("detections", _STYLE, PROPERTIES), _build, _split)

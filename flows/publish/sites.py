@@ -30,9 +30,7 @@ def _build(snapshot: Snapshot) -> pd.DataFrame:
     sites = describe_sites(
         rows.assign(site_id=recorded_ids(record, rows)), record, pd.Timestamp(now)
     )
-    user_files = (
-        UserFiles.for_night(workspace) if snapshot.is_stored else UserFiles(workspace)
-    )
+    user_files = UserFiles.for_night(workspace) if snapshot.is_stored else UserFiles(workspace)
     return sites.assign(name=user_files.sites_at(sites)["name"].astype("str").fillna(sites["name"]))
 
 
@@ -56,11 +54,9 @@ def _lacks_a_site(snapshot: Snapshot, sites: pd.DataFrame) -> bool:
 
 
 _COLOURS = {"industry": "#0072b2", "flare": "#e69f00", "volcano": "#cc79a7", "offshore": "#009e73"}
-_STYLE = categorized(
-    "kind",
-    {
-        kind: Marker(kind, "square", "0,0,0,0", 4.5, outline=colour, outline_width=0.5)
-        for kind, colour in _COLOURS.items()
-    },
-)
+KIND_MARKERS = {
+    kind: Marker(kind, "square", "0,0,0,0", 4.5, outline=colour, outline_width=0.5)
+    for kind, colour in _COLOURS.items()
+}
+_STYLE = categorized("kind", KIND_MARKERS)
 SITES = Layer(LayerFormat("sites", _STYLE), _build, is_daily=True, is_outdated=_lacks_a_site)

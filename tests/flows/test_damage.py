@@ -39,6 +39,8 @@ FIRE = [
 def kind_of(path):
     """A file's path without the dates, ids and numbers that files of one kind differ by."""
     text = re.sub(r"^(regions|layers|tiles)/[^/]+", r"\1/*", path.as_posix())
+    if text.startswith("gis/styles/"):
+        return "gis/styles/*"
     if text.startswith("layers/"):
         return f"layers/*{path.suffix}"
     return re.sub(r"[\w.+-]*\d[\w+-]*", "*", text)

@@ -1,10 +1,7 @@
 """Real servers and workers, killed in mid-run."""
 
 import os
-import subprocess
-import tempfile
 import threading
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -17,9 +14,8 @@ from tests.support import (
     background,
     daily,
     detections,
-    free_port,
+    postgres,
     prefect_server_at,
-    program,
     read_layer,
     wait_for,
 )
@@ -38,38 +34,6 @@ def firms(configure):
         yield stand_in
 
 
-@contextmanager
-def postgres(log):
-    initdb = Path(program("initdb", *Path("/usr/lib/postgresql").glob("*/bin")))
-    user, port = {"user": "nobody"} if os.geteuid() == 0 else {}, free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o777)
-        options = {"cwd": folder, **user}
-        subprocess.run(
-            [initdb, "-D", "db", "-U", "prefect", "-E", "UTF8", "-N"],
-            check=True,
-            capture_output=True,
-            **options,
-        )
-        words = (
-            initdb.with_name("postgres"),
-            "-D",
-            "db",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            port,
-            "-k",
-            folder,
-            "-F",
-        )
-        with background(*words, log=log, **options) as server:
-            wait_for(lambda: "ready to accept" in log.read_text())
-            yield f"postgresql+asyncpg://prefect@127.0.0.1:{port}/postgres"
-            server.send_signal(3)
-            server.wait()
-
-
 def test_a_worker_on_postgresql_survives_being_killed(firms, workspace, tmp_path):
     def call(path, **body):
         return requests.post(f"{server.url}{path}", json=body, timeout=30).json()
@@ -83,8 +47,11 @@ def test_a_worker_on_postgresql_survives_being_killed(firms, workspace, tmp_path
         return requests.get(f"{server.url}/flow_runs/{run}", timeout=30).json()["state_type"]
 
     with (
-        postgres(tmp_path / "db.log") as url,
-        prefect_server_at(tmp_path, PREFECT_SERVER_DATABASE_CONNECTION_URL=url) as server,
+        postgres(tmp_path / "db.log") as port,
+        prefect_server_at(
+            tmp_path,
+            PREFECT_SERVER_DATABASE_CONNECTION_URL=f"postgresql+asyncpg://prefect@127.0.0.1:{port}/postgres",
+        ) as server,
     ):
         own = os.environ | server.environment | QUICK | {"PATH": f"{BIN}:{os.environ['PATH']}"}
         worker = {"log": tmp_path / "worker.log", "env": own, "cwd": tmp_path}
