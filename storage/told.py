@@ -129,7 +129,9 @@ class ToldStore:
 
 
 def _told(row: dict[Any, Any]) -> Told:
-    decoded = {name: frozenset(json.loads(row[name])) for name in ("areas", "asset_areas")}
+    decoded: dict[str, Any] = {
+        name: frozenset(json.loads(row[name])) for name in ("areas", "asset_areas")
+    }
     decoded["assets"] = json.loads(row["assets"])
     return Told(**{name: value for name, value in row.items() if name != "id"} | decoded)
 
