@@ -1,0 +1,97 @@
+// Decisions made on the page. The browser keeps them until they leave as a file or as commands.
+import { data } from "./data.js";
+import { button, byId, copy, element } from "./dom.js";
+import { adjust } from "./state.js";
+import { CLASS_NAMES, counted } from "./words.js";
+
+const KEY = `firesift decisions ${data.title}`;
+const CLASSES = ["vegetation_fire", "static_land", "volcano", "offshore"];
+
+function kept() {
+  try {
+    // They end up in a shell, and other pages on this disk can write to the same storage.
+    return JSON.parse(localStorage.getItem(KEY)).filter(
+      ([id, name]) => /^\w[\w-]+$/.test(id) && CLASSES.includes(name),
+    );
+  } catch {
+    return [];
+  }
+}
+
+export const decisions = new Map(kept());
+
+function save() {
+  try {
+    localStorage.setItem(KEY, JSON.stringify([...decisions]));
+  } catch {
+    // Where storage is refused, they last until the page is closed.
+  }
+  adjust({});
+}
+
+const command = ([id, name]) => `firesift correct ${id} ${name}`;
+
+function download() {
+  const text = ["id,class", ...[...decisions].map((pair) => pair.join(",")), ""].join("\n");
+  element("a", {
+    href: `data:text/csv,${encodeURIComponent(text)}`,
+    download: "corrections.csv",
+  }).click();
+}
+
+export function decisionControls(id) {
+  const buttons = CLASSES.map((name) => {
+    const isChosen = decisions.get(id) === name;
+    const decide = () => {
+      if (isChosen) decisions.delete(id);
+      else decisions.set(id, name);
+      save();
+    };
+    return button(CLASS_NAMES[name], decide, {
+      id: `decide-${name}`,
+      ariaPressed: String(isChosen),
+    });
+  });
+  const controls = [
+    element("h3", {}, "What is it?"),
+    element("div", { className: "buttons" }, ...buttons),
+  ];
+  if (decisions.has(id)) {
+    const line = command([id, decisions.get(id)]);
+    controls.push(
+      element(
+        "p",
+        { className: "caution" },
+        "Noted in this browser only. It counts once you run the command, or hand in the file from Review.",
+      ),
+      button("Copy the command", () => copy(line), { id: "copy-command" }),
+    );
+  }
+  return controls;
+}
+
+export function renderDecisions(isOpen) {
+  byId("decisions").hidden = !isOpen || !decisions.size;
+  const commands = [...decisions].map(command).join("\n");
+  const forget = () => {
+    if (!confirm(`Forget ${counted(decisions.size, "decision")}?`)) return;
+    decisions.clear();
+    save();
+  };
+  byId("decisions").replaceChildren(
+    element(
+      "p",
+      {},
+      element("b", {}, counted(decisions.size, "decision")),
+      " in this browser. Run the commands, or add the file's rows to your corrections file.",
+    ),
+    element("textarea", { value: commands, readOnly: true, rows: 3, ariaLabel: "Commands" }),
+    element(
+      "div",
+      { className: "buttons" },
+      button("Copy commands", () => copy(commands)),
+      button("Save file", download),
+      button("Forget", forget),
+    ),
+  );
+}

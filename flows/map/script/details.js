@@ -1,0 +1,240 @@
+// All that is known of the chosen fire, detection, site, photo or spot.
+import { dangerAt, dangerDay, dangerDays } from "./danger.js";
+import { DAY, data, detectionId, detections, fires, lacksHistory, sites } from "./data.js";
+import { decisionControls } from "./decisions.js";
+import { badge, button, copy, element, figure } from "./dom.js";
+import { openFire, openSite, reasonText } from "./rows.js";
+import { areaBy, fireAt, situation } from "./situation.js";
+import { address } from "./state.js";
+import { FIRE_LOOKS } from "./symbols.js";
+import * as words from "./words.js";
+
+const DAYS_CHARTED = 14;
+const NO_HISTORY =
+  "No history of this place is stored, so a plant that the atlas lacks would look like a fire.";
+
+const heading = (text) =>
+  element("h2", { id: "detail-title", tabIndex: -1 }, words.capitalized(text));
+const caution = (text) => element("p", { className: "caution" }, text);
+const percent = (probability) => `${Math.round(100 * probability)}%`;
+const dateText = (day) => words.dayText(words.minuteOf(day));
+
+function facts(pairs) {
+  const known = Object.entries(pairs).filter(([, value]) => value);
+  return element(
+    "dl",
+    {},
+    ...known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+  );
+}
+
+function placeFacts(place, id) {
+  const day = dangerDay();
+  const danger = day ? { [`Danger, ${dateText(day)}`]: dangerAt(place, day) } : {};
+  return { ...danger, Coordinates: words.coordinates(place), Id: id };
+}
+
+function sharing(place, id) {
+  const buttons = [
+    button("Copy link", () => copy(address()), { id: "copy-link" }),
+    button("Copy coordinates", () => copy(words.coordinates(place)), { id: "copy-coordinates" }),
+    id && button("Copy id", () => copy(id), { id: "copy-id" }),
+  ];
+  return element("div", { className: "buttons" }, ...buttons);
+}
+
+// Each bar has a pale part and a strong one, as shares of the whole width.
+function bars(title, rows) {
+  const part = (share) => element("i", { style: `width: ${100 * share}%` });
+  const row = ({ label, pale, strong, text }) =>
+    element(
+      "li",
+      {},
+      element("span", {}, label),
+      element("span", { className: "bar" }, part(pale), part(strong)),
+      element("span", {}, text),
+    );
+  return [element("h3", {}, title), element("ul", { className: "bars" }, ...rows.map(row))];
+}
+
+function growthByDay(fire) {
+  const lastDay = Math.floor(fire.seen / DAY);
+  const firstDay = Math.max(
+    Math.floor(fires.first_seen[fire.row] / DAY),
+    lastDay - DAYS_CHARTED + 1,
+  );
+  const rows = [];
+  for (let day = firstDay; day <= lastDay; day++) {
+    const before = areaBy(fire.row, day * DAY - 1);
+    const after = day === lastDay ? fire.area : areaBy(fire.row, (day + 1) * DAY - 1);
+    const growth = Math.max(0, after - before);
+    const text = `+${words.areaText(growth).replace(" km²", "")} → ${words.areaText(after)}`;
+    rows.push({
+      label: words.dayText(day * DAY),
+      pale: before / fire.area,
+      strong: growth / fire.area,
+      text,
+    });
+  }
+  return bars("Growth by day (UTC)", rows);
+}
+
+function movement(row) {
+  const speed = fires.speed_km_a_day[row];
+  if (Number.isFinite(fires.direction[row]))
+    return `${words.compass(fires.direction[row])}, ${speed} km a day`;
+  return speed === 0 ? "staying in place" : "";
+}
+
+function fireDetail({ row, place }) {
+  const fire = fireAt(row, situation().minute);
+  const [id, zone] = [fires.id[row], fires.time_zone[row]];
+  const firstSeen = words.localTime(fires.first_seen[row], zone);
+  if (!fire)
+    return [
+      heading(fires.place[row]),
+      caution(`Not yet seen at this time. It was first seen on ${firstSeen}.`),
+    ];
+  const firstPixel = detections.fire.indexOf(row);
+  const figures = [
+    figure(words.areaText(fire.area), "area"),
+    figure(`+${words.areaText(fire.growth)}`, "in 24 hours"),
+    figure(words.megawatts(fire.frp), "last overpass"),
+  ];
+  return [
+    heading(fires.place[row]),
+    badge(FIRE_LOOKS[fire.kind].label, fire.kind === "burning" ? "hot" : ""),
+    fire.isNew && badge("new", "new"),
+    fires.confirmed[row] && badge("confirmed by a photo"),
+    element("div", { className: "figures" }, ...figures),
+    fires.review[row] &&
+      caution(
+        `Unsure: most of its detections are in doubt. Their mean probability of a fire is ${percent(fires.p_fire[row])}.`,
+      ),
+    firstPixel >= 0 && lacksHistory(firstPixel) && caution(NO_HISTORY),
+    fire.kind === "ended" &&
+      element("p", {}, "Cloud and smoke can hide a fire: not seen is not out."),
+    facts({
+      Moving: fire.isWhole && fire.kind === "burning" && movement(row),
+      "Assets near": fire.isWhole && fires.assets[row],
+      "Last seen": words.localTime(fire.seen, zone),
+      "First seen": firstSeen,
+      "Land cover": fires.land_cover[row],
+      Strongest:
+        fire.isWhole &&
+        `${words.megawatts(fires.peak_frp[row])}, of ${words.counted(fires.detections[row], "detection")}`,
+      "Your areas": fires.areas[row],
+      Country: fires.country[row],
+      ...placeFacts(place, id),
+    }),
+    ...growthByDay(fire),
+    element(
+      "p",
+      {},
+      element("small", {}, "The area is that of satellite pixels, and is not burnt area."),
+    ),
+    sharing(place, id),
+    ...decisionControls(id),
+  ];
+}
+
+function doubt(row) {
+  const probability = detections.p_fire[row];
+  if (probability >= 0.2 && probability <= 0.8)
+    return `the model is unsure, at ${percent(probability)} for a fire`;
+  if (detections.class[row] === "vegetation_fire")
+    return "it looks like a fire, at a place where other heat is likely";
+  return "it is taken for other heat, but a fire can't be ruled out here";
+}
+
+function detectionDetail({ row, place }) {
+  const [id, fire, site] = [detectionId(row), detections.fire[row], sites[detections.site[row]]];
+  return [
+    heading(`Detection ${words.placeText(place)}`),
+    badge(words.CLASS_NAMES[detections.class[row]]),
+    detections.review[row] && caution(`To review: ${doubt(row)}.`),
+    lacksHistory(row) && caution(NO_HISTORY),
+    facts({
+      Reason: reasonText(row),
+      "Chance of fire": percent(detections.p_fire[row]),
+      Seen: `${words.utc(detections.minute[row])}, by ${detections.satellite[row]}`,
+      Power: words.megawatts(detections.frp[row]),
+      ...placeFacts(place, id),
+    }),
+    fire >= 0 && button("Open its fire", () => openFire(fire)),
+    site && button(`Open its site: ${words.siteName(site)}`, () => openSite(site)),
+    ...decisionControls(id),
+    sharing(place, id),
+  ];
+}
+
+function siteDetail({ place: site }) {
+  const thisMonth = new Date(data.now * 6e4).getUTCMonth();
+  const months = site.history.split(",").map((days, index) => ({
+    label: words.monthName(thisMonth - 11 + index),
+    pale: 0,
+    strong: days / 31,
+    text: words.counted(Number(days), "day"),
+  }));
+  return [
+    heading(`${words.siteName(site)}, ${words.placeText(site)}`),
+    badge(words.SITE_NAMES[site.kind]),
+    facts({
+      "Hot on": `${words.counted(site.hot_days, "day")} of the past year, in the stored detections`,
+      "Usual power": words.megawatts(site.usual_frp),
+      "Last seen": words.utc(words.minuteOf(site.last_seen)),
+      ...placeFacts(site, site.id),
+    }),
+    ...bars("Hot days by month", months),
+    sharing(site, site.id),
+  ];
+}
+
+function photoDetail({ place: photo }) {
+  return [
+    heading(
+      `${photo.class === "fire" ? "Photo of a fire" : "Photo with no fire"}, ${words.placeText(photo)}`,
+    ),
+    photo.thumbnail && element("img", { src: photo.thumbnail, alt: photo.path }),
+    facts({
+      File: photo.seconds === null ? photo.path : `${photo.path} at ${Math.round(photo.seconds)} s`,
+      Taken: photo.acquired_at ? words.utc(words.minuteOf(photo.acquired_at)) : "time unknown",
+      "Chance of fire": percent(photo.p_fire),
+      ...placeFacts(photo),
+    }),
+    sharing(photo),
+  ];
+}
+
+function spotDetail({ place }) {
+  const forecast = Object.fromEntries(
+    dangerDays.map((day) => [dateText(day), dangerAt(place, day)]),
+  );
+  const hasForecast = Object.values(forecast).some(Boolean);
+  return [
+    heading(words.placeText(place)),
+    facts(placeFacts(place)),
+    ...(hasForecast ? [element("h3", {}, "Fire danger by day"), facts(forecast)] : []),
+    sharing(place),
+  ];
+}
+
+const DETAILS = {
+  fire: fireDetail,
+  detection: detectionDetail,
+  site: siteDetail,
+  photo: photoDetail,
+  spot: spotDetail,
+};
+
+export function detailOf(item) {
+  if (item.place) return DETAILS[item.kind](item).filter(Boolean);
+  return [
+    heading("Not on this page"),
+    element(
+      "p",
+      {},
+      `This page has no ${item.kind} ${item.id}. It may be older, or of another region.`,
+    ),
+  ];
+}

@@ -1,0 +1,115 @@
+// One row of a list, for each kind of thing.
+import { data, detectionId, detections, fires, placeOf } from "./data.js";
+import { decisions } from "./decisions.js";
+import { badge, element } from "./dom.js";
+import { select } from "./state.js";
+import { CLASS_LOOKS, fireLook, PHOTO_LOOKS, siteLook, symbol } from "./symbols.js";
+import { viewOfPlace, viewOfShape } from "./view.js";
+import {
+  areaText,
+  CLASS_NAMES,
+  capitalized,
+  compass,
+  counted,
+  duration,
+  minuteOf,
+  placeText,
+  SITE_NAMES,
+  siteName,
+  utc,
+} from "./words.js";
+
+const CLOSE_ZOOM = 12;
+
+export function listRow({ id, look, title, notes, figures = [], open }) {
+  const words = element(
+    "span",
+    { className: "words" },
+    element("b", {}, title),
+    element("small", {}, ...notes),
+  );
+  const figure = element("span", { className: "figure" }, ...figures);
+  return element(
+    "button",
+    { id: `row-${id}`, type: "button", className: "row", onclick: open },
+    symbol(look),
+    words,
+    figure,
+  );
+}
+
+const decided = (id) =>
+  decisions.has(id) && badge(`decided: ${CLASS_NAMES[decisions.get(id)].toLowerCase()}`);
+
+export const openFire = (row) =>
+  select({ fire: fires.id[row], view: viewOfShape(fires.perimeters, row) });
+export const openSite = (site) => select({ site: site.id, view: viewOfPlace(site, CLOSE_ZOOM) });
+
+export function fireRow(fire, minute = data.now) {
+  const { row } = fire;
+  const isBurning = fire.kind === "burning";
+  const isMoving =
+    isBurning && fire.isWhole && fire.growth > 0 && Number.isFinite(fires.direction[row]);
+  return listRow({
+    id: fires.id[row],
+    look: fireLook(fire),
+    title: capitalized(fires.place[row]),
+    notes: [
+      isBurning && fire.isNew && badge("new", "new"),
+      isBurning && fire.isWhole && fires.assets[row] && badge("near an asset", "hot"),
+      decided(fires.id[row]) || (fires.review[row] && badge("unsure")),
+      `seen ${duration(minute - fire.seen)} ago`,
+      isMoving && `, moving ${compass(fires.direction[row])}`,
+    ],
+    figures: [
+      element("b", {}, areaText(fire.area)),
+      fire.growth >= 0.05 &&
+        !fire.isNew &&
+        element("small", { className: "growth" }, `+${areaText(fire.growth)}`),
+    ],
+    open: () => openFire(row),
+  });
+}
+
+// The model counts a pixel's own hot days. At a site, only the site's count is shown.
+export function reasonText(row) {
+  const reason = detections.reason[row];
+  const site = data.sites[detections.site[row]];
+  if (!site || !reason.startsWith("hot on ")) return reason;
+  return `at a site that was hot on ${counted(site.hot_days, "day")} of the past year`;
+}
+
+export function detectionRow(row) {
+  const id = detectionId(row);
+  const place = placeOf(detections, row);
+  return listRow({
+    id,
+    look: CLASS_LOOKS[detections.class[row]],
+    title: `${CLASS_NAMES[detections.class[row]]}? ${capitalized(placeText(place))}`,
+    notes: [decided(id), `${capitalized(reasonText(row))}. ${utc(detections.minute[row])}`],
+    open: () => select({ detection: id, view: viewOfPlace(place, CLOSE_ZOOM) }),
+  });
+}
+
+export function siteRow(site) {
+  return listRow({
+    id: site.id,
+    look: siteLook(site),
+    title: siteName(site),
+    notes: [site.name && `${SITE_NAMES[site.kind]}, `, placeText(site)],
+    figures: [element("small", {}, counted(site.hot_days, "hot day"))],
+    open: () => openSite(site),
+  });
+}
+
+export function photoRow(photo) {
+  return listRow({
+    id: photo.id,
+    look: PHOTO_LOOKS[photo.class],
+    title: capitalized(placeText(photo)),
+    notes: [
+      `${photo.path}, ${photo.acquired_at ? utc(minuteOf(photo.acquired_at)) : "time unknown"}`,
+    ],
+    open: () => select({ photo: photo.id, view: viewOfPlace(photo, CLOSE_ZOOM) }),
+  });
+}

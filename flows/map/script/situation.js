@@ -1,0 +1,128 @@
+// The fires and detections at the chosen time, under the chosen filters.
+// Kinds, order and totals follow flows/reports/situation.py.
+import { DAY, data, detections, fires, limits, overpasses } from "./data.js";
+import { isShown, state } from "./state.js";
+import { minuteOf } from "./words.js";
+
+// Over a continent one overpass follows another with no pause.
+const LONGEST_STEP_MINUTES = 45;
+
+function overpassSteps() {
+  const found = [];
+  for (const minute of detections.minute) {
+    const last = found.at(-1);
+    if (
+      last &&
+      minute - last.minute <= limits.overpassMinutes &&
+      minute - last.start <= LONGEST_STEP_MINUTES
+    ) {
+      last.minute = minute;
+      last.detections++;
+    } else {
+      found.push({ start: minute, minute, detections: 1 });
+    }
+  }
+  if (!found.length || found.at(-1).minute < data.now)
+    found.push({ minute: data.now, detections: 0 });
+  return found;
+}
+
+// The times that the slider stops at: the end of each overpass, and last the page's own.
+export const steps = overpassSteps();
+
+export function chosenStep() {
+  const minute = minuteOf(state.time);
+  if (Number.isNaN(minute)) return steps.length - 1;
+  return Math.max(
+    0,
+    steps.findLastIndex((step) => step.minute <= minute),
+  );
+}
+
+// The fire's last overpass by then, or -1.
+export function overpassBy(fire, minute) {
+  let row = fires.firstOverpass[fire + 1] - 1;
+  while (row >= fires.firstOverpass[fire] && overpasses.minute[row] > minute) row--;
+  return row >= fires.firstOverpass[fire] ? row : -1;
+}
+
+export function areaBy(fire, minute) {
+  if (fires.last_seen[fire] <= minute) return fires.area_km2[fire];
+  return overpasses.area_km2[overpassBy(fire, minute)] ?? 0;
+}
+
+// Null before it was seen. At the page's own time, the figures are the layer's.
+export function fireAt(row, minute) {
+  const isLatest = minute >= data.now;
+  const isWhole = isLatest || fires.last_seen[row] <= minute;
+  const overpass = isWhole ? -1 : overpassBy(row, minute);
+  if (!isWhole && overpass < 0) return null;
+  const area = isWhole ? fires.area_km2[row] : overpasses.area_km2[overpass];
+  const frp = isWhole ? fires.frp[row] : overpasses.frp[overpass];
+  const seen = isWhole ? fires.last_seen[row] : overpasses.minute[overpass];
+  const growth = isLatest ? fires.growth_km2[row] : Math.max(0, area - areaBy(row, minute - DAY));
+  const isBurning = isLatest
+    ? fires.status[row] === "burning"
+    : seen >= minute - 60 * limits.activeHours;
+  const isUrgent =
+    fires.assets[row] !== "" ||
+    area >= limits.area ||
+    growth >= limits.growth ||
+    frp >= limits.megawatts;
+  let kind = "burning";
+  if (fires.status[row] === "dismissed") kind = "dismissed";
+  else if (!isBurning) kind = "ended";
+  else if (fires.agricultural[row] && !isUrgent) kind = "field";
+  const isNew = fires.first_seen[row] > minute - DAY;
+  return { row, kind, area, growth, frp, seen, isNew, isUrgent, isWhole, overpass };
+}
+
+const worstFirst = (a, b) =>
+  b.isUrgent - a.isUrgent || b.area + b.growth - (a.area + a.growth) || b.frp - a.frp;
+const largestFirst = (a, b) => b.area - a.area;
+
+function work(minute) {
+  const byKind = { burning: [], field: [], ended: [], dismissed: [] };
+  const isHidden = new Uint8Array(fires.id.length);
+  const shownKinds = new Set(Object.keys(byKind).filter(isShown));
+  const least = Number(state.least) || 0;
+  for (let row = 0; row < fires.id.length; row++) {
+    const fire = fireAt(row, minute);
+    if (!fire) continue;
+    const isWanted =
+      fire.area >= least &&
+      (!state.area || `; ${fires.areas[row]}; `.includes(`; ${state.area}; `));
+    if (isWanted) byKind[fire.kind].push(fire);
+    isHidden[row] = !isWanted || !shownKinds.has(fire.kind);
+  }
+  for (const [kind, list] of Object.entries(byKind))
+    list.sort(kind === "burning" ? worstFirst : largestFirst);
+
+  const from = state.span === "all" ? Number.NEGATIVE_INFINITY : minute - DAY;
+  const shownClasses = new Set(Object.keys(data.looks).filter(isShown));
+  const pixels = [];
+  const doubtful = [];
+  for (let row = 0; row < detections.minute.length && detections.minute[row] <= minute; row++) {
+    const fire = detections.fire[row];
+    if (detections.minute[row] <= from || (fire >= 0 && isHidden[fire])) continue;
+    if (!shownClasses.has(detections.class[row])) continue;
+    pixels.push(row);
+    if (detections.review[row]) doubtful.push(row);
+  }
+  const visible = [...shownKinds].flatMap((kind) => byKind[kind]);
+  return {
+    minute,
+    isLatest: minute >= data.now,
+    byKind,
+    visible,
+    pixels,
+    doubtful: doubtful.reverse(),
+  };
+}
+
+let latest = {};
+export function situation() {
+  const key = JSON.stringify([state.time, state.span, state.hide, state.least, state.area]);
+  if (latest.key !== key) latest = { key, ...work(steps[chosenStep()].minute) };
+  return latest;
+}
