@@ -29,6 +29,8 @@ def add_mistakes(
             groups = wrong[one_for_each]
             worst = wrong.assign(wrong_there=groups.map(groups.value_counts()))
             worst = worst.drop_duplicates(one_for_each).drop(columns=one_for_each)
+        if "id" in worst:  # it is long, and would push the figures out of sight
+            worst = worst.drop(columns="id").assign(id=worst["id"])
         if len(worst):
             note += f" The model was surest of the first. At most {SHOWN} are shown"
             note += ", one for each place of about 5 km." if one_for_each else "."
