@@ -63,6 +63,8 @@ def opened(path: Path, writing: bool = False) -> Iterator[sqlite3.Connection]:
 def _prepare_to_write(database: sqlite3.Connection) -> None:
     # Changes stay in memory until the commit, and so readers are shut out only briefly.
     database.execute("PRAGMA cache_size = -200000")
+    # Or each row's triggers write a journal of their own to disk.
+    database.execute("PRAGMA temp_store = MEMORY")
     # The standard's triggers keep the spatial index, and call these.
     database.create_function("ST_IsEmpty", 1, lambda geometry: False)  # those are stored as null
     for number, name in enumerate(_EDGES):
@@ -220,7 +222,9 @@ def _values(column: pd.Series) -> list[Any]:
         codes, times = pd.factorize(column)
         texts = [*(time_text(time) for time in times), None]  # a null's code is -1
         return [texts[code] for code in codes.tolist()]
-    return list(column.to_numpy(object, na_value=None).tolist())
+    values = column.to_numpy(object, copy=True)
+    values[column.isna().to_numpy()] = None
+    return list(values.tolist())
 
 
 def _points(rows: pd.DataFrame) -> tuple[list[Any], list[float]]:
@@ -233,7 +237,7 @@ def _points(rows: pd.DataFrame) -> tuple[list[Any], list[float]]:
 
 def _shapes(rows: pd.DataFrame) -> tuple[list[Any], list[float]]:
     """From WKB. An empty shape is stored as null."""
-    contents = rows["geometry"].to_numpy(object, na_value=None)
+    contents = np.array(_values(rows["geometry"]), object)
     shapes = shapely.from_wkb(contents)
     edges = shapely.bounds(shapes)[:, [0, 2, 1, 3]]
     is_there = ~np.isnan(edges[:, 0])

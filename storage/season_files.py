@@ -21,6 +21,7 @@ from firesift.storage.workspace import Workspace
 
 # An object can only be replaced whole, which is too much for every hour.
 _UPLOAD_EVERY = timedelta(hours=23)
+_BEFORE_ID = b'{"type":"Feature","id":"'
 
 
 class PostgisState(BaseModel):
@@ -55,7 +56,7 @@ class SeasonFiles:
             Path(f"{self.geopackage}{ending}").unlink(missing_ok=True)
         write_bytes(self.geopackage, content or empty_season(styles))
         for table in TABLES:
-            path = self._folder / "styles" / f"{table.name}"
+            path = self._folder / "styles" / table.name
             write_bytes(path.with_suffix(".sld"), styles[table.name].sld(table).encode())
             write_bytes(path.with_suffix(".qml"), styles[table.name].qml(table).encode())
 
@@ -91,30 +92,36 @@ def written_at(path: Path) -> datetime:
     return datetime.fromtimestamp(path.stat().st_mtime, UTC)
 
 
-def read_points(path: Path, table: SeasonTable) -> pd.DataFrame:
-    """A GeoJSON layer of ours, with nulls for the table's columns that it lacks.
-
-    It has one feature a line, and Arrow reads lines many times faster than GDAL reads the whole.
-    """
+def feature_lines(path: Path) -> dict[str, bytes]:
+    """The features of a GeoJSON layer of ours by id, unparsed. It has one on each line."""
     content = path.read_bytes()
     start, end = content.find(b"\n"), content.rfind(b"\n]")
-    if not 0 <= start <= end:
+    if start == end != -1:
+        return {}
+    lines = content[start + 1 : end].split(b",\n")
+    if end == -1 or not all(line.startswith(_BEFORE_ID) for line in lines):
         raise damaged(path, "it is not as firesift wrote it")
+    at = len(_BEFORE_ID)
+    return {line[at : line.find(b'"', at)].decode(errors="replace"): line for line in lines}
+
+
+def parse_points(lines: list[bytes], table: SeasonTable, source: Path) -> pd.DataFrame:
+    """A row for each of `feature_lines`, with nulls for the table's columns that they lack."""
     types = {name: ARROW_TYPES[kind] for name, kind in table.own_columns.items()}
     geometry = pa.struct({"coordinates": pa.list_(pa.float64())})
     shape = pa.schema({"properties": pa.struct(types), "geometry": geometry})
-    features = shape.empty_table()
     try:
-        if start < end:
-            features = pyarrow.json.read_json(
-                pa.BufferReader(content[start:end].replace(b",\n", b"\n")),
-                pyarrow.json.ReadOptions(use_threads=False),
-                pyarrow.json.ParseOptions(shape, unexpected_field_behavior="ignore"),
-            )
+        features = pyarrow.json.read_json(
+            pa.BufferReader(b"\n".join(lines)),
+            pyarrow.json.ReadOptions(use_threads=False),
+            pyarrow.json.ParseOptions(shape, unexpected_field_behavior="ignore"),
+        )
         rows = pa.Table.from_struct_array(features["properties"]).to_pandas(use_threads=False)
         coordinates = pc.struct_field(features["geometry"], "coordinates")
         for number, name in enumerate(("longitude", "latitude")):
             rows[name] = pc.list_element(coordinates, number).to_numpy()
     except pa.ArrowException as error:
-        raise damaged(path, error) from None
-    return pd.DataFrame(rows.dropna(subset=["id", "longitude", "latitude"]))
+        raise damaged(source, error) from None
+    if len(rows) != len(lines) or rows[["id", "longitude", "latitude"]].isna().any(axis=None):
+        raise damaged(source, "it is not as firesift wrote it")
+    return pd.DataFrame(rows)

@@ -6,6 +6,7 @@ row that differs is written.
 
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ from firesift.storage.files import DamagedError
 from firesift.storage.fires import FireStore
 from firesift.storage.inventory import stamp_of
 from firesift.storage.season import SeasonUpdate, opened
-from firesift.storage.season_files import SeasonFiles, read_points, written_at
+from firesift.storage.season_files import SeasonFiles, feature_lines, parse_points, written_at
 from firesift.storage.superseding import among
 from firesift.storage.workspace import Workspace
 
@@ -122,7 +123,7 @@ def _write_overpasses(
         earliest = fronts.groupby("event_id")["acquired_at"].min() - _LONGEST_OVERPASS
         since = earliest.reindex(members["event_id"]).set_axis(members.index)
         fronts = with_fronts(fronts, members[members["acquired_at"] >= since])
-        shapes = fronts["front"].to_numpy(object, na_value=None)
+        shapes = np.where(fronts["front"].isna(), np.array(None), fronts["front"].to_numpy())
         season.upsert(FRONTS, fronts.assign(geometry=shapely.to_wkb(shapes)))
 
 
@@ -138,22 +139,31 @@ def _take_points(
     current = {f"layers/{path.parent.name}/{path.name}": stamp_of(path) for path in paths}
     if current.items() <= stamps.items():
         return
-    parts = []
+    lines: dict[str, bytes] = {}
+    is_whole = True
     for path in sorted(paths, key=written_at):
         try:
-            parts.append(read_points(path, table))
+            lines |= feature_lines(path)
         except DamagedError as error:
             Notices(workspace).add(f"The season can't take in {path}: {error.cause}.")
-    if parts:
-        rows = pd.concat(parts, ignore_index=True).drop_duplicates("id", keep="last")
-        ids = rows["id"].tolist()
-        if day is None:
-            known = season.digests_of(table, "id", ids)
+            is_whole = False
+    if day is None:
+        known = season.digests_of(table, "id", lines)
+    else:
+        known = season.digests_on(table, table.start, day)
+    digests = pd.util.hash_array(np.array(list(lines.values()), object), categorize=False)
+    digests = digests.view(np.int64)
+    is_new = ~_is_among(digests, known)
+    if is_new.any():
+        try:
+            rows = parse_points(list(compress(lines.values(), is_new)), table, paths[0])
+        except DamagedError as error:
+            Notices(workspace).add(f"The season can't take in {paths[0].name}: {error.cause}.")
+            is_whole = False
         else:
-            known = season.digests_on(table, table.start, day)
-        if len(parts) == len(paths):
-            season.delete(table, known.keys() - ids)
-        season.upsert(table, _changed(rows, known))
+            season.upsert(table, rows.assign(digest=digests[is_new]))
+    if is_whole:
+        season.delete(table, known.keys() - lines.keys())
     season.keep_stamps(current)
 
 
@@ -216,5 +226,8 @@ def _follow_merges(workspace: Workspace, season: SeasonUpdate) -> None:
 def _changed(rows: pd.DataFrame, known: dict[str, int]) -> pd.DataFrame:
     """The rows that are not among the `known` digests, each with its own. An id is part of it."""
     digests = pd.util.hash_pandas_object(rows, index=False).to_numpy().view(np.int64)
-    is_known = pd.Index(digests).isin(np.fromiter(known.values(), np.int64, len(known)))
-    return rows.assign(digest=digests)[~is_known]
+    return rows.assign(digest=digests)[~_is_among(digests, known)]
+
+
+def _is_among(digests: np.ndarray, known: dict[str, int]) -> np.ndarray:
+    return pd.Index(digests).isin(np.fromiter(known.values(), np.int64, len(known)))

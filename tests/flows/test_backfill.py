@@ -10,6 +10,7 @@ from datetime import date
 
 import geopandas as gpd
 import pandas as pd
+import pyogrio
 import pytest
 import s3fs
 
@@ -19,16 +20,20 @@ from firesift.demo.server import Response
 from firesift.demo.services import simulated_services
 from firesift.flows.backfill import choose, chosen_parts, run_backfill
 from firesift.flows.export import PAPER_COLUMNS
+from firesift.flows.gis.night import publish_season
 from firesift.flows.night import run_night
 from firesift.flows.orchestration.tasks import Tasks
 from firesift.flows.status import workspace_status
 from firesift.storage import object_store
 from firesift.storage.detections import DetectionStore
+from firesift.storage.layers import LayerFormat, write_layer
+from firesift.storage.season_files import SeasonFiles
 from firesift.storage.workspace import Workspace
 from tests.support import (
     BIN,
     detections,
     free_port,
+    moment,
     program,
     read_layer,
     run_command,
@@ -166,6 +171,24 @@ def test_so_does_one_on_dask_and_s3(services, undisturbed, prefect_server, objec
     assert len(executed) == 2
     assert all(executed.values())
     assert_same_dataset("s3://fires/w", undisturbed)
+
+
+def test_the_season_is_kept_in_an_object_store(object_server, monkeypatch, tmp_path):
+    def stored_ids(source):
+        return pyogrio.read_dataframe(source, layer="detections")["id"].tolist()
+
+    workspace = Workspace("s3://fires/season")
+    for machine, day in enumerate(("2025-08-13", "2025-08-14")):
+        monkeypatch.setenv("HOME", str(tmp_path / str(machine)))
+        rows = detections({"acq_date": day})
+        layer = workspace.root / f"layers/here/{day}.geojson"
+        write_layer(layer, rows, LayerFormat("points", "", {"id": "str", "acquired_at": None}))
+        assert publish_season(workspace, moment(day)) == []
+        layer.unlink()
+    # The second machine started from the day's one upload.
+    assert len(stored_ids(SeasonFiles(workspace).geopackage)) == 2
+    (tmp_path / "uploaded.gpkg").write_bytes((workspace.root / "gis/season.gpkg").read_bytes())
+    assert len(stored_ids(tmp_path / "uploaded.gpkg")) == 1
 
 
 def test_writers_at_once_lose_nothing_in_an_object_store(object_server, monkeypatch):

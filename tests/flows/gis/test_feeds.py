@@ -304,6 +304,15 @@ def test_a_correction_reaches_days_whose_layers_are_gone(copy):
     assert query(copy.path, its_class) == [("vegetation_fire",)]
 
 
+def test_a_cut_layer_takes_no_rows_away(copy):
+    before = query(copy.path, "SELECT count(*) FROM detections")
+    for path in copy.workspace.root.glob("layers/*/2025-08-11.geojson"):
+        path.write_bytes(path.read_bytes()[:2000])
+    assert publish_season(copy.workspace, LAST_NIGHT) == []
+    assert query(copy.path, "SELECT count(*) FROM detections") == before
+    assert any("2025-08-11" in text for text in copy.workspace.notices.values())
+
+
 def test_an_old_layer_follows_a_later_merge(copy, week):
     ((kept, merged),) = query(copy.path, "SELECT id, merged FROM fires WHERE merged IS NOT NULL")
     of_fire = f"SELECT count(*) FROM detections WHERE event_id = '{kept}'"
