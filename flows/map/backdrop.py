@@ -10,7 +10,7 @@ from firesift.core import schema
 from firesift.core.region import Box
 from firesift.flows.fires.places import towns_in
 from firesift.flows.map.coasts import RESOLUTIONS, lines_in
-from firesift.flows.map.packing import Packer
+from firesift.flows.map.packing import Packer, lines_of
 from firesift.storage.workspace import Workspace
 
 _WORLD = Box(-180, -58, 180, 75)
@@ -73,6 +73,13 @@ def coasts(packer: Packer, box: Box) -> list[dict[str, object]]:
         }
         sheets.append(sheet)
     return sheets
+
+
+def region_outline(packer: Packer, area: shapely.Geometry | None, box: Box) -> object:
+    if area is None:
+        return None
+    outline = shapely.simplify(np.array([area], object), (box.east - box.west) / 5000)
+    return packer.lines(lines_of(outline, (box.west + box.east) / 2), decimals=3)
 
 
 def towns(packer: Packer, workspace: Workspace, box: Box) -> dict[str, object]:

@@ -68,13 +68,14 @@ def _packed_data(snapshot: Snapshot) -> str:
     workspace, settings = snapshot.workspace, snapshot.workspace.settings
     rows, fires, sites = DETECTIONS.table(snapshot), EVENTS.table(snapshot), SITES.table(snapshot)
     placed = [table[["longitude", "latitude"]] for table in (rows, fires, sites, snapshot.photos)]
-    box = backdrop.extent(snapshot.region.area if snapshot.region else None, pd.concat(placed))
+    area = snapshot.region.area if snapshot.region else None
+    box = backdrop.extent(area, pd.concat(placed))
     centre = (box.west + box.east) / 2
     tiles = None
     if settings.map_tiles and not settings.offline:
         tiles = {"address": settings.map_tiles, "credit": settings.map_tiles_credit}
     packer = Packer()
-    data = {
+    data: dict[str, object] = {
         "title": snapshot.title,
         "now": int(snapshot.now.timestamp() // 60),
         "box": astuple(box),
@@ -91,6 +92,7 @@ def _packed_data(snapshot: Snapshot) -> str:
         "looks": LOOKS,
         "dangerClasses": DANGER_CLASSES,
         "coasts": backdrop.coasts(packer, box),
+        "region": backdrop.region_outline(packer, area, box),
         "towns": backdrop.towns(packer, workspace, box),
         "detections": tables.detections(packer, rows, fires, sites),
         "fires": tables.fires(packer, fires, centre),

@@ -54,8 +54,18 @@ function drawSheet(pen, frame, sheet) {
   pen.restore();
 }
 
+// Nothing outside the region was watched, so it must not look like land with no fires.
+function shadeOutside(pen, frame) {
+  pen.beginPath();
+  pen.rect(0, 0, frame.width, frame.height);
+  trace(pen, frame, data.region, 0);
+  pen.fillStyle = "#12202f1f";
+  pen.fill("evenodd");
+}
+
 const redrawLand = canvasLayer("land", 150, (pen, frame) => {
   for (const sheet of sheetsFor(frame)) drawSheet(pen, frame, sheet);
+  if (data.region) shadeOutside(pen, frame);
 });
 
 let drawnDanger = null;

@@ -54,6 +54,7 @@ for (const sheet of data.coasts) {
   indexLines(sheet.land, 1);
   indexLines(sheet.borders, 1);
 }
+if (data.region) indexLines(data.region, 1);
 fires.firstOverpass = firstRows(overpasses.fire, fires.id.length);
 
 // The first and last point of a shape, the last excluded.

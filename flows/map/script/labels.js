@@ -31,14 +31,15 @@ export class Labels {
     );
   }
 
-  // Right of the point, or else left of it. Gives whether there was room.
+  // Right of the point, or else left of it or below. Gives whether there was room.
   write(text, x, y, { gap = 6, font = "12px", colour = "#46525e", room = 3 }) {
     const { pen, frame } = this;
     if (!frame.holds(x, y, -8)) return false;
     pen.font = `${font} system-ui, sans-serif`;
     const { width } = pen.measureText(text);
-    for (const left of [x + gap, x - gap - width]) {
-      const box = { left, right: left + width, top: y - 7, bottom: y + 7 };
+    const beside = [x + gap, x - gap - width].map((left) => ({ left, middle: y }));
+    for (const { left, middle } of [...beside, { left: x - width / 2, middle: y + gap + 5 }]) {
+      const box = { left, right: left + width, top: middle - 7, bottom: middle + 7 };
       if (left < 0 || box.right > frame.width || !this.isFree(box)) continue;
       Object.assign(pen, {
         textBaseline: "middle",
@@ -46,8 +47,8 @@ export class Labels {
         lineWidth: 3,
         fillStyle: colour,
       });
-      pen.strokeText(text, left, y);
-      pen.fillText(text, left, y);
+      pen.strokeText(text, left, middle);
+      pen.fillText(text, left, middle);
       this.taken.push({
         left: left - room,
         right: box.right + room,

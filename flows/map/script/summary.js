@@ -27,7 +27,11 @@ function currentNotices() {
   if (age > 60 * limits.staleHours) {
     found.push(notice("stale", "Not current.", `This is the situation of ${duration(age)} ago.`));
   }
-  if (silence > 60 * limits.staleHours) {
+  if (!detections.minute.length) {
+    found.push(
+      notice("silence", "No detection", "on this page. Either nothing was hot, or no data came."),
+    );
+  } else if (silence > 60 * limits.staleHours) {
     found.push(
       notice(
         "silence",

@@ -69,7 +69,7 @@ export function localTime(minute, timeZone) {
 
 export function duration(minutes) {
   if (minutes < 60) return `${Math.max(0, Math.round(minutes))} min`;
-  return minutes < 48 * 60 ? `${Math.round(minutes / 60)} h` : `${Math.round(minutes / 1440)} days`;
+  return minutes < 48 * 60 ? `${Math.round(minutes / 60)} h` : `${count(minutes / 1440)} days`;
 }
 
 // By the nearest of the page's towns. A fire has its own `place`, as in the layers.
