@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 
 from firesift.core import schema
@@ -21,6 +20,7 @@ from firesift.core.credits import credit
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.storage.exports import write_table
 from firesift.storage.files import damaged, replacing, write_bytes
+from firesift.storage.geojson import feature_blocks
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -35,7 +35,6 @@ PROPERTIES = {
     "frp": "float64",
     **dict.fromkeys(("confidence", "daynight", "land_cover", "event_id", "site_id"), "str"),
 }
-_ROWS_PER_WRITE = 50_000
 _SUFFIXES = (".geojson", ".json", ".gpkg", ".parquet", ".geoparquet")
 
 
@@ -80,9 +79,9 @@ def write_layer(
     opening = json.dumps(members, separators=(",", ":")).removesuffix("}")
     with replacing(path) as file:
         file.write(f'{opening},"features":['.encode())
-        for start in range(0, len(rows), _ROWS_PER_WRITE):
-            file.write(b",\n" if start else b"\n")
-            file.write(_features(rows.iloc[start : start + _ROWS_PER_WRITE], layer))
+        for number, block in enumerate(feature_blocks(rows, _properties(rows, layer))):
+            file.write(b",\n" if number else b"\n")
+            file.write(block)
         file.write(b"\n]}\n")
     if not (style := path.with_suffix(".qml")).exists():  # a user may have saved their own
         write_bytes(style, layer.style.encode())
@@ -104,35 +103,6 @@ def content_digest(rows: pd.DataFrame, layer: LayerFormat) -> str:
     for batch in batches:
         digest.update(batch.serialize())
     return digest.hexdigest()[:16]
-
-
-def _features(rows: pd.DataFrame, layer: LayerFormat) -> memoryview:
-    """One feature a line, built a column at a time, which spares loading GDAL."""
-    properties = _properties(rows, layer)
-    for name in properties.select_dtypes("datetimetz"):
-        codes, times = pd.factorize(properties[name])
-        texts = pd.DatetimeIndex(times).strftime("%Y-%m-%dT%H:%M:%SZ")
-        properties[name] = pd.Categorical.from_codes(codes, texts)
-    if "geometry" in rows:
-        geometry = [pa.array(shapely.to_geojson(rows["geometry"].to_numpy()), pa.string())]
-    else:
-        east, north = (pa.array(d.round(7)).cast(pa.string()) for d in schema.coordinates(rows))
-        point = pc.binary_join_element_wise(
-            '{"type":"Point","coordinates":[', east, ",", north, "]}", ""
-        )
-        geometry = [pc.if_else(pa.array(rows["longitude"].isna()), "null", point)]
-    # Records are separated by line breaks alone, since JSON escapes those within text.
-    lines = properties.to_json(orient="records", lines=True).rstrip()
-    records = (
-        pc.split_pattern(pa.array([lines], pa.large_string()), "\n").flatten().cast(pa.string())
-    )
-    features = pc.binary_join_element_wise(
-        *('{"type":"Feature","id":"', pa.array(rows["id"]).cast(pa.string())),
-        *('","geometry":', *geometry, ',"properties":', records, "}"),
-        "",
-    )
-    whole = pa.ListArray.from_arrays([0, len(rows)], pa.chunked_array(features).combine_chunks())
-    return memoryview(pc.binary_join(whole, ",\n")[0].as_buffer())
 
 
 def _with_geometry(rows: pd.DataFrame, layer: LayerFormat) -> "gpd.GeoDataFrame":

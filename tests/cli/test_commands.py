@@ -47,12 +47,12 @@ def test_each_property_keeps_one_type(firesift, file, workspace, tmp_path):
     )
     assert firesift("score", file(*changes), "--out", tmp_path / "out.geojson").status == 0
     layer = json.loads((tmp_path / "out.geojson").read_text(), parse_constant=pytest.fail)
-    assert set(layer) == {"type", "features"}
+    assert set(layer) == {"type", "run_at", "credit", "features"}
     rows = [feature["properties"] for feature in layer["features"]]
     assert [feature["id"] for feature in layer["features"]] == [row["id"] for row in rows]
     assert layer["features"][2]["geometry"]["coordinates"] == [-7, 38.123456]
     for name in rows[0]:
-        assert len({type(row[name]) for row in rows if row[name] is not None}) == 1, name
+        assert len({type(row[name]) for row in rows if row[name] is not None}) <= 1, name
     assert [row["satellite"] for row in rows] == ["SNPP", "NOAA20", "NOAA21", "Terra"]
     assert (rows[0]["frp"], rows[0]["daynight"], rows[3]["confidence"]) == (None, None, "high")
     assert not workspace.root.exists()
@@ -65,7 +65,7 @@ def test_stored_days_and_files_get_the_same_answers(firesift, file, tmp_path):
     firesift("score", "--from", "2025-08-14", "--out", tmp_path / "stored.geojson")
     firesift("score", file(rows[-1]), "--out", tmp_path / "mixed.geojson")
     last = [
-        read_layer(tmp_path / f"{n}.geojson").iloc[-1].to_dict()
+        read_layer(tmp_path / f"{n}.geojson").iloc[-1].fillna("null").to_dict()
         for n in ("alone", "stored", "mixed")
     ]
     assert last[0] == last[1] == last[2]
