@@ -230,4 +230,4 @@ def _changed(rows: pd.DataFrame, known: dict[str, int]) -> pd.DataFrame:
 
 
 def _is_among(digests: np.ndarray, known: dict[str, int]) -> np.ndarray:
-    return pd.Index(digests).isin(np.fromiter(known.values(), np.int64, len(known)))
+    return np.asarray(pd.Index(digests).isin(np.fromiter(known.values(), np.int64, len(known))))
