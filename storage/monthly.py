@@ -66,7 +66,9 @@ class MonthlyTable:
                     merged.to_parquet(file, index=False, compression="zstd")
 
     def _read(self, months: Iterable[str]) -> pd.DataFrame:
-        return self._joined([self._month(month) for month in months])
+        # An open span of days has a thousand months, and an empty table is slow to make.
+        stored = [month for month in months if self._path(month).exists()]
+        return self._joined([self._month(month) for month in stored])
 
     def _joined(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
         return context.as_table(pd.concat(parts, ignore_index=True) if parts else [], self._dtypes)
