@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BIOME := npx --yes @biomejs/biome@2.6.12
 
 .PHONY: install demo test lint constraints
 
@@ -21,6 +22,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIOME) check --error-on-warnings
 
 # Pin what is installed now.
 constraints:
