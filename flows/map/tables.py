@@ -117,7 +117,7 @@ def danger(packer: Packer, grid: pd.DataFrame | None) -> dict[str, object]:
     return {
         "date": packer.texts(cells["date"]),
         **{name: packer.numbers(cells[name], 4) for name in ("longitude", "latitude")},
-        "level": packer.numbers(pd.Index(DANGER_CLASSES).get_indexer(cells["danger_class"])),
+        "level": packer.numbers(pd.Categorical(cells["danger_class"], DANGER_CLASSES).codes),
     }
 
 

@@ -104,7 +104,7 @@ def test_map_layers_messages_and_report_agree(visit, night, fires):
     told = [
         (message, fires.loc[named[1]])
         for message in night.messages
-        if (named := re.search(r"firesift correct (\S+)", message))
+        if (named := re.search(r"firesift correct (\d{8}-\w{8})", message))
     ]
     assert listed[0] in [fire["id"] for _, fire in told]
     for message, fire in told:
