@@ -37,9 +37,12 @@ def countries_left_out(examples: Examples) -> None:
     for fold in range(FOLDS):
         left_out = (country.map(folds) == fold).to_numpy()
         test = examples[left_out & np.isin(origin, ["MODIS", "VIIRS"])]
-        # A sampled row carries its lender's country, so those near the test rows go as well.
-        near = np.isfinite(km_to(test.rows, examples.rows, 5)) & (origin == "sample")
-        model = fit_starter(examples[~left_out & ~near]).with_card(calibration=CARD.calibration)
+        # Sampled and laid rows carry their lender's country, so those near test rows go as well.
+        near = np.isfinite(km_to(test.rows, examples.rows, 5))
+        near &= np.isin(origin, ["sample", "laid on a flare"])
+        model = fit_starter(examples[~left_out & ~near]).with_card(
+            calibration=CARD.calibration, modis_calibration=CARD.modis_calibration
+        )
         unwatched = test.thinned.assign(**dict.fromkeys(ARCHIVE_INPUTS, np.nan))
         said = {
             "model": says_fire(model, test.inputs),

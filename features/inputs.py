@@ -67,7 +67,7 @@ def input_bands(
         south, north = band["latitude"].min(), band["latitude"].max()
         near = past[past["latitude"].between(south - REACH_DEGREES, north + REACH_DEGREES)]
         watched = WatchedDays(band, coverage, HISTORY_DAYS)
-        inputs = _pixel(band) | _ground(band) | _context(band, context_inputs)
+        inputs = _pixel(band) | ground_inputs(band) | _context(band, context_inputs)
         inputs |= clusters(band, near)
         inputs |= site_history(band, near, watched, withheld[positions])
         inputs |= _comparisons(inputs)
@@ -103,7 +103,7 @@ def _pixel(rows: pd.DataFrame) -> dict[str, Floats]:
     }
 
 
-def _ground(rows: pd.DataFrame) -> dict[str, Floats]:
+def ground_inputs(rows: pd.DataFrame) -> dict[str, Floats]:
     """Sea or land, and the main cover within some kilometres, from the built-in maps."""
     at = schema.coordinates(rows)
     at_sea, cover = is_open_sea(*at), coarse_cover(*at)

@@ -96,6 +96,8 @@ class Card(Frozen):
     # The subjects of `Places` that it has learnt. On the others, the starter model answers for it.
     knows: list[str] = []
     calibration: Calibration = Calibration()
+    # Where MODIS rows were calibrated apart, `calibration` is for VIIRS alone.
+    modis_calibration: Calibration | None = None
     learnt_from: list[Extent] = []
     rows_by_class: dict[str, int] = {}
     fingerprint: str = ""
@@ -107,6 +109,13 @@ class Card(Frozen):
     @property
     def is_starter(self) -> bool:
         return self.id.startswith("starter")
+
+    def calibrated(self, p_fire: NDArray[np.floating], inputs: pd.DataFrame) -> NDArray[np.float64]:
+        """A graph's probability of fire, calibrated for each row's instrument."""
+        if self.modis_calibration is None:
+            return self.calibration(p_fire)
+        is_modis = inputs["modis"].to_numpy() > 0
+        return np.where(is_modis, self.modis_calibration(p_fire), self.calibration(p_fire))
 
     def is_far_from_home(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
         """Rows well outside every area that the model learnt from."""

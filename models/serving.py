@@ -72,8 +72,8 @@ class Model:
 
     def p_fire(self, inputs: pd.DataFrame) -> NDArray[np.float64]:
         if "fire" in self.graphs:
-            return self.card.calibration(self._run("fire", inputs)[:, 1])
-        return self.card.calibration(self._run("network", inputs)[:, schema.FIRE])
+            return self.card.calibrated(self._run("fire", inputs)[:, 1], inputs)
+        return self.card.calibrated(self._run("network", inputs)[:, schema.FIRE], inputs)
 
     def answer(
         self,
@@ -87,7 +87,7 @@ class Model:
     def _predict(self, inputs: pd.DataFrame, rows: pd.DataFrame | None) -> Prediction:
         if self.card.recipe.preset == "paper":
             probabilities = self._run("network", inputs)
-            p_fire = self.card.calibration(probabilities[:, schema.FIRE])
+            p_fire = self.card.calibrated(probabilities[:, schema.FIRE], inputs)
             return predict_most_likely(probabilities, p_fire, self.card.recipe.outputs)
         unfamiliar = self._unfamiliar(inputs, rows)
         if not unfamiliar.any():

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
-from firesift.core.persistence import PERSISTENT_DAYS, at_fringe_of_site
+from firesift.core.persistence import PERSISTENT_DAYS, at_fringe_of_site, comes_and_goes
 from firesift.core.spreading import may_be_spreading, outgrows_its_flares, spreading
 from firesift.models.places import Places
 from firesift.models.reasons import Findings, reasons
@@ -159,12 +159,14 @@ def decide(
     )
     review = unsure | findings.surge_at_site | findings.maybe_lava
     review |= findings.maybe_long_fire | findings.wide_for_a_flare
-    at_fringe = at_fringe_of_site(inputs)
-    review |= is_fire & (places.site | places.at_sea | at_fringe | (p_fire < _UNSURE_FROM))
+    # Young heat in a forest may be a fire that smoulders under the canopy, and is seldom seen.
+    may_smoulder = places.young & (inputs["mostly_forest"].to_numpy() > 0)
+    faint_plant = at_fringe_of_site(inputs) | (comes_and_goes(inputs) & ~may_smoulder)
+    review |= is_fire & (places.site | places.at_sea | faint_plant | (p_fire < _UNSURE_FROM))
     # With no known site to account for it, dismissed heat may be a fire that stays in one place.
     review |= ~is_fire & places.young & (~places.at_sea | places.near_shore)
 
-    at_or_beside_site = (places.site & ~places.young) | at_fringe
+    at_or_beside_site = (places.site & ~places.young) | faint_plant
     has_company = inputs["area_day_pixels"].to_numpy() > 1
     # At a site, only a fire that the model is sure of makes an event.
     stands_out = is_spreading | ((p_fire > _UNSURE_TO) & has_company)

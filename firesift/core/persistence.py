@@ -28,7 +28,10 @@ _CLOSED_AFTER = 3
 
 _FRINGE_SHARE_OF_DAYS = 1 / 7
 _FRINGE_FEWEST_DAYS = 5
-_FRINGE_MOST_MEGAWATTS = 5
+# A weaker pixel may be a plant's edge, or a small plant.
+_WEAK_MEGAWATTS = 5
+# One or two hot days may be chance.
+_FEWEST_DAYS_OF_A_HABIT = 3
 
 
 @dataclass(frozen=True)
@@ -69,13 +72,28 @@ def at_fringe_of_site(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     often_hot = inputs["area_rate_365d"] >= _FRINGE_SHARE_OF_DAYS
     enough_days = inputs["area_days_365d"] >= _FRINGE_FEWEST_DAYS
     long_hot = (inputs["area_age"] > _YOUNG_DAYS) | (inputs["atlas_days_near"] >= 1)
-    weak = inputs["frp"] < _FRINGE_MOST_MEGAWATTS
+    weak = inputs["frp"] < _WEAK_MEGAWATTS
     return np.asarray(often_hot & enough_days & long_hot & weak)
+
+
+def comes_and_goes(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Weak pixels on a spot that has been hot on odd nights for weeks: a plant that is seldom seen.
+
+    Fields are burnt by day, a wildfire moves on, and peat that smoulders is seen on most days.
+    """
+    has_habit = inputs["site_days_365d"] >= _FEWEST_DAYS_OF_A_HABIT
+    same_spot = inputs["spot_age"] > PERSISTENT_DAYS
+    by_night = (inputs["night"] > 0) & (inputs["site_night_share"] > 0.5)
+    now_and_then = inputs["site_rate_7d"] < 0.5
+    weak = inputs["frp"] < _WEAK_MEGAWATTS
+    return np.asarray(has_habit & same_spot & by_night & now_and_then & weak)
 
 
 def is_young(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     """Detections at a place that is not known to have been hot before the last three months."""
-    long_hot = (inputs["site_age"] > _YOUNG_DAYS) & (inputs["site_days_old"] >= 3)
+    long_hot = (inputs["site_age"] > _YOUNG_DAYS) & (
+        inputs["site_days_old"] >= _FEWEST_DAYS_OF_A_HABIT
+    )
     return np.asarray(~long_hot & ~at_listed_flare(inputs) & ~at_atlas_site(inputs))
 
 

@@ -14,7 +14,7 @@ from firesift.features.inputs import model_inputs
 from firesift.features.world import World
 from firesift.flows.modelling.atlas import atlas_of_files
 from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
-from firesift.models.card import Calibration, Extent
+from firesift.models.card import Calibration, Card, Extent
 from firesift.models.reasons import sources_used
 from firesift.models.serving import STARTER_FOLDER, Model
 from tests.support import daily, detections, firms_text, read_layer, watched
@@ -167,6 +167,44 @@ def test_a_peat_fire_of_two_months_is_never_dismissed_unseen(coverage):
     found = answers(daily("2025-08-14", 61, **WEAK), coverage=coverage)
     assert ((found["class"] == "vegetation_fire") | found["review"]).all()
     assert not found["usual"].any()
+
+
+def test_weak_heat_on_odd_nights_stays_a_fire_to_review_but_makes_no_new_event():
+    found = answers(daily("2025-08-14", 6, step=8, **WEAK), model=fixed(0.9))
+    assert set(found["class"]) == {"vegetation_fire"}
+    assert found["usual"].tolist() == found["review"].tolist() == [False] * 3 + [True] * 3
+
+
+@pytest.mark.parametrize(
+    "fire",
+    [
+        [{"frp": 20}],
+        [{"daynight": "D"}],
+        [{"latitude": 39.506}],
+        [{"latitude": 39.504}, {}],
+    ],
+    ids=["strong", "by day", "on another spot", "two pixels"],
+)
+def test_a_fire_at_such_a_place_still_makes_an_event(fire):
+    past = daily("2025-08-06", 5, step=8, **WEAK)
+    assert last([*past, WEAK], model=fixed(0.9))["usual"]
+    assert not last(past + [WEAK | pixel for pixel in fire], model=fixed(0.9))["usual"]
+
+
+def test_so_does_heat_on_odd_nights_that_is_new_in_a_forest():
+    rows = daily("2025-08-14", 6, step=8, longitude=114.0, latitude=-2.6, **WEAK)
+    assert not answers(rows, model=fixed(0.9))["usual"].any()
+
+
+def test_each_instrument_has_its_calibration_and_an_older_card_has_one_for_both():
+    rows = detections(WEAK, WEAK | {"satellite": "Aqua", "latitude": 41})
+    inputs = model_inputs(rows, rows, [], {})
+    apart = STARTER.with_card(
+        calibration=Calibration(intercept=30), modis_calibration=Calibration(intercept=-30)
+    )
+    assert apart.p_fire(inputs).round().tolist() == [1, 0]
+    older = Card.model_validate_json(apart.card.model_dump_json(exclude={"modis_calibration"}))
+    assert Model(older, STARTER.graphs).p_fire(inputs).round().tolist() == [1, 1]
 
 
 def test_unexplained_heat_is_dismissed_only_by_a_sure_model():

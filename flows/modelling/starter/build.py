@@ -68,8 +68,12 @@ def build_starter(examples: Examples, threads: int = 1) -> Model:
     """A fit without the last year is calibrated and measured on it. A fit on all years serves."""
     is_late = (examples.rows["acquired_at"].dt.year >= LAST_YEAR).to_numpy()
     early, origin = fit_starter(examples[~is_late], threads), examples.rows["origin"].to_numpy()
-    # Only the sample has fires and other sources in the world's own proportions.
-    calibration = calibrate(early, with_sources_dropped(examples[is_late & (origin == "sample")]))
+    # Of VIIRS, only the sample has fires and other sources in the world's own proportions.
+    sample, modis = (examples[is_late & (origin == name)] for name in ("sample", "MODIS"))
+    calibrations = {
+        "calibration": calibrate(early, with_sources_dropped(sample)),
+        "modis_calibration": calibrate(early, with_sources_dropped(modis)),
+    }
     real = examples[is_late & np.isin(origin, ["MODIS", "VIIRS"])]
-    figures = measure(early.with_card(calibration=calibration), real)
-    return fit_starter(examples, threads).with_card(calibration=calibration, figures=figures)
+    figures = measure(early.with_card(**calibrations), real)
+    return fit_starter(examples, threads).with_card(**calibrations, figures=figures)

@@ -1,4 +1,4 @@
-"""The examples that the starter learns from: real rows, fires laid over sites, and the sample."""
+"""The examples that the starter learns from: real rows, overlays of them, and the sample."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from firesift.core import schema
 from firesift.core.cells import Floats, Ints
 from firesift.core.coverage import Coverage, DayRange
 from firesift.features.history import Withheld
-from firesift.features.inputs import GROUND_INPUTS, Surroundings, model_inputs
+from firesift.features.inputs import GROUND_INPUTS, Surroundings, ground_inputs, model_inputs
 from firesift.features.points import pairs_within
 from firesift.features.sea import is_open_sea
 from firesift.features.thinning import random_gaps, with_empty_cells
@@ -21,7 +21,7 @@ from firesift.features.world import World
 from firesift.flows.modelling.starter import labels, overlays, sampling
 from firesift.flows.modelling.starter.archives import LAST_YEAR, Archives
 from firesift.models.examples import Examples
-from firesift.models.verdicts import NO_CLASS
+from firesift.models.verdicts import NO_CLASS, Mask
 
 _log = logging.getLogger(__name__)
 # The year before serves as history and as the first year of the atlas.
@@ -30,6 +30,8 @@ _FIRST_SAMPLED_YEAR = 2015
 _SHARE_WITHOUT_HISTORY = 0.4
 _ROW_COLUMNS = ["acquired_at", "longitude", "latitude", "instrument", "country"]
 _VIIRS_OVERLAY_ROUNDS = 14
+_ROWS_LAID_ON_FLARES = 5000
+_AT_A_FLARE_KM = 0.75
 _LIKE_ROWS = 20
 _BY_A_SITE_KM = 1.5
 
@@ -73,7 +75,9 @@ def starter_examples(archives: Archives, world: World, seed: int = 0) -> Example
     random = np.random.default_rng(seed)
     viirs = list(_viirs_examples(archives, world, random))
     modis = list(_modis_examples(archives, world, random))
-    return Examples.joined([*viirs, *modis, _sample_examples(archives, viirs[0], world, random)])
+    sample = _sample_examples(archives, viirs[0], world, random)
+    flares = _flare_examples(sample, viirs[0], world, random)
+    return Examples.joined([*viirs, *modis, sample, flares])
 
 
 def _viirs_examples(
@@ -143,16 +147,12 @@ def borrowed_inputs(
         | ((own["atlas_km"] < _BY_A_SITE_KM) & (own["atlas_static_share"] > 0.5))
     )
     assert viirs.thinned is not None
-    is_whole = viirs.inputs[["bright_ti4", "frp"]].notna().all(axis=1).to_numpy()
     lender = np.zeros(len(rows), np.int64)
     for borrows, lends in (
         (~by_a_site, viirs.is_fire),
         (by_a_site, viirs.classes == schema.STATIC_LAND),
     ):
-        lenders = np.flatnonzero(lends & is_whole)
-        _, alike = KDTree(_heat(viirs.inputs.iloc[lenders])).query(_heat(rows[borrows]), _LIKE_ROWS)
-        drawn = random.integers(_LIKE_ROWS, size=len(alike))
-        lender[borrows] = lenders[np.asarray(alike)[np.arange(len(alike)), drawn]]
+        lender[borrows] = _about_as_hot(viirs, lends, rows[borrows], random)
 
     crowding = {
         scale: _flares_within(km, rows, world) ** power
@@ -163,6 +163,50 @@ def borrowed_inputs(
         for each in (viirs.inputs, viirs.thinned)
     )
     return inputs, thinned, lender
+
+
+def _flare_examples(
+    sample: Examples, viirs: Examples, world: World, random: np.random.Generator
+) -> Examples:
+    """Plants are cooler than flares, so the sample says how hot the rows to lay should be."""
+    at_flare = labels.km_to_flare_of_same_year(sample.rows, world.lists) < _AT_A_FLARE_KM
+    is_early = (sample.rows["acquired_at"].dt.year < LAST_YEAR).to_numpy()
+    drawn = random.choice(np.flatnonzero(at_flare & is_early), _ROWS_LAID_ON_FLARES)
+    return sites_laid_on_flares(viirs, sample.inputs.iloc[drawn], world, random)
+
+
+def sites_laid_on_flares(
+    viirs: Examples, like: pd.DataFrame, world: World, random: np.random.Generator
+) -> Examples:
+    """For each row of `like`, a real site's row about as hot, moved to a surveyed flare.
+
+    It keeps its neighbours and history. The whole archives have no oil field, and sampled rows
+    can't show how a flare that nothing knows of yet differs from a fire. The survey of a row's own
+    year only says where to lay it.
+    """
+    is_surveyed = viirs.rows["acquired_at"].dt.year.isin(world.lists.flares["year"]).to_numpy()
+    drawn = _about_as_hot(viirs, (viirs.classes == schema.STATIC_LAND) & is_surveyed, like, random)
+    assert viirs.thinned is not None
+    rows = viirs.rows.iloc[drawn].reset_index(drop=True).assign(origin="laid on a flare")
+    rows = overlays.moved_to_flares(rows, world.lists.flares, random)
+    place = pd.DataFrame(ground_inputs(rows), dtype=np.float32).join(world.describe(rows))
+    # Clusters stay as they are. Enlarged, they would look like the patchy front of a bushfire.
+    inputs, thinned = (
+        each.iloc[drawn].reset_index(drop=True).assign(**place)
+        for each in (viirs.inputs, viirs.thinned)
+    )
+    return Examples(rows, inputs, thinned, viirs.classes[drawn], np.zeros(len(rows), bool), {})
+
+
+def _about_as_hot(
+    viirs: Examples, among: Mask, rows: pd.DataFrame, random: np.random.Generator
+) -> Ints:
+    """For each row, the position in `viirs` of a random one of like temperature and power."""
+    is_whole = viirs.inputs[["bright_ti4", "frp"]].notna().all(axis=1).to_numpy()
+    candidates = np.flatnonzero(among & is_whole)
+    _, alike = KDTree(_heat(viirs.inputs.iloc[candidates])).query(_heat(rows), _LIKE_ROWS)
+    drawn = random.integers(_LIKE_ROWS, size=len(alike))
+    return np.asarray(candidates[np.asarray(alike)[np.arange(len(alike)), drawn]])
 
 
 def _heat(table: pd.DataFrame) -> Floats:

@@ -1,4 +1,4 @@
-"""Lay real fires over real sites. Archives hold few such cases, and label them as the site."""
+"""Lay real fires over real sites, and real sites over oil fields. Archives hold few of either."""
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from firesift.features.linking import linked_groups
 _SITES = Grid(5)
 _FEWEST_PIXELS, _MOST_PIXELS = 3, 600
 _LONGEST_DAYS = 10
+_SCATTER_KM = 0.25
 
 
 def whole_fires(rows: pd.DataFrame) -> list[pd.DataFrame]:
@@ -33,6 +34,22 @@ def moved(
         longitude=longitude + east / (KM_PER_DEGREE * np.cos(np.radians(latitude))),
         latitude=latitude + north / KM_PER_DEGREE,
         acquired_at=fire["acquired_at"] + pd.Timedelta(days=day - schema.days(fire).min()),
+    )
+
+
+def moved_to_flares(
+    rows: pd.DataFrame, flares: pd.DataFrame, random: np.random.Generator
+) -> pd.DataFrame:
+    """Each row at a random flare of its own year's survey, scattered as VIIRS scatters pixels."""
+    year = rows["acquired_at"].dt.year.to_numpy()
+    drawn = np.zeros(len(rows), np.int64)
+    for each in np.unique(year):
+        survey = np.flatnonzero(flares["year"] == each)
+        drawn[year == each] = random.choice(survey, (year == each).sum())
+    longitude, latitude = schema.coordinates(flares.iloc[drawn])
+    east, north = random.normal(0, _SCATTER_KM, (2, len(rows))) / KM_PER_DEGREE
+    return rows.assign(
+        longitude=longitude + east / np.cos(np.radians(latitude)), latitude=latitude + north
     )
 
 
