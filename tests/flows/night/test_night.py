@@ -142,7 +142,8 @@ def test_with_a_key_settled_days_are_pulled_again_only_for_their_labels(night, f
     firms.requests.clear()
     firms.standard_until = date(2025, 7, 4)
     night(key=True, history_days=50)
-    asked = {tuple(r.path.split("/")[i] for i in (5, 7, 8)) for r in firms.requests if "/area/" in r.path}
+    paths = [request.path.split("/") for request in firms.requests if "/area/" in request.path]
+    asked = {(parts[5], parts[7], parts[8]) for parts in paths}
     assert {entry for entry in asked if "NOAA20" in entry[0]} == {
         ("VIIRS_NOAA20_NRT", "3", "2025-08-12"),
         ("VIIRS_NOAA20_SP", "4", "2025-07-01"),
