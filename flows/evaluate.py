@@ -24,6 +24,7 @@ _log = logging.getLogger(__name__)
 
 def evaluate(workspace: Workspace, model: Model) -> Page:
     """Report on a model. Where it learnt from a split's test rows, its recipe is fitted anew."""
+    model.card.recipe.require_libraries()
     examples = stored_examples(workspace, model.card.recipe)
     trials, notes = {}, []
     for name in SPLITS:

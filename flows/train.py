@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from firesift.core.coverage import Coverage
-from firesift.core.errors import WorkspaceError
+from firesift.core.errors import TooFewLabelsError
 from firesift.core.lists import PublishedLists
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.thinning import random_gaps, with_empty_cells, with_less_of_the_world
 from firesift.features.world import World
 from firesift.flows.context.join import with_context
+from firesift.flows.context.rasters import raster_inputs, require_rasters, with_rasters
 from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.user_labels import UserFiles
 from firesift.flows.modelling.registry import images_for, load_model, promote
@@ -56,18 +57,20 @@ def labelled_examples(
     if users is not None:
         labelled = labelled | users.is_corrected | users.at_known_site
     if not labelled.any():
-        raise WorkspaceError(
+        raise TooFewLabelsError(
             "No stored detection has a label. `firesift ingest` a FIRMS archive, which has a "
             "`type` column, or let `firesift nightly` fetch the region's."
         )
     random = np.random.default_rng(recipe.seed)
     positions = np.sort(random.permutation(np.flatnonzero(labelled))[: recipe.max_rows])
     rows = past.iloc[positions].reset_index(drop=True)
+    sources = context_inputs()
     if workspace:
-        rows = with_context(workspace, rows)
+        require_rasters(workspace.settings)
+        rows = with_rasters(workspace.settings, with_context(workspace, rows))
+        sources = sources | raster_inputs(workspace.settings)
 
     _log.info("Working out the history of %d labelled detections", len(rows))
-    sources = context_inputs()
     if workspace:
         world = known_world(workspace.settings)
     else:
@@ -111,6 +114,7 @@ def fit(
 
 
 def train(workspace: Workspace, recipe: Recipe, tasks: Tasks) -> Trained:
+    recipe.require_libraries()
     examples = tasks.run("assemble", stored_examples, workspace, recipe)
     model = tasks.run(f"fit {recipe.kind}", fit, workspace, examples, recipe)
     return tasks.run("register", _register, workspace, model, examples)

@@ -9,7 +9,7 @@ import numpy as np
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange
-from firesift.core.errors import InputError, ServiceError, TooFewLabelsError
+from firesift.core.errors import InputError, MissingExtraError, ServiceError, TooFewLabelsError
 from firesift.features import labels
 from firesift.features.linking import reprocessed_as
 from firesift.flows.detections.pull import FirmsPull
@@ -84,7 +84,12 @@ def run_week(
             newly_labelled[name] = graded["newest_labels"]
     outcome, trained = "There are no new labels.", None
     if newly_labelled:
-        outcome, trained = _retrain(workspace, tasks)
+        try:
+            outcome, trained = _retrain(workspace, tasks)
+        except MissingExtraError as error:
+            outcome = str(error)
+            pulled.failures.append(outcome)
+            newly_labelled = {}  # they stay new, for the first week that has the extra
     for name, newest in newly_labelled.items():
         RegionState(workspace, name).write(
             "training", {"newest_labels": newest, "outcome": outcome}

@@ -1,4 +1,5 @@
 # Build from the repository's root: docker build -f infra/Dockerfile -t firesift .
+# For extras, add: --build-arg EXTRAS=gis,networks,photos
 FROM python:3.11-slim-bookworm
 
 # hadolint ignore=DL3008
@@ -8,8 +9,9 @@ RUN apt-get update \
  && useradd --create-home --uid 10001 firesift \
  && install -d -o firesift /data
 
+ARG EXTRAS=""
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[gis,photos]'
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src${EXTRAS:+[$EXTRAS]}"
 
 # Not /src, whose folder `firesift` would hide the installed package.
 WORKDIR /app

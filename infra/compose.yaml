@@ -8,6 +8,8 @@ x-image: &image
   build:
     context: ..
     dockerfile: infra/Dockerfile
+    args:
+      EXTRAS: ${EXTRAS:-}
   restart: unless-stopped
   init: true
 

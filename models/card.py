@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from firesift.core import schema
 from firesift.core.coverage import separate_areas
+from firesift.core.extras import require_extra
 
 _HOME_MARGIN_DEGREES = 2
 
@@ -76,6 +77,11 @@ class Recipe(Frozen):
         if self.kind == "ensemble":
             return ("vegetation_fire", "other")
         return ("vegetation_fire", "static_land", "offshore")
+
+    def require_libraries(self) -> None:
+        """Raise unless this install can train the recipe."""
+        if self.kind != "trees":
+            require_extra("networks", f"Training the {self.kind} network")
 
     def outputs_of(self, classes: NDArray[np.integer]) -> NDArray[np.int64]:
         """Turn positions in `CLASSES` into positions in `outputs`.

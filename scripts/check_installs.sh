@@ -1,23 +1,74 @@
 #!/usr/bin/env bash
-# Install the committed code from a wheel, an sdist and a git URL, and run the demo with each.
+# Install the committed code outside the checkout, with no extra, and run the main job with it.
+#
+#   scripts/check_installs.sh                      every case
+#   scripts/check_installs.sh wheel lowest 3.13    one case: origin, versions and Python
+#
+# The origin is wheel, sdist or git. The versions are pinned (constraints.txt), newest or lowest
+# (the lower bounds in pyproject.toml). It needs uv, which finds or fetches each Python.
+# INSTALLER=pip installs with pip, which can choose other versions than uv, and has no lowest.
 set -euo pipefail
 repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
+installer=${INSTALLER:-uv}
+
+if [[ $# -eq 3 ]]; then
+  cases=("$*")
+elif [[ $# -eq 0 ]]; then
+  cases=({wheel,sdist,git}" pinned 3.11" "wheel newest "{3.11,3.13})
+  if [[ $installer == uv ]]; then
+    cases+=("wheel lowest "{3.11,3.13})
+  fi
+else
+  echo "Usage: $0 [wheel|sdist|git pinned|newest|lowest PYTHON]" >&2
+  exit 2
+fi
+
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cd "$work"
+git clone --quiet "$repository" "$work/source"
+uv build --quiet --out-dir "$work/dist" "$work/source"
 
-git clone --quiet "$repository" source
-python3 -m venv tools
-tools/bin/pip install --quiet build
-tools/bin/python -m build --outdir dist source >build.log 2>&1 || { cat build.log; exit 1; }
-rm -rf source
+make_environment() {
+  local python=$1
+  if ! uv venv --quiet --python "$python" venv; then
+    micromamba create --yes --quiet --prefix "$PWD/python" --channel conda-forge "python=$python"
+    uv venv --quiet --python python/bin/python venv
+  fi
+}
 
-python3 -m venv user
-for origin in dist/*.whl dist/*.tar.gz "git+file://$repository"; do
-  echo "== $origin"
-  user/bin/pip install --quiet --constraint "$repository/constraints.txt" "$origin"
-  user/bin/firesift models | grep starter
-  user/bin/firesift demo
-  user/bin/pip uninstall --quiet --yes firesift
-  rm -rf firesift-demo
+install() {
+  local origin=$1 versions=$2 wanted
+  case $origin in
+    wheel) wanted=("$work"/dist/*.whl) ;;
+    sdist) wanted=("$work"/dist/*.tar.gz) ;;
+    git) wanted=("git+file://$work/source") ;;
+    *) echo "The origin is wheel, sdist or git." >&2; exit 2 ;;
+  esac
+  case $versions in
+    pinned) wanted+=(--constraint "$work/source/constraints.txt") ;;
+    newest) ;;
+    # Only what is named here counts as direct, and the wheel alone would name nothing.
+    lowest) wanted+=(--resolution lowest-direct --requirement "$work/source/pyproject.toml") ;;
+    *) echo "The versions are pinned, newest or lowest." >&2; exit 2 ;;
+  esac
+  if [[ $installer == pip ]]; then
+    venv/bin/python -m ensurepip >/dev/null
+    venv/bin/python -m pip install --quiet --no-compile "${wanted[@]}"
+  else
+    uv pip install --quiet --python venv "${wanted[@]}"
+  fi
+}
+
+for case in "${cases[@]}"; do
+  read -r origin versions python <<<"$case"
+  echo "== $origin, $versions versions, Python $python, by $installer"
+  mkdir "$work/case"
+  cd "$work/case"
+  make_environment "$python"
+  install "$origin" "$versions"
+  echo "It weighs $(du -sm venv | cut -f1) MiB."
+  venv/bin/python -I "$work/source/scripts/try_install.py" "$work/source"
+  cd "$work"
+  rm -rf case
 done
+echo "All passed."

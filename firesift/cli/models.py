@@ -1,7 +1,7 @@
 """Commands that train models and choose among them."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +16,9 @@ from firesift.cli.options import (
     WorkspaceOption,
 )
 from firesift.core.errors import InputError
+
+if TYPE_CHECKING:
+    from firesift.storage.workspace import Workspace
 
 models = typer.Typer()
 
@@ -34,6 +37,12 @@ class Preset(StrEnum):
 class Voting(StrEnum):
     AVERAGE = "average"
     MAJORITY = "majority"
+
+
+class Task(StrEnum):
+    DETECTIONS = "detections"
+    PHOTOS = "photos"
+    DANGER = "danger"
 
 
 def train(
@@ -79,6 +88,7 @@ def train(
         {"kind": model.value, "preset": preset.value, "seed": seed}
         | {k: v for k, v in chosen.items() if v}
     )
+    recipe.require_libraries()
     opened = Workspace(workspace)
     require_detections(opened)
     if preset != Preset.PAPER:
@@ -139,16 +149,69 @@ def evaluate(
 
 @models.callback(invoke_without_command=True)
 def list_models(
-    context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
+    context: typer.Context,
+    task: Annotated[
+        Task | None,
+        typer.Option(help="detections, photos or danger. Default: all, or with --json detections."),
+    ] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """List the models, or choose the one that serves."""
     context.obj = workspace
     if context.invoked_subcommand:
         return
-    from firesift.flows.modelling.registry import list_models
     from firesift.storage.workspace import Workspace
 
-    cards = list_models(Workspace(workspace))
+    opened = Workspace(workspace)
+    if task in (None, Task.DETECTIONS):
+        _list_detection_models(opened, as_json)
+    if task is None and as_json:
+        return  # one JSON array holds one kind of card
+    if task in (None, Task.PHOTOS):
+        _list_photo_models(opened, as_json)
+    if task in (None, Task.DANGER):
+        _list_danger_models(opened, as_json)
+
+
+def _list_photo_models(workspace: "Workspace", as_json: bool) -> None:
+    from firesift.flows.modelling.other_cards import photo_cards
+
+    cards = photo_cards(workspace)
+    if as_json:
+        output.say_json([card.model_dump() for card in cards])
+        return
+    if not cards:
+        output.say("\nNo photo model has been trained.")
+        return
+    output.say("")
+    output.say_table(
+        ("photo model", "kind", "test photos", "accuracy"),
+        [(card.id, card.recipe.kind, card.photos.get("to_test"), card.accuracy) for card in cards],
+    )
+
+
+def _list_danger_models(workspace: "Workspace", as_json: bool) -> None:
+    from firesift.flows.modelling.other_cards import danger_cards
+
+    cards = danger_cards(workspace)
+    if as_json:
+        output.say_json([card.model_dump() for card in cards])
+        return
+    if not cards:
+        output.say("\nNo danger model has been trained.")
+        return
+    output.say("")
+    output.say_table(
+        ("danger model", "method", "target", "rows", "accuracy"),
+        [(card.id, card.method, card.target, card.rows, card.accuracy) for card in cards],
+    )
+
+
+def _list_detection_models(workspace: "Workspace", as_json: bool) -> None:
+    from firesift.flows.modelling.registry import list_models
+
+    cards = list_models(workspace)
     if as_json:
         output.say_json([card.model_dump() | {"serving": serves} for card, serves in cards])
         return

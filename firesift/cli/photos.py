@@ -2,7 +2,6 @@
 
 import os
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +10,7 @@ import typer
 from firesift.cli import output
 from firesift.cli.options import EpochsOption, JsonOption, ReportOption, SeedOption, WorkspaceOption
 from firesift.core.errors import InputError
+from firesift.core.extras import require_extra
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,11 +22,6 @@ class Kind(StrEnum):
     BACKBONE = "backbone"
     CNN13 = "cnn13"
     SEPARABLE = "separable"
-
-
-def _require_extra() -> None:
-    if not all(map(find_spec, ("av", "imagehash", "pi_heif", "transformers"))):
-        raise InputError("Photos need more libraries. Install firesift with its extra: [photos]")
 
 
 @photos.command()
@@ -53,7 +48,7 @@ def train(
     from firesift.storage.reports import check_page_path
     from firesift.storage.workspace import Workspace
 
-    _require_extra()
+    require_extra("photos", "Training on photos")
     check_page_path(out)
     uses_backbone = model == Kind.BACKBONE
     if (uses_backbone and epochs) or (backbone and not uses_backbone):
@@ -100,7 +95,7 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score photos and video, alert on fires, and add them to the map."""
-    _require_extra()
+    require_extra("photos", "Scoring photos")
     from firesift.connectors.photos.files import is_video, media_files
     from firesift.connectors.photos.flight_log import log_beside, read_flight_log
     from firesift.flows.photos.run import PhotoRun

@@ -62,12 +62,15 @@ def demo(
     workspace: Annotated[str, typer.Option(metavar="DIR", help="Where to run.")] = "firesift-demo",
 ) -> None:
     """Run the whole job offline, on a simulated Greek summer."""
+    from firesift.core.extras import has_extra, how_to_install
     from firesift.demo.run import run_demo
 
     with output.progress():
         cards, night = run_demo(workspace)
     output.say("All of this is simulated: no detection or figure is real.")
     output.say(f"Backfilled, and trained {', '.join(card.id for card in cards)}")
+    if not has_extra("networks"):
+        output.say(f"Left out the two networks. They need {how_to_install('networks')}")
     _summarise(night)
 
 

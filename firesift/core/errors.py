@@ -9,6 +9,10 @@ class InputError(FiresiftError):
     """A file, option or setting can't be used."""
 
 
+class MissingExtraError(FiresiftError):
+    """The work needs libraries that come with one of firesift's extras."""
+
+
 class WorkspaceError(FiresiftError):
     """The workspace can't be used, or lacks what the command needs."""
 

@@ -3,6 +3,7 @@
 import os
 from datetime import timedelta
 
+from firesift.core.extras import has_extra
 from firesift.core.settings import ENV_PREFIX
 from firesift.demo import summer
 from firesift.demo.services import LABELS_UNTIL, simulated_services
@@ -14,10 +15,13 @@ from firesift.models.card import Card, Recipe
 from firesift.storage.workspace import Workspace
 
 _WITH_CONTEXT = timedelta(days=100)
-_RECIPES = (Recipe(), Recipe(kind="ensemble", epochs=6), Recipe(kind="fusion", epochs=3))
+_NETWORKS = (Recipe(kind="ensemble", epochs=6), Recipe(kind="fusion", epochs=3))
 
 
 def run_demo(location: str) -> tuple[list[Card], Night]:
+    recipes = [Recipe()]
+    if has_extra("networks"):
+        recipes.extend(_NETWORKS)
     with simulated_services() as services:
         history = {
             "simulated": "true",
@@ -40,7 +44,7 @@ def run_demo(location: str) -> tuple[list[Card], Night]:
             backfill(location, summer.REGION, first, LABELS_UNTIL, ["firms"])
             backfill(location, None, first, first + _WITH_CONTEXT)
             ListFetch(workspace.settings, BEFORE_TRAINING).run()
-            cards = [training(location, recipe).card for recipe in _RECIPES]
+            cards = [training(location, recipe).card for recipe in recipes]
             (night,) = run_nights(workspace, [summer.REGION], summer.NIGHT)
     if isinstance(night, Exception):
         raise night

@@ -1,5 +1,6 @@
 """Compare danger models on a user's table, register the best, and write the report."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,17 +12,18 @@ import pandas as pd
 from firesift.connectors.files.daily_tables import DailyTable
 from firesift.core.danger import CODES, NOON_WEATHER, USUAL_INPUTS
 from firesift.core.errors import InputError
+from firesift.core.extras import has_extra, how_to_install, require_extra
 from firesift.flows.danger.report import danger_report
 from firesift.models.danger.comparison import compare
-from firesift.models.danger.methods import METHODS, Fitter
+from firesift.models.danger.methods import METHODS, NETWORK_METHODS, Fitter
 from firesift.models.danger.model import CLASSES, DangerCard
-from firesift.models.danger.perceptron import Perceptron
 from firesift.models.serving import model_files
 from firesift.models.training import new_id
 from firesift.storage.registry import Registry
 from firesift.storage.reports import write_report
 from firesift.storage.workspace import Workspace
 
+_log = logging.getLogger(__name__)
 # Columns that give each target away. Every code but the drought code is computed from humidity.
 _LEAKS = {"fire": {"fire", "area"}, "humidity": {"rh", *CODES} - {"dc"}}
 _HUMIDITY_LIMITS = (40, 70)
@@ -54,12 +56,26 @@ def _targets(table: DailyTable, target: str) -> pd.Series:
     return (values[column] == 0).astype(int)
 
 
+def _methods_to_compare(asked: str) -> Sequence[str]:
+    if asked not in ("all", *METHODS):
+        raise InputError(f"--model is all, or one of: {', '.join(METHODS)}")
+    if asked in NETWORK_METHODS:
+        require_extra("networks", f"Training {asked}")
+    if asked != "all":
+        return (asked,)
+    if has_extra("networks"):
+        return METHODS
+    _log.warning(
+        "Left out %s. They need %s", ", ".join(NETWORK_METHODS), how_to_install("networks")
+    )
+    return [method for method in METHODS if method not in NETWORK_METHODS]
+
+
 def train_danger(
     workspace: Workspace, table: DailyTable, request: Request, out: Path | None = None
 ) -> tuple[DangerCard, Path]:
     """Register the most accurate method. Return its card and the path of its report."""
-    if request.method not in ("all", *METHODS):
-        raise InputError(f"--model is all, or one of: {', '.join(METHODS)}")
+    methods = _methods_to_compare(request.method)
     classes, leaks, values = CLASSES[request.target], _LEAKS[request.target], table.values
     usual = [name for name in USUAL_INPUTS if name in values and name not in leaks]
     names = list(dict.fromkeys(request.inputs)) or usual
@@ -77,14 +93,12 @@ def train_danger(
             f"It takes {_FEWEST_OF_A_CLASS} of each, and at most {MAX_ROWS:,} rows."
         )
 
-    methods = METHODS if request.method == "all" else (request.method,)
     fitter = partial(Fitter, names=names, seed=request.seed, paper_columns=not request.inputs)
     comparison = compare(inputs, targets, groups, methods, fitter, request.repeats, request.seed)
     accuracy = {row["method"]: float(str(row["accuracy"])) for row in comparison.figures}
     best = max(methods, key=lambda method: accuracy[method])
     fitted = fitter(inputs, targets).fit(best)
     used_inputs = [names[column] for column in fitted.columns]
-    network = fitted.members[0]
     card = DangerCard(
         id=new_id("danger"),
         method=best,
@@ -94,9 +108,7 @@ def train_danger(
         ranges={name: (values[name].min(), values[name].max()) for name in used_inputs},
         rows=len(inputs),
         figures=comparison.figures,
-        expression=network.expression(used_inputs, classes)
-        if isinstance(network, Perceptron)
-        else None,
+        expression=fitted.expression(used_inputs, classes),
     )
     Registry(workspace, "danger").add(card.id, model_files(card, fitted.graphs(inputs)))
     leaking = sorted(leaks.intersection(names))

@@ -1,11 +1,8 @@
 """Every method of the two papers, fitted on one table. The hybrids reuse their parts' tuning."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import skl2onnx
-import torch
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -17,18 +14,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from torch import nn
 
-from firesift.models.danger import firesensenet, perceptron
-from firesift.models.danger.model import Floats, vote
-from firesift.models.networks.loop import to_onnx
+from firesift.models.danger.fitted import Fitted
+from firesift.models.danger.model import Floats
 
+NETWORK_METHODS = ("perceptron", "perceptron-selected", "firesensenet", "firesensenet-tuned")
 # In a stack, each model's probabilities join the inputs of the last one named.
 METHODS = (
-    "perceptron",
-    "perceptron-selected",
-    "firesensenet",
-    "firesensenet-tuned",
+    *NETWORK_METHODS,
     "svm",
     "nb",
     "dt",
@@ -43,44 +36,6 @@ METHODS = (
     "vote",
 )
 PERCEPTRON_INPUTS = ("month", "ffmc", "dmc", "dc", "isi", "temp", "rh", "wind")
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """Networks or scikit-learn models, which read the given columns and vote."""
-
-    members: list[Any]
-    columns: list[int]
-
-    def probabilities(self, table: Floats) -> Floats:
-        by_member = []
-        for member in self.members:
-            if isinstance(member, nn.Module):
-                output = member(torch.from_numpy(self._inputs_for(member, table))).detach()
-            else:
-                output = member.predict_proba(table[:, self.columns])
-            by_member.append(np.asarray(output))
-        return vote(by_member)
-
-    def graphs(self, table: Floats) -> dict[str, bytes]:
-        """Each member as an ONNX graph. `table` gives the example rows that tracing needs."""
-        return {
-            f"member{number}": self._graph(member, table)
-            for number, member in enumerate(self.members)
-        }
-
-    def _graph(self, member: Any, table: Floats) -> bytes:
-        if isinstance(member, nn.Module):
-            return to_onnx(member, {"table": self._inputs_for(member, table[:2])})
-        kind = skl2onnx.common.data_types.FloatTensorType([None, len(self.columns)])
-        graph = skl2onnx.convert_sklearn(
-            member, "danger", [("table", kind)], target_opset=17, options={"zipmap": False}
-        )
-        return bytes(graph.SerializeToString())
-
-    def _inputs_for(self, network: nn.Module, table: Floats) -> NDArray[Any]:
-        is_double = isinstance(network, perceptron.Perceptron)
-        return table[:, self.columns].astype(np.float64 if is_double else np.float32)
 
 
 class Fitter:
@@ -103,30 +58,23 @@ class Fitter:
         self._perceptron_columns = in_paper if paper_columns and in_paper else self._all_columns
         self._folds = StratifiedKFold(3, shuffle=True, random_state=seed)
         self._tunings: dict[str, Any] = {}
-        torch.set_num_threads(1)
 
     def fit(self, method: str) -> Fitted:
-        if method.startswith("perceptron"):
-            return self._fit_perceptron(method)
-        if method.startswith("firesensenet"):
-            return self._fit_firesensenet(method)
+        if method in NETWORK_METHODS:
+            return self._fit_network(method)
         if method == "rfe-rf":
             return self._fit_estimators(["rf"], self._columns_after_elimination())
         if method == "vote":
             return self._fit_estimators(["svm", "rf", "dt"], self._all_columns)
         return self._fit_estimators([method], self._all_columns)
 
-    def _fit_perceptron(self, method: str) -> Fitted:
-        fit = perceptron.fit_perceptron if method == "perceptron" else perceptron.select_order
-        columns = self._perceptron_columns
-        return Fitted([fit(self._table[:, columns], self._targets, self._seed)], columns)
+    def _fit_network(self, method: str) -> Fitted:
+        from firesift.models.danger import networks  # PyTorch comes with an extra
 
-    def _fit_firesensenet(self, method: str) -> Fitted:
-        grid = firesensenet.PLAIN if method == "firesensenet" else firesensenet.TUNED
-        network = firesensenet.fit_firesensenet(
-            self._table.astype(np.float32), self._targets, self._names, self._seed, grid
-        )
-        return Fitted([network], self._all_columns)
+        table, targets, seed = self._table, self._targets, self._seed
+        if method.startswith("perceptron"):
+            return networks.fit_perceptron(method, table, targets, self._perceptron_columns, seed)
+        return networks.fit_firesensenet(method, table, targets, self._names, seed)
 
     def _fit_estimators(self, methods: list[str], columns: list[int]) -> Fitted:
         members = []

@@ -31,6 +31,11 @@ class DangerCard(Frozen):
     figures: list[dict[str, Any]]
     expression: str | None = None
 
+    @property
+    def accuracy(self) -> float | None:
+        """The cross-validated accuracy of the method that was kept."""
+        return {row["method"]: row["accuracy"] for row in self.figures}.get(self.method)
+
 
 def vote(members: Sequence[Floats]) -> Floats:
     """Each class's share of the votes. The mean probability counts as one more, to break ties."""

@@ -38,6 +38,11 @@ class PhotoCard(Frozen):
     photos: dict[str, int] = Field(default_factory=dict)
     figures: list[dict[str, str | int | float | None]] = Field(default_factory=list)
 
+    @property
+    def accuracy(self) -> str | float | None:
+        """The model's accuracy on the test photos."""
+        return {row["model"]: row.get("accuracy") for row in self.figures}.get(self.recipe.kind)
+
 
 def as_batch(pixels: Pixels) -> NDArray[np.float32]:
     """Turn 8-bit photos with channels last into floats from 0 to 1 with channels first."""
