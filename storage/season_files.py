@@ -46,9 +46,15 @@ class SeasonFiles:
         if not self.geopackage.exists():
             self._start(self._published.read_bytes() if self._published.exists() else None, styles)
 
+    def has_upload(self) -> bool:
+        return not is_local(self._folder) and self._published.exists()
+
+    def restore_upload(self, styles: Mapping[str, Style]) -> None:
+        self._start(self._published.read_bytes(), styles)
+
     def replace_damaged(self, error: DamagedError, styles: Mapping[str, Style]) -> None:
-        if is_local(self._folder):
-            set_aside(self._workspace, self.geopackage, error)
+        if self._published.exists():
+            set_aside(self._workspace, self._published, error)
         self._start(None, styles)
 
     def _start(self, content: bytes | None, styles: Mapping[str, Style]) -> None:

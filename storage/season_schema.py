@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from firesift.core.season import CREDIT, TABLES, SeasonTable, meaning
+from firesift.core.credits import SEASON_CREDIT
+from firesift.core.season import TABLES, SeasonTable, meaning
 from firesift.storage.styles import Style
 
 ARROW_TYPES = {
@@ -60,7 +61,7 @@ def empty_season(styles: Mapping[str, Style]) -> bytes:
                 geometry_name="geom",
                 geometry_type=table.shape,
                 crs="EPSG:4326",
-                layer_metadata={"DESCRIPTION": table.description, "CREDIT": CREDIT},
+                layer_metadata={"DESCRIPTION": table.description, "CREDIT": SEASON_CREDIT},
                 dataset_options={"VERSION": "1.2"},
             )
         rows = [_style_row(table, styles[table.name], now) for table in TABLES]

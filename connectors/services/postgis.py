@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from firesift.core.credits import SEASON_CREDIT
 from firesift.core.errors import InputError, ServiceError
-from firesift.core.season import CREDIT, TABLES, Revision, SeasonTable, meaning
+from firesift.core.season import TABLES, Revision, SeasonTable, meaning
 from firesift.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -157,7 +158,7 @@ class Postgis:
             f"CREATE TABLE {name} ({columns}, {shape}, PRIMARY KEY (id))",
             f"CREATE INDEX ON {name} USING gist (geom)",
             f"CREATE INDEX ON {name} ({table.start})",
-            f"COMMENT ON TABLE {name} IS {quote(f'{table.description} {CREDIT}')}",
+            f"COMMENT ON TABLE {name} IS {quote(f'{table.description} {SEASON_CREDIT}')}",
         ]
         if "event_id" in table.columns:
             statements.append(f"CREATE INDEX ON {name} (event_id)")

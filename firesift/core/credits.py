@@ -19,8 +19,8 @@ _BY_COLUMN = {
     "land_cover": "Land cover: © ESA WorldCover project 2021, or NASA's MODIS MCD12C1",
     "danger_class": WEATHER,
 }
-# For a layer that keeps growing, and so may come to hold any of them.
-ALL_SOURCES = " ".join(
+# The season keeps growing, and so may come to hold any of them.
+SEASON_CREDIT = "Classified by firesift. " + " ".join(
     f"{source}." for source in dict.fromkeys([FIRMS, *_BY_COLUMN.values(), *_BY_INPUT.values()])
 )
 _WITHOUT_DETECTIONS = ("photos", "danger")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from firesift.core.columns import describe
-from firesift.core.credits import ALL_SOURCES
 
 Kind = Literal["text", "time", "real", "integer", "boolean"]
 
@@ -104,7 +103,6 @@ SITES = SeasonTable(
 )
 TABLES = (FIRES, PERIMETERS, FRONTS, DETECTIONS, SITES)
 
-CREDIT = f"Classified by firesift. {ALL_SOURCES}"
 _OWN_MEANINGS = {
     "changed_at": "When firesift last wrote this row, in UTC.",
     "revision": "The number of the update that last wrote this row.",

@@ -8,8 +8,9 @@ from typing import Any
 
 import yaml
 
+from firesift.core.credits import SEASON_CREDIT
 from firesift.core.errors import InputError, WorkspaceError
-from firesift.core.season import CREDIT, TABLES, SeasonTable
+from firesift.core.season import TABLES, SeasonTable
 from firesift.storage.files import write_bytes
 from firesift.storage.season_files import SeasonFiles
 from firesift.storage.workspace import Workspace
@@ -56,7 +57,9 @@ def write_configuration(workspace: Workspace, folder: Path, host: str, port: int
         "metadata": {
             "identification": {
                 "title": "firesift",
-                "description": f"The season's fires, perimeters, detections and sites. {CREDIT}",
+                "description": (
+                    f"The season's fires, perimeters, detections and sites. {SEASON_CREDIT}"
+                ),
                 "keywords": list(_KEYWORDS),
                 "keywords_type": "theme",
                 "terms_of_service": _TERMS,
@@ -76,7 +79,7 @@ def _collection(table: SeasonTable, geopackage: Path) -> dict[str, Any]:
     return {
         "type": "collection",
         "title": table.name.capitalize(),
-        "description": f"{table.description} {CREDIT}",
+        "description": f"{table.description} {SEASON_CREDIT}",
         "keywords": list(_KEYWORDS),
         "links": [],
         "extents": {

@@ -45,14 +45,26 @@ def update_season(workspace: Workspace, now: datetime) -> None:
     """In one transaction. The caller holds the lock `season`."""
     files = SeasonFiles(workspace)
     files.prepare(STYLES)
+    damage = _update_unless_damaged(workspace, files, now)
+    if damage and files.has_upload():  # it holds days whose layers may be gone
+        files.restore_upload(STYLES)
+        damage = _update_unless_damaged(workspace, files, now)
+    if damage:
+        files.replace_damaged(damage, STYLES)
+        _update(workspace, files, now)
+    files.upload_if_due()
+
+
+def _update_unless_damaged(
+    workspace: Workspace, files: SeasonFiles, now: datetime
+) -> DamagedError | None:
     try:
         _update(workspace, files, now)
     except DamagedError as error:
         if error.path != files.geopackage:
             raise
-        files.replace_damaged(error, STYLES)
-        _update(workspace, files, now)
-    files.upload_if_due()
+        return error
+    return None
 
 
 def _update(workspace: Workspace, files: SeasonFiles, now: datetime) -> None:
@@ -140,7 +152,9 @@ def _take_points(
     if current.items() <= stamps.items():
         return
     lines: dict[str, bytes] = {}
-    is_whole = True
+    # The rows of a region whose folder was removed are in no layer, and must stay.
+    taken_before = {name for name in stamps if name.endswith(f"/{paths[0].name}")}
+    is_whole = taken_before <= current.keys()
     for path in sorted(paths, key=written_at):
         try:
             lines |= feature_lines(path)

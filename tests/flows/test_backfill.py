@@ -190,6 +190,16 @@ def test_the_season_is_kept_in_an_object_store(object_server, monkeypatch, tmp_p
     (tmp_path / "uploaded.gpkg").write_bytes((workspace.root / "gis/season.gpkg").read_bytes())
     assert len(stored_ids(tmp_path / "uploaded.gpkg")) == 1
 
+    working, upload = SeasonFiles(workspace).geopackage, workspace.root / "gis/season.gpkg"
+    working.write_bytes(b"no database" * 500)
+    assert publish_season(workspace, moment(day)) == []
+    assert len(stored_ids(working)) == 1  # from the upload, since its layer is gone
+    for path in (working, upload):
+        path.write_bytes(b"no database" * 500)
+    assert publish_season(workspace, moment(day)) == []
+    assert upload.read_bytes() == working.read_bytes()
+    assert len(list(workspace.root.glob("damaged/*/gis/season.gpkg"))) == 1
+
 
 def test_writers_at_once_lose_nothing_in_an_object_store(object_server, monkeypatch):
     monkeypatch.setattr(object_store, "LEASE_SECONDS", 3.0)

@@ -362,3 +362,13 @@ def test_the_configuration_is_valid_and_on_loopback(week, firesift, tmp_path):
     configuration = yaml.safe_load((tmp_path / "pygeoapi.yml").read_text())
     assert validate_config(configuration)
     assert configuration["server"]["bind"]["host"] == "127.0.0.1"
+
+
+def test_a_region_whose_folder_is_removed_keeps_its_rows(copy):
+    before = query(copy.path, "SELECT count(*) FROM detections")
+    layers = copy.workspace.root.glob("layers/*/2025-08-17.geojson")
+    east, west = sorted(layers, key=lambda path: len(read_layer(path)))
+    shutil.rmtree(west.parent)
+    east.write_bytes(east.read_bytes() + b"\n")
+    assert publish_season(copy.workspace, LAST_NIGHT) == []
+    assert query(copy.path, "SELECT count(*) FROM detections") == before
