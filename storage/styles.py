@@ -19,11 +19,11 @@ LOOKS = {
     "other": ("#555555", "square"),
 }
 PHOTO_LOOKS = {"fire": ("#f0e442", "star"), "nofire": ("#ffffff", "circle")}
-# Light to dark, and in no hue that a class of detection has.
+# Green to dark red, as on danger signs, and darker with each class from the third.
 DANGER_COLOURS = dict(
     zip(
         DANGER_CLASSES,
-        ("#f7f4f9", "#dadaeb", "#bcbddc", "#8f8ac2", "#6a51a3", "#3f007d"),
+        ("#8ed1b0", "#cfe88a", "#ffe566", "#f9a23f", "#e2492f", "#7d1248"),
         strict=True,
     )
 )

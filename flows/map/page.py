@@ -21,7 +21,7 @@ from firesift.flows.publish.sites import SITES
 from firesift.flows.publish.snapshot import WEEK, Snapshot
 from firesift.flows.reports.pages import days_not_fetched, days_text, region_title
 from firesift.storage.detections import DetectionStore
-from firesift.storage.styles import LOOKS
+from firesift.storage.styles import DANGER_COLOURS, LOOKS
 
 
 def map_page(snapshot: Snapshot) -> bytes:
@@ -91,6 +91,7 @@ def _packed_data(snapshot: Snapshot) -> str:
         "tiles": tiles,
         "looks": LOOKS,
         "dangerClasses": DANGER_CLASSES,
+        "dangerColours": [DANGER_COLOURS[name] for name in DANGER_CLASSES],
         "coasts": backdrop.coasts(packer, box),
         "region": backdrop.region_outline(packer, area, box),
         "towns": backdrop.towns(packer, workspace, box),

@@ -4,8 +4,7 @@ import { state } from "./state.js";
 import { plain } from "./words.js";
 
 const cells = data.danger;
-// Green to dark red, as on danger signs, and darker with each class from the third.
-export const DANGER_COLOURS = ["#8ed1b0", "#cfe88a", "#ffe566", "#f9a23f", "#e2492f", "#7d1248"];
+export const DANGER_COLOURS = data.dangerColours;
 export const dangerDays = [...new Set(cells.date)].sort();
 export const dangerName = (level) => plain(data.dangerClasses[level]);
 export const dangerDay = () => (dangerDays.includes(state.danger) ? state.danger : dangerDays[0]);

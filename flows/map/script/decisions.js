@@ -20,6 +20,13 @@ function kept() {
 
 export const decisions = new Map(kept());
 
+// Or the next decision here would write over those made in another tab.
+addEventListener("storage", () => {
+  decisions.clear();
+  for (const [id, name] of kept()) decisions.set(id, name);
+  adjust({});
+});
+
 function save() {
   try {
     localStorage.setItem(KEY, JSON.stringify([...decisions]));
@@ -83,7 +90,7 @@ export function renderDecisions(isOpen) {
       "p",
       {},
       element("b", {}, counted(decisions.size, "decision")),
-      " in this browser. Run the commands, or add the file's rows to your corrections file.",
+      " in this browser. Run the commands, or add the file's rows to your corrections file. Then press Forget, or they are handed over again.",
     ),
     element("textarea", { value: commands, readOnly: true, rows: 3, ariaLabel: "Commands" }),
     element(

@@ -2,7 +2,7 @@
 import { DAY, data, detections, lacksHistory, limits } from "./data.js";
 import { button, byId, element, figure } from "./dom.js";
 import { situation } from "./situation.js";
-import { choose, state } from "./state.js";
+import { choose, isShown, setShown, state } from "./state.js";
 import { areaText, count, duration, utc } from "./words.js";
 
 const notices = element("div", {});
@@ -43,6 +43,10 @@ function currentNotices() {
   if (withoutHistory > 0.1) {
     const text = `for ${Math.round(100 * withoutHistory)}% of the last day's detections, so some plants may show as fires.`;
     found.push(notice("no-history", "No history", text));
+  }
+  if (!isShown("burning")) {
+    const show = button("Show them", () => setShown("burning", true));
+    found.push(notice("burning-hidden", "Burning fires are hidden.", show));
   }
   if (state.least || state.area) {
     const filters = [

@@ -14,6 +14,7 @@ from firesift.flows.fires.wording import area_text, compass
 from firesift.flows.map.page import map_page
 from firesift.flows.publish.views import stored_snapshot
 from firesift.flows.reports.situation import last_situation
+from firesift.storage.styles import DANGER_COLOURS
 from tests.photo_builders import scene, tags
 from tests.support import at_places, read_layer, store
 
@@ -29,6 +30,7 @@ ON_SCREEN = """async ([longitude, latitude]) => {
   const { x, y } = map.latLngToContainerPoint([latitude, longitude]);
   return { x, y };
 }"""
+DANGER_COLOURS_OF_PAGE = """async () => (await import("map/danger.js")).DANGER_COLOURS"""
 COLOUR = """(canvas, { x, y }) => [...canvas.getContext("2d").getImageData(x, y, 1, 1).data]"""
 
 
@@ -246,6 +248,7 @@ def test_danger_is_that_of_the_chosen_day(visit, night):
     page.select_option("#danger-day", "2026-08-04")
     red, green, *_ = colour_at(page, "land", *place)
     assert red > 1.5 * green
+    assert page.evaluate(DANGER_COLOURS_OF_PAGE) == list(DANGER_COLOURS.values())
     click_at(page, *place)
     expect(fact(page, "Danger, 4 Aug")).to_have_text("extreme")
     expect(fact(page, "3 Aug")).to_have_text("low")
@@ -324,3 +327,27 @@ def test_a_photo_shows_with_its_thumbnail(visit, inbox, firesift, tmp_path):
     page.click("#list button")
     expect(fact(page, "File")).to_have_text("<b>a.jpg")
     expect(page.locator("#detail img")).to_have_js_property("naturalWidth", 96)
+
+
+def test_no_burning_fire_is_hidden_unsaid(visit, night):
+    page = visit(night.page, "hide=burning")
+    page.click("#burning-hidden button")
+    expect(page.locator(BURNING).first).to_be_visible()
+    expect(page.locator("#burning-hidden")).to_have_count(0)
+    key, picture = (page.locator(each).bounding_box() for each in ("#key", "#map"))
+    assert key["y"] >= picture["y"] + picture["height"]
+
+
+def test_decisions_of_two_tabs_are_both_kept(visit, night, fires):
+    one, other = fires["id"][:2]
+    page = visit(night.page, "tab=review")
+    with page.context.new_page() as tab:
+        tab.goto(f"{night.page.as_uri()}#fire={one}")
+        tab.click("#decide-volcano")
+    expect(page.locator("#decisions")).to_contain_text("1 decision")
+    page.evaluate(f"location.hash = 'fire={other}'")
+    page.click("#decide-volcano")
+    kept = page.evaluate("Object.values(localStorage).join()")
+    page.evaluate("localStorage.clear()")
+    assert one in kept
+    assert other in kept
