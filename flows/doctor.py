@@ -98,16 +98,21 @@ def _own_checks(workspace: Workspace) -> Iterator[Check]:
     for text in settings.region:
         fix = "Check the setting region and, for a country, natural_earth_url."
         yield Check("region", partial(_region, workspace, text), fix)
+    encoding = settings.encoding
     if sites := settings.known_sites:
         fix = "Mend the file, or check the setting known_sites."
-        yield Check("known sites", lambda: f"{len(read_known_sites(sites)):,} read", fix)
+        yield Check("known sites", lambda: f"{len(read_known_sites(sites, encoding)):,} read", fix)
     for setting, read in (("areas", read_areas), ("assets", read_assets)):
         for path in getattr(settings, setting):
             fix = f"Mend the file, or check the settings {setting} and name_columns."
-            yield Check(setting, partial(_names, partial(read, path, settings.name_columns)), fix)
+            yield Check(
+                setting, partial(_names, partial(read, path, settings.name_columns, encoding)), fix
+            )
     if corrections := settings.corrections:
         fix = "Mend the file, or check the setting corrections."
-        yield Check("corrections", lambda: f"{len(read_corrections(corrections)):,} read", fix)
+        yield Check(
+            "corrections", lambda: f"{len(read_corrections(corrections, encoding)):,} read", fix
+        )
     yield from alert_checks(workspace)
     yield from postgis_checks(workspace)
     if settings.heartbeat:

@@ -8,9 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from firesift.connectors.files.tables import BadRow
-from firesift.connectors.firms.files import download_parts, read_download
+from firesift.connectors.firms.files import download_parts
+from firesift.connectors.firms.records import Download, joined
 from firesift.core import schema
 from firesift.core.coverage import Coverage, coverage_of_file, outline_of
+from firesift.core.text import DEFAULT_ENCODING
 from firesift.storage.detections import DetectionStore
 from firesift.storage.spool import spooled
 from firesift.storage.workspace import Workspace
@@ -23,6 +25,8 @@ class Files:
     rows: pd.DataFrame
     coverage: list[Coverage]
     bad_rows: list[BadRow]
+    # As they were read, with copies of a detection and with users' own columns.
+    parts: list[Download]
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,17 @@ class Ingested:
     bad_rows_copy: Path | None
 
 
-def read_files(paths: Sequence[Path]) -> Files:
-    downloads = [read_download(path) for path in paths]
+def read_files(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> Files:
+    return files_of([list(download_parts(path, encoding)) for path in paths])
+
+
+def files_of(parts_by_file: Sequence[Sequence[Download]]) -> Files:
+    downloads = [joined(parts) for parts in parts_by_file]
     return Files(
         pd.concat([download.detections for download in downloads], ignore_index=True),
         [part for download in downloads for part in coverage_of_file(download.detections)],
         [row for download in downloads for row in download.bad_rows],
+        [part for parts in parts_by_file for part in parts],
     )
 
 
@@ -56,7 +65,7 @@ def ingest(workspace: Workspace, paths: Sequence[Path]) -> Ingested:
         for path in paths:
             _log.info("Reading %s", path.name)
             outlines = []
-            for part in download_parts(path):
+            for part in download_parts(path, workspace.settings.encoding):
                 spool.add(part.detections)
                 outlines.append(outline_of(part.detections))
                 bad_rows += part.bad_rows

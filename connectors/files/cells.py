@@ -25,7 +25,11 @@ _ANGLE = re.compile(
     r"(?:(?<=[°º˚ ]) ?([0-5]?\d(?:\.\d+)?) ?['\u2032\u2019]?"
     r"(?:(?<=['\u2032\u2019 ]) ?([0-5]?\d(?:\.\d+)?) ?(?:[\"\u2033\u201d]|'')?)?)? ?([nsew]?)"
 )
-_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::\d\d)? ?(am|pm|z|utc)?")
+# A spreadsheet's time of day can come with the day from which it counts.
+_CLOCK = re.compile(
+    r"(?:(?:1899-12-3[01]|1900-01-0[01])[t ])?(\d{1,2}):(\d\d)(?::\d\d(?:\.\d+)?)? ?(am|pm|z|utc)?"
+)
+_SERIAL = re.compile(r"(\d{5})(?:[.,](\d*))?")
 # A time of day, with any date before it and any zone after it.
 TIME_OF_DAY = (
     r"(?i)^(?P<date>.{0,40}?)[T ,]{0,3}(?P<hour>\d\d?):(?P<minute>\d\d)"
@@ -110,9 +114,14 @@ def seconds_of_day(parts: pd.DataFrame) -> pd.Series:
 
 
 def minute_of_day(cell: str) -> int | None:
-    """Read `39`, `0039`, `39.0`, `00:39` or `12:39:00 AM`."""
+    """Read `39`, `0039`, `39.0`, `00:39`, `12:39:00 AM` or Excel's fraction of a day."""
     if packed := re.fullmatch(r"(\d{1,4})([.,]0*)?", cell):
         hour, minute = divmod(int(packed[1]), 100)
+    elif re.fullmatch(r"0?[.,]\d+|\d[.,]\d+e-0?[1-4]", cell):
+        minutes = float(cell.replace(",", ".")) * 1440
+        if abs(minutes - round(minutes)) > 0.1:  # too few decimals were saved to tell the minute
+            return None
+        hour, minute = divmod(round(minutes), 60)
     elif clock := _CLOCK.fullmatch(cell):
         hour, minute = int(clock[1]), int(clock[2])
         if clock[3] in ("am", "pm") and hour <= 12:
@@ -122,6 +131,25 @@ def minute_of_day(cell: str) -> int | None:
     else:
         return None
     return hour * 60 + minute if hour < 24 and minute < 60 else None
+
+
+def minute_in_date(cell: str) -> int | None:
+    """The time of day that a date carries, on the day that `day_numbers` reads."""
+    if re.fullmatch(r"\d{12,13}", cell):
+        return int(cell) // 60_000 % 1440
+    if serial := _SERIAL.fullmatch(cell):
+        return round(float(f"0.{serial[2] or 0}") * 1440)
+    if ":" not in cell:
+        return None
+    try:
+        if parts := _YEAR_LAST.fullmatch(cell):
+            moment = parser.parse((parts[5] or "").strip(", "), ignoretz=True)
+        else:
+            moment = parser.parse(cell.upper(), default=datetime(2001, 1, 1, tzinfo=UTC))
+            moment = moment.astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
+    return moment.hour * 60 + moment.minute
 
 
 def day_numbers(
@@ -193,7 +221,7 @@ def _date(cell: str, day_first: bool) -> date:
     if parts := _YEAR_LAST.fullmatch(cell):
         day, month = (parts[1], parts[3]) if day_first else (parts[3], parts[1])
         return date(_full_year(parts[4]), int(month), int(day))
-    if serial := re.fullmatch(r"(\d{5})([.,]0*)?", cell):
+    if serial := _SERIAL.fullmatch(cell):
         return _EXCEL_EPOCH + timedelta(days=int(serial[1]))
     if re.fullmatch(r"\d{12,13}", cell):  # pandas and ArcGIS write milliseconds since 1970
         return datetime.fromtimestamp(int(cell) / 1000, UTC).date()

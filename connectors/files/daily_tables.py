@@ -1,7 +1,10 @@
 """Users' tables of days: noon weather, fire weather codes, and whether there was a fire."""
 
 import calendar
+import csv
+import logging
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +17,9 @@ from firesift.connectors.files.own_files import read_delimited
 from firesift.connectors.files.tables import Bounds, TextTable, column_name, excerpt
 from firesift.core.danger import CODES, NOON_WEATHER
 from firesift.core.errors import InputError
+from firesift.core.text import DEFAULT_ENCODING
 
+_log = logging.getLogger(__name__)
 _NAMES = {
     other: name
     for name, others in {
@@ -50,11 +55,17 @@ RANGES = {
     "y": _UNBOUNDED,
 }
 _UNITS = r"(?i)[_ ]*([°º]c?|℃|%|km[/_]?h|kph|mm)$|_(c|deg_?c|pct|percent)$"
-_OTHER_UNITS = re.compile(
-    r"((?:[°º]|deg)? ?[FK]|fahrenheit|kelvin|m/s|m ?s-1|mps|mph|kn|k(?:no)?ts?|bft"
-    r"|in(?:ch(?:es)?)?|cm|m)\s*(?:[)\]]|$)",
-    re.IGNORECASE,
-)
+# The spellings of the units that are read, in lower case and without spaces or punctuation.
+_KNOWN_UNITS = {
+    "temp": r"(°|º|˚|o|deg|degrees?)?(c|celsius|centigrade)|℃|°|º",
+    "rh": r"%(rh)?|pct|percent(age)?",
+    "wind": r"km(/|per|p)?(h|hr|hour)|km(h|hr)-1|kph",
+    "rain": r"(mm|millimet(er|re)s?|kgm-2|(kg|l)/m2)((/|per)(d|day)|(d|day)-1|/)?",
+}
+# When or at what height a value was measured, as in `wind (10 m, km/h)`.
+_REMARKS = r"\b(\d+ ?(m|h|hrs?|hours?)|\d\d:\d\d|at|in(?= \S)|noon|daily|total|sum|lst)\b"
+# A sensor in fog reads a few percent over 100.
+_MOST_HUMIDITY_READ = 105
 _SUMS = ("total", "totals", "sum", "mean", "average")
 _WORDS = {
     "month": {
@@ -95,7 +106,11 @@ class DailyTable:
 
     def needs(self, names: Sequence[str]) -> None:
         if missing := [name for name in names if name not in self.values]:
-            raise InputError(f"{self.text.name} lacks the column(s): {', '.join(missing)}")
+            raise InputError(
+                f"{self.text.name} lacks the column(s): {', '.join(missing)}. "
+                f"Its header is {excerpt(self.text.heading)}, "
+                "and weather must be in °C, %, km/h and mm."
+            )
 
 
 def standard_name(heading: str) -> str:
@@ -103,7 +118,9 @@ def standard_name(heading: str) -> str:
     return _NAMES.get(name, name) if name in _NAMES or name in RANGES else column_name(heading)
 
 
-def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
+def read_daily_table(
+    path: Path, needed: Sequence[str] = (), encoding: str = DEFAULT_ENCODING
+) -> DailyTable:
     """Read a table with a row for each day.
 
     An impossible value skips its row if the column is `needed`, and is otherwise null.
@@ -113,7 +130,7 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
     def is_header(headings: list[str]) -> bool:
         return len(ranges.keys() & set(map(standard_name, headings))) >= 2
 
-    table = read_delimited(path, is_header, "a table of weather")
+    table = read_delimited(path, is_header, "a table of weather", encoding)
     # A second part of a file starts with its own title and header.
     table.bad_rows[:] = [
         row
@@ -129,7 +146,12 @@ def read_daily_table(path: Path, needed: Sequence[str] = ()) -> DailyTable:
 
     known = text[[name for name in text.columns if name in ranges]]
     comma = _has_decimal_comma(known)
-    parsed = pd.DataFrame({n: _numbers(n, known[n], ranges[n], comma) for n in known.columns})
+    bounds = ranges | {"rh": Bounds(low=0, high=_MOST_HUMIDITY_READ)}
+    parsed = pd.DataFrame({n: _numbers(n, known[n], bounds[n], comma) for n in known.columns})
+    if "rh" in parsed and (parsed["rh"] > 100).any():
+        line = (parsed["rh"] > 100).idxmax()
+        _log.warning("%s: humidity just over 100, first on line %s, counts as 100", path, line)
+        parsed["rh"] = parsed["rh"].clip(upper=100)
     if "area" in parsed:  # it is often left empty on days without a fire
         parsed["area"] = parsed["area"].mask(text["area"] == "", 0)
     values = parsed
@@ -158,9 +180,15 @@ def _with_standard_names(
     # Beside `date` or `station`, a column called `time` or `region` is something else.
     exact = {"date", "station"}.intersection(text.columns)
     text = text.rename(columns=lambda h: h if _NAMES.get(h) in exact else standard_name(h))
-    headings = table.heading.split(table.separator)
-    _refuse_other_units(table, ((standard_name(h), re.split(r"[(\[]", h)[-1]) for h in headings))
-    if len(text) and not re.search(r"(?<!-)\d|-[2-9]", "".join(text.iloc[0])):  # a row of units
+    for heading in next(csv.reader([table.heading], delimiter=table.separator)):
+        if brackets := re.search(r"[(\[].*", heading):
+            _refuse_other_units(table, [(standard_name(heading), brackets[0])])
+    for heading in text.columns[~text.columns.duplicated(keep=False)]:
+        if measure := re.fullmatch(r"(.+)_units?", heading):
+            name = standard_name(measure[1])
+            _refuse_other_units(table, ((name, unit) for unit in text[heading].unique()))
+    # The digits of a unit, as in `kg m-2` or `l/m2`, come after a letter.
+    if len(text) and not re.search(r"(?i)(?<![a-z^])(?<![a-z^]-)\d", " ".join(text.iloc[0])):
         _refuse_other_units(table, zip(text.columns, text.iloc[0], strict=True))
         text = text.iloc[1:]
     for name in text.columns[text.columns.duplicated()]:
@@ -184,7 +212,7 @@ def _causes_to_skip(parsed: pd.DataFrame, text: pd.DataFrame, needed: Sequence[s
     causes = []
     if len(bad):
         for line, name in bad.idxmax(axis=1).items():
-            causes.append(f"{name} can't be {text.at[line, name]!r}")
+            causes.append(f"{name} can't be {excerpt(str(text.at[line, name]))}")
     return pd.Series(causes, bad.index, dtype="str")
 
 
@@ -227,5 +255,10 @@ def _numbers(name: str, column: pd.Series, bounds: Bounds, decimal_comma: bool |
 
 def _refuse_other_units(table: TextTable, units: Iterable[tuple[str, str]]) -> None:
     for name, unit in units:
-        if name in NOON_WEATHER and (other := _OTHER_UNITS.match(unit.strip())):
-            raise InputError(f"{table.name} has {name} in {other[1]}. Give °C, km/h and mm.")
+        if name not in NOON_WEATHER or cells.is_blank(pd.Series([unit])).all():
+            continue
+        plain = re.sub(_REMARKS, "", unicodedata.normalize("NFKC", unit).lower().replace("−", "-"))
+        plain = re.sub(r"[\s()\[\]_.,;^*·]", "", plain)
+        if plain and not re.fullmatch(_KNOWN_UNITS[name], plain):
+            shown = excerpt(unit.strip("()[] ")).strip("'")
+            raise InputError(f"{table.name} has {name} in {shown}. Give °C, %, km/h and mm.")

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from firesift.connectors.files.tables import (
     excerpt,
 )
 from firesift.core.errors import InputError
+from firesift.core.text import decoded_chunks
 
 MAX_LINE_CHARACTERS = 2**20
 MAX_COLUMNS = 2_000
@@ -33,41 +35,102 @@ _ROWS_PER_BATCH = 20_000
 IsHeader = Callable[[list[str]], bool]
 
 
-def read_blocks(name: str, text: TextIO, is_header: IsHeader, expected: str) -> Iterator[TextTable]:
+class _Utf8Stream(io.RawIOBase):
+    """Pieces of text as a file in UTF-8, which `io` can read by the line."""
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces, self._piece = pieces, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if count := self._piece.readinto(buffer):
+            return count
+        self._piece = io.BytesIO(next(self._pieces, "").encode())
+        return self._piece.readinto(buffer)
+
+
+def text_stream(name: str, file: BinaryIO, encoding: str) -> TextIO:
+    """A file's text, decoded as it is read."""
+    pieces = decoded_chunks(name, iter(lambda: file.read(2**20), b""), encoding)
+    return io.TextIOWrapper(io.BufferedReader(_Utf8Stream(pieces)), "utf-8", newline="")
+
+
+def has_header(text: str, is_header: IsHeader) -> bool:
+    lines = text[:MAX_LINE_CHARACTERS].splitlines()[:_LINES_ABOVE_HEADER]
+    return any(_separator(line, is_header) for line in lines)
+
+
+def read_blocks(
+    name: str, text: TextIO, is_header: IsHeader, expected: str, first_column: str | None = None
+) -> Iterator[TextTable]:
     """Find the header and its separator, then yield the rows below it, in at least one block.
 
     `expected` says what the file should have been, for the message where no header is found.
+    With `first_column`, files may be joined: a later header with that column starts a new table.
     """
     table = _header(name, text, is_header, expected)
     block = _next_block(name, text)
     while True:
-        table = _Block(table, block).read()
+        rows, *joined = _split_at_headers(block, is_header, first_column)
+        table = _Block(table, rows).read()
         yield table
+        for part in joined:
+            rest = io.StringIO(part, newline="")
+            header = replace(_header(name, rest, is_header, expected), lines=table.lines + 1)
+            table = _Block(header, rest.read()).read()
+            yield table
         block = _next_block(name, text)
         if not block:
             return
+
+
+def _separator(line: str, is_header: IsHeader) -> str | None:
+    """The separator with which a line is a header, if any."""
+    for separator in ",;\t|":
+        if is_header([column_name(cell) for cell in line.split(separator)]):
+            return separator
+    return None
+
+
+def _split_at_headers(block: str, is_header: IsHeader, first_column: str | None) -> list[str]:
+    if not first_column or first_column not in block.lower():
+        return [block]
+    parts, done = [], 0
+    for found in re.finditer(rf'(?i)\ufeff?"?{first_column}[^\r\n]*', block):
+        if not _separator(found[0], is_header):
+            continue
+        start = max(done, *(block.rfind(end, done, found.start()) + 1 for end in "\r\n"))
+        if re.search(r"\d[.,]\d", block[start : found.start()]):
+            # The file above had no last line end, so its last row runs into this header.
+            start = found.start()
+            parts.append(block[done:start] + "\n")
+        else:
+            parts.append(block[done:start])
+        done = start
+    return [*parts, block[done:]]
 
 
 def _header(name: str, text: TextIO, is_header: IsHeader, expected: str) -> TextTable:
     above: list[str] = []
     while len(above) < _LINES_ABOVE_HEADER and (line := text.readline(10_000)):
         above.append(line)
-        for separator in ",;\t|":
-            if is_header([column_name(cell) for cell in line.split(separator)]):
-                if not line.endswith(("\n", "\r")):
-                    line += _line(name, text)
-                try:
-                    header = list(map(column_name, next(csv.reader([line], delimiter=separator))))
-                except csv.Error as error:
-                    raise InputError(f"{name}, line {len(above)}: {error}") from None
-                if not is_header(header):
-                    raise InputError(f"{name}, line {len(above)}: a quote is out of place")
-                while len(header) > 1 and not header[-1]:
-                    header.pop()
-                if len(header) > MAX_COLUMNS:
-                    raise InputError(f"{name} has over {MAX_COLUMNS:,} columns, the limit.")
-                cells = pd.DataFrame(columns=header)
-                return TextTable(name, cells, separator=separator, heading=line, lines=len(above))
+        if separator := _separator(line, is_header):
+            if not line.endswith(("\n", "\r")):
+                line += _line(name, text)
+            try:
+                header = list(map(column_name, next(csv.reader([line], delimiter=separator))))
+            except csv.Error as error:
+                raise InputError(f"{name}, line {len(above)}: {error}") from None
+            if not is_header(header):
+                raise InputError(f"{name}, line {len(above)}: a quote is out of place")
+            while len(header) > 1 and not header[-1]:
+                header.pop()
+            if len(header) > MAX_COLUMNS:
+                raise InputError(f"{name} has over {MAX_COLUMNS:,} columns, the limit.")
+            cells = pd.DataFrame(columns=header)
+            return TextTable(name, cells, separator=separator, heading=line, lines=len(above))
     start = "".join(above).strip()
     found = f"it begins with {excerpt(start)}" if start else "it is empty"
     raise InputError(f"{name} is not {expected}: {found}")

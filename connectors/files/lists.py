@@ -13,8 +13,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
+from firesift.connectors.files.spreadsheets import SPREADSHEETS
 from firesift.core.errors import InputError
 from firesift.core.lists import FLARE_DTYPES, VOLCANO_DTYPES, PublishedLists, known_day
+from firesift.core.text import decoded
 
 # The largest published file has about a tenth of this.
 MAX_FILE_BYTES = 200 * 2**20
@@ -66,7 +68,7 @@ def parse_list(path: Path, content: bytes) -> PublishedLists:
     suffix, none = path.suffix.lower(), PublishedLists.none()
     if suffix in (".geojson", ".json"):
         return PublishedLists(none.flares, _volcanoes(path, content))
-    if suffix == ".xlsx":
+    if suffix in SPREADSHEETS:
         return PublishedLists(_flares(path, _sheets(path, content)), none.volcanoes)
     if suffix == ".kml":
         return PublishedLists(_flares(path, [_placemarks(path, content)]), none.volcanoes)
@@ -76,8 +78,9 @@ def parse_list(path: Path, content: bytes) -> PublishedLists:
 
 
 def _volcanoes(path: Path, content: bytes) -> pd.DataFrame:
+    text = decoded(str(path), content, encoding=None)  # as its publisher wrote it
     try:
-        rows = [_volcano(feature) for feature in json.loads(content)["features"]]
+        rows = [_volcano(feature) for feature in json.loads(text)["features"]]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path} is not whole GeoJSON with a point for each volcano.") from None
     table = pd.DataFrame(rows, columns=list(VOLCANO_DTYPES))

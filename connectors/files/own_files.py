@@ -6,45 +6,44 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import charset_normalizer
-import numpy as np
 import pandas as pd
 
 from firesift.connectors.files import cells
 from firesift.connectors.files.delimited import IsHeader, read_blocks
+from firesift.connectors.files.spreadsheets import SPREADSHEETS, sheet_texts
 from firesift.connectors.files.tables import BadRow, TextTable, check_bad_rows, check_file
 from firesift.core.errors import InputError
+from firesift.core.text import DEFAULT_ENCODING, decoded
 
 _log = logging.getLogger(__name__)
 MAX_BYTES = 256 * 2**20
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> str:
     check_file(path, MAX_BYTES)
     try:
-        # With a sample of one byte, the first that fits wins. Letter statistics, the default,
-        # take short files for Baltic or Urdu, even those in valid UTF-8.
-        text = charset_normalizer.from_bytes(
-            path.read_bytes(),
-            steps=1,
-            chunk_size=1,
-            threshold=np.inf,
-            cp_isolation=["utf_8", "utf_16", "cp1252"],
-            preemptive_behaviour=False,
-        ).best()
+        return decoded(str(path), path.read_bytes(), encoding)
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}") from None
-    if text is None:
+
+
+def _only_sheet(path: Path, is_header: IsHeader) -> str:
+    check_file(path, MAX_BYTES)
+    sheets = sheet_texts(path, str(path), is_header)
+    if len(sheets) > 1:
         raise InputError(
-            f"{path} is not text in an encoding that firesift reads. Save it as UTF-8."
+            f"{path} has such a table on {len(sheets)} sheets ({', '.join(list(sheets)[:10])}). "
+            "Save the one that you mean as a file of its own."
         )
-    if text.encoding == "cp1252":
-        _log.warning("%s was read as Western European. If names look wrong, save it as UTF-8", path)
-    return str(text)
+    return next(iter(sheets.values()))
 
 
-def read_delimited(path: Path, is_header: IsHeader, expected: str) -> TextTable:
-    text = read_text(path)
+def read_delimited(path: Path, is_header: IsHeader, expected: str, encoding: str) -> TextTable:
+    """Read a table from delimited text or a spreadsheet."""
+    if path.suffix.lower() in SPREADSHEETS:
+        text = _only_sheet(path, is_header)
+    else:
+        text = read_text(path, encoding)
     # A typed file often lacks its last line end, which in a download would mean a cut.
     lines = io.StringIO(text if text.endswith(("\n", "\r")) else text + "\n", newline="")
     parts, bad_rows = [], list[BadRow]()
@@ -55,14 +54,16 @@ def read_delimited(path: Path, is_header: IsHeader, expected: str) -> TextTable:
     return replace(block, cells=pd.concat(parts), bad_rows=bad_rows)
 
 
-def read_table_file(path: Path, needed: set[str], other_names: Mapping[str, str] = {}) -> TextTable:
+def read_table_file(
+    path: Path, needed: set[str], encoding: str, other_names: Mapping[str, str] = {}
+) -> TextTable:
     """A user's own small table, without its empty rows."""
 
     def is_header(headings: list[str]) -> bool:
         return needed <= {other_names.get(heading, heading) for heading in headings}
 
     expected = f"a table with the columns {', '.join(sorted(needed))}"
-    table = read_delimited(path, is_header, expected)
+    table = read_delimited(path, is_header, expected, encoding)
     # Of two other names, such as `lat` and `y`, the one that is listed first counts.
     renames: dict[str, str] = {}
     for other, name in other_names.items():

@@ -1,6 +1,7 @@
 """A table of text cells, as a file had them, and the rows in it that are bad."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ COORDINATES = {
     **dict.fromkeys(("lat", "y"), "latitude"),
     **dict.fromkeys(("lon", "long", "lng", "x"), "longitude"),
 }
+NOT_TEXT = "[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd]"
 _PADDING = ' \t\r\n"#\ufeff\u00a0\u200b'
 
 
@@ -74,7 +76,7 @@ class TextTable:
 
 
 def check_file(path: Path, most_bytes: int, name: str = "", advice: str = "") -> None:
-    """Refuse what is missing, too large or a spreadsheet, before any of it is read."""
+    """Refuse what is missing, too large or from Apple Numbers, before any of it is read."""
     name = name or str(path)
     try:
         size = path.stat().st_size
@@ -82,8 +84,8 @@ def check_file(path: Path, most_bytes: int, name: str = "", advice: str = "") ->
         raise InputError(f"{name} can't be read: {error.strerror}") from None
     if size > most_bytes:
         raise InputError(f"{name} is over {most_bytes // 2**20:,} MiB, which is the limit.{advice}")
-    if path.suffix.lower() in (".xls", ".xlsx", ".xlsm", ".ods", ".numbers"):
-        raise InputError(f"{name} is a spreadsheet, which firesift doesn't read. Save it as CSV.")
+    if path.suffix.lower() == ".numbers":
+        raise InputError(f"{name} is from Apple Numbers. Export it as CSV or for Excel.")
 
 
 def check_bad_rows(count: int, first: BadRow | None) -> None:
@@ -98,13 +100,16 @@ def column_name(heading: str) -> str:
 
 def excerpt(text: str) -> str:
     """The start of a text, quoted and on one line, for a message."""
-    return repr(" ".join(text[:400].split())[:100])
+    start = " ".join(text[:400].split())[:100]
+    if re.search(NOT_TEXT, start) or any(unicodedata.category(c) == "Cs" for c in start):
+        return "bytes that are not text"
+    return repr("".join(filter(str.isprintable, start)))
 
 
 def table_of_records(name: str, records: pd.DataFrame | list[Any], before: int = 0) -> TextTable:
     try:
         table = pd.DataFrame(records, dtype=object) if isinstance(records, list) else records
         cells = table.astype("str").rename(columns=lambda heading: column_name(str(heading)))
-    except UnicodeEncodeError as error:  # JSON can spell half of a character
-        raise InputError(f"{name} holds broken text: {excerpt(error.object)}") from None
+    except UnicodeEncodeError:  # JSON can spell half of a character
+        raise InputError(f"{name} holds broken text") from None
     return TextTable(name, cells.set_axis(pd.RangeIndex(len(cells)) + before + 1), unit="record")

@@ -12,9 +12,11 @@ from shapely.affinity import scale
 from firesift.connectors.files import cells
 from firesift.connectors.files.own_files import positions, read_table_file, usable
 from firesift.connectors.files.site_classes import names_a_fire, site_class
+from firesift.connectors.files.spreadsheets import SPREADSHEETS
 from firesift.connectors.files.tables import COORDINATES, column_name
 from firesift.connectors.files.vectors import read_vector
 from firesift.core import schema
+from firesift.core.text import DEFAULT_ENCODING
 
 _log = logging.getLogger(__name__)
 # A pixel's centre can be a few hundred metres from the heat, and a point is not all of a plant.
@@ -31,22 +33,22 @@ FIRE_ID = r"20\d{6}-[0-9a-f]{8}"
 _SATELLITES = {name.lower(): name for name in schema.INSTRUMENTS}
 
 
-def read_shapes(path: Path) -> gpd.GeoDataFrame:
+def read_shapes(path: Path, encoding: str) -> gpd.GeoDataFrame:
     """Read a vector file, or a table of points, in WGS 84. It may be empty."""
-    if path.suffix.lower() in (".csv", ".txt", ".tsv"):
-        table = _points_of_text(path)
+    if path.suffix.lower() in (".csv", ".txt", ".tsv", *SPREADSHEETS):
+        table = _points_of_text(path, encoding)
     else:
-        table = read_vector(path, may_be_empty=True)
+        table = read_vector(path, may_be_empty=True, encoding=encoding)
     return table.reset_index(drop=True)
 
 
-def read_known_sites(path: Path) -> pd.DataFrame:
+def read_known_sites(path: Path, encoding: str = DEFAULT_ENCODING) -> pd.DataFrame:
     """Read a user's heat sites as the columns `name`, `code` (a class) and `area`.
 
     The file's own `name` and `class` columns are optional. A row whose class is a fire,
     or is not understood, is left out.
     """
-    table = read_shapes(path)
+    table = read_shapes(path, encoding)
     fields = pd.DataFrame(table.drop(columns=table.geometry.name)).rename(columns=column_name)
     fields = fields.loc[:, ~fields.columns.duplicated()].astype("str")
     code = _site_codes(path, fields).dropna()
@@ -90,8 +92,8 @@ def _site_codes(path: Path, fields: pd.DataFrame) -> pd.Series:
     return code
 
 
-def _points_of_text(path: Path) -> gpd.GeoDataFrame:
-    table = read_table_file(path, {"latitude", "longitude"}, COORDINATES)
+def _points_of_text(path: Path, encoding: str) -> gpd.GeoDataFrame:
+    table = read_table_file(path, {"latitude", "longitude"}, encoding, COORDINATES)
     places = positions(table)
     good = usable(table, places.notna().all(axis=1), "the coordinates can't be read as degrees")
     points = gpd.points_from_xy(places["longitude"][good], places["latitude"][good])
@@ -123,12 +125,12 @@ def parse_detection_ids(ids: pd.Series) -> pd.DataFrame:
     )
 
 
-def read_corrections(path: Path) -> pd.DataFrame:
+def read_corrections(path: Path, encoding: str = DEFAULT_ENCODING) -> pd.DataFrame:
     """Read a user's corrections: each `id`, its satellite, time and place, and the right `code`.
 
     A row that names a whole fire has no satellite, time or place.
     """
-    table = read_table_file(path, {"id", "class"})
+    table = read_table_file(path, {"id", "class"}, encoding)
     code = cells.each_distinct(table.cells["class"], class_code, np.float64)
     rows = parse_detection_ids(table.cells["id"])
     is_detection = rows.notna().all(axis=1)

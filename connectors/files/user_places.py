@@ -12,6 +12,7 @@ import shapely
 from firesift.connectors.files.tables import column_name
 from firesift.connectors.files.user_labels import read_shapes
 from firesift.core.errors import InputError
+from firesift.core.text import DEFAULT_ENCODING
 
 _log = logging.getLogger(__name__)
 # Headings that settle it, best first. Of GADM's and OCHA's levels, the finest is the feature's own.
@@ -31,9 +32,11 @@ _KIND_HEADINGS = ("kind", "type", "category", "class", "power", "place")
 _KIND_BY_DIMENSION = {0: "point", 1: "line", 2: "area"}
 
 
-def read_areas(path: Path, name_columns: Sequence[str] = ()) -> pd.DataFrame:
+def read_areas(
+    path: Path, name_columns: Sequence[str] = (), encoding: str = DEFAULT_ENCODING
+) -> pd.DataFrame:
     """Each polygon's `name` and `geometry`."""
-    features = _read_features(path, name_columns)
+    features = _read_features(path, name_columns, encoding)
     is_polygon = shapely.area(features["geometry"].to_numpy(object)) > 0
     if not is_polygon.any():
         raise InputError(f"{path} holds no polygon, so it has no areas. Give points as assets.")
@@ -42,13 +45,15 @@ def read_areas(path: Path, name_columns: Sequence[str] = ()) -> pd.DataFrame:
     return features.loc[is_polygon, ["name", "geometry"]]
 
 
-def read_assets(path: Path, name_columns: Sequence[str] = ()) -> pd.DataFrame:
+def read_assets(
+    path: Path, name_columns: Sequence[str] = (), encoding: str = DEFAULT_ENCODING
+) -> pd.DataFrame:
     """Each feature's `name`, `kind` and `geometry`."""
-    return _read_features(path, name_columns)
+    return _read_features(path, name_columns, encoding)
 
 
-def _read_features(path: Path, name_columns: Sequence[str]) -> pd.DataFrame:
-    table = read_shapes(path)
+def _read_features(path: Path, name_columns: Sequence[str], encoding: str) -> pd.DataFrame:
+    table = read_shapes(path, encoding)
     if table.empty:
         raise InputError(f"{path} holds no shapes")
     shapes = table.geometry.to_numpy()

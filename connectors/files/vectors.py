@@ -11,33 +11,46 @@ import pandas as pd
 import pyogrio
 import shapely
 
+from firesift.connectors.files.antimeridian import EDGE, within_180
 from firesift.connectors.files.own_files import MAX_BYTES, read_text
-from firesift.connectors.files.tables import check_file
+from firesift.connectors.files.shapefiles import has_part, read_shapefile
+from firesift.connectors.files.tables import NOT_TEXT, check_file
 from firesift.connectors.files.zips import unpacked
 from firesift.core.errors import InputError
 from firesift.core.region import Region, folder_name
+from firesift.core.text import DEFAULT_ENCODING
 
 _log = logging.getLogger(__name__)
 # A detailed outline of Canada has a few million.
 MAX_VERTICES = 10_000_000
+# A web map goes on counting as it is panned round the world.
+_MOST_LONGITUDE = 1260
 ZIPS = (".zip", ".kmz", ".shz")
 FORMATS = (".geojson", ".json", ".gpkg", ".shp", ".kml", ".fgb", ".gml", ".gpx", ".tab")
 
 
 def read_vector(
-    path: Path, may_be_empty: bool = False, layer: str | None = None
+    path: Path,
+    may_be_empty: bool = False,
+    layer: str | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    shapes_only: bool = False,
 ) -> gpd.GeoDataFrame:
     """Read a vector file, or a zip of one, as valid shapes in WGS 84."""
     check_file(path, MAX_BYTES)
     try:
         read = _read_zip if path.suffix.lower() in ZIPS else _read_file
-        table = read(path, layer)
+        table = read(path, layer, encoding, shapes_only)
         if may_be_empty and table.empty:
             return gpd.GeoDataFrame(geometry=[], crs=4326)
         return _in_degrees(path, table)
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path} has text that is not in the encoding that it names. Save it as UTF-8."
+        ) from None
     except (RuntimeError, ValueError, shapely.errors.GEOSException) as error:
         # GDAL names its copy in memory, and goes on with advice for its own tools.
-        cause = re.sub(r"'/vsimem/\S*' |;.*", "", str(error))
+        cause = re.sub(r"'/vsimem/\S*' |;.*", "", re.sub(NOT_TEXT, "", str(error)))
         raise InputError(f"{path} can't be read as a vector file: {cause}") from None
 
 
@@ -52,22 +65,27 @@ def _only(choices: list[str], kind: str) -> str:
     return choices[0]
 
 
-def _read_zip(path: Path, layer: str | None) -> pd.DataFrame:
+def _read_zip(path: Path, layer: str | None, encoding: str, shapes_only: bool) -> pd.DataFrame:
     with unpacked(path, MAX_BYTES) as files:
         found = {name: file for name, file in files.items() if name.lower().endswith(FORMATS)}
         # Esri's geodatabase is a folder.
         found |= {f.parent.name: f.parent for f in files.values() if f.parent.suffix == ".gdb"}
-        return _read_file(found[_only(list(found), "file")], layer)
+        return _read_file(found[_only(list(found), "file")], layer, encoding, shapes_only)
 
 
-def _read_file(path: Path, layer: str | None) -> pd.DataFrame:
+def _read_file(path: Path, layer: str | None, encoding: str, shapes_only: bool) -> pd.DataFrame:
     suffix = path.suffix.lower()
     if suffix in (".geojson", ".json"):  # GDAL reads only UTF-8
-        return gpd.read_file(io.BytesIO(read_text(path).encode()), on_invalid="fix")
+        return gpd.read_file(io.BytesIO(read_text(path, encoding).encode()), on_invalid="fix")
     if suffix in (".shp", ".dbf", ".shx"):
         for part in path.parent.iterdir():
             if part.stem == path.stem and part.suffix.lower() in (".shp", ".dbf", ".shx"):
                 check_file(part, MAX_BYTES)
+        if not shapes_only:
+            return read_shapefile(path, path.name, encoding, on_invalid="fix")
+        if not has_part(path, ".dbf"):
+            _log.warning("%s lacks its .dbf file, so only its shapes are read", path.name)
+        return gpd.read_file(path, columns=[], encoding="ISO-8859-1", on_invalid="fix")
     layers = [layer] if layer else [name for name, shape in pyogrio.list_layers(path) if shape]
     if len(layers) > 1:
         with_features = [
@@ -93,13 +111,20 @@ def _in_degrees(path: Path, table: pd.DataFrame) -> gpd.GeoDataFrame:
     if table.geometry.count_coordinates().sum() > MAX_VERTICES:
         raise InputError(f"{path} has over {MAX_VERTICES:,} vertices, the limit. Simplify it.")
     shapes = table[~absent].to_crs(4326) if table.crs else table[~absent].set_crs(4326)
-    if not (abs(shapely.get_coordinates(shapes.geometry)) <= (180.001, 90)).all():
+    points, owner = shapely.get_coordinates(shapes.geometry, return_index=True)
+    if not (abs(points) <= (_MOST_LONGITUDE, 90)).all():
         raise InputError(f"{path} is not in degrees, and doesn't name its projection")
-    return shapes.set_geometry(shapes.geometry.force_2d().make_valid())
+    flat = shapes.geometry.force_2d().to_numpy().copy()
+    jumps = (abs(np.diff(points[:, 0])) > 180) & (np.diff(owner) == 0)
+    for number in np.union1d(owner[1:][jumps], owner[abs(points[:, 0]) > EDGE]):
+        flat[number] = within_180(flat[number])
+    geometry = gpd.GeoSeries(flat, shapes.index, crs=4326, name=shapes.geometry.name)
+    return shapes.set_geometry(geometry.make_valid())
 
 
-def file_region(path: Path) -> Region:
-    parts = shapely.get_parts(shapely.get_parts(read_vector(path).geometry.to_numpy()))
+def file_region(path: Path, encoding: str = DEFAULT_ENCODING) -> Region:
+    shapes = read_vector(path, encoding=encoding, shapes_only=True)
+    parts = shapely.get_parts(shapely.get_parts(shapes.geometry.to_numpy()))
     polygons = parts[shapely.area(parts) > 0]
     if not len(polygons):
         raise InputError(f"{path} holds no polygon, so it is no region")

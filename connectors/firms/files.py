@@ -1,100 +1,100 @@
-"""Read FIRMS downloads: CSV, text, JSON, shapefiles, and zips of those."""
+"""Read FIRMS downloads: text, spreadsheets, JSON, Parquet, vector files, and zips of those."""
 
-import json
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 
-from firesift.connectors.files.tables import TextTable, check_file, excerpt, table_of_records
-from firesift.connectors.files.zips import unpacked
-from firesift.connectors.firms.records import Download, csv_parts, joined, table_parts
+from firesift.connectors.files.spreadsheets import SPREADSHEETS, sheet_texts
+from firesift.connectors.files.tables import TextTable, check_file
+from firesift.connectors.files.zips import COMPRESSED, decompressed, unpacked
+from firesift.connectors.firms import forms
+from firesift.connectors.firms.records import (
+    Download,
+    csv_parts,
+    is_firms_header,
+    joined,
+    table_parts,
+    text_blocks,
+)
 from firesift.core import schema
 from firesift.core.errors import InputError
+from firesift.core.text import DEFAULT_ENCODING, decoded
 
 # A year of the whole Earth from one satellite is about 1.7 GB of CSV.
 MAX_BYTES = 4 * 2**30
 # It is parsed whole, which takes five times its size. This is about 1.5 million detections.
 MAX_JSON_BYTES = 512 * 2**20
-_RECORDS = 200_000
-_TABLES = (".csv", ".txt", ".tsv", ".json", ".geojson", ".shp")
+_JSON_LINES = (".jsonl", ".ndjson", ".geojsonl")
+_JSON = (".json", ".geojson", *_JSON_LINES)
+_PARQUET = (".parquet", ".geoparquet")
+_VECTORS = (".shp", ".gpkg", ".fgb")
+_TABLES = (".csv", ".txt", ".tsv", *_JSON, *_PARQUET, *_VECTORS, *SPREADSHEETS, *COMPRESSED)
 
 
-def read_download(path: Path) -> Download:
-    return joined(download_parts(path))
+def read_download(path: Path, encoding: str = DEFAULT_ENCODING) -> Download:
+    return joined(download_parts(path, encoding))
 
 
-def download_parts(path: Path) -> Iterator[Download]:
+def download_parts(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Download]:
     """Read a FIRMS file in parts of bounded size. An error can come after some parts."""
     try:
         if path.suffix.lower() == ".zip":
-            yield from _read_zip(path)
+            yield from _read_zip(path, encoding)
         else:
-            yield from _read_file(path, str(path))
+            yield from _read_file(path, str(path), encoding)
     except OSError as error:
-        raise InputError(f"{path} can't be read: {error.strerror}") from None
+        raise InputError(f"{path} can't be read: {error.strerror or 'it is damaged'}") from None
 
 
-def _read_file(path: Path, name: str) -> Iterable[Download]:
+def _read_file(path: Path, name: str, encoding: str) -> Iterator[Download]:
     suffix = path.suffix.lower()
-    if suffix in (".json", ".geojson"):
-        check_file(path, MAX_JSON_BYTES, name, " Download it as CSV.")
-        return _read_json(path.read_bytes(), name)
+    if suffix in _JSON:
+        yield from _read_json(path, name, encoding)
+        return
     check_file(path, MAX_BYTES, name, " Split it by year.")
     if suffix in (".kml", ".kmz"):
         raise InputError(
             f"{name} is KML, which lacks some columns. Download the detections as CSV."
         )
-    if suffix in (".shp", ".dbf"):
-        return table_parts(lambda: _shapefile_blocks(path, name))
-    return csv_parts(name, lambda: path.open("rb"))
-
-
-def _read_json(content: bytes, name: str) -> Iterable[Download]:
-    try:
-        records = json.loads(content)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{name}, line {error.lineno}: the JSON is broken or cut short, "
-            f"at {excerpt(error.doc[max(error.pos - 30, 0) :])}"
-        ) from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not FIRMS data: {error}") from None
-    if isinstance(records, dict) and isinstance(records.get("features"), list):
-        records = [f.get("properties") if isinstance(f, dict) else f for f in records["features"]]
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise InputError(f"{name} is not FIRMS data: it isn't a list of detections")
-    if not records:
-        return [Download(schema.no_detections(), [])]
-    return table_parts(
-        lambda: (
-            table_of_records(name, records[n : n + _RECORDS], n)
-            for n in range(0, len(records), _RECORDS)
-        )
-    )
-
-
-def _shapefile_blocks(path: Path, name: str) -> Iterator[TextTable]:
-    import pyogrio  # GDAL is slow to load, and only this form needs it
-
-    try:
-        for start in range(0, max(pyogrio.read_info(path)["features"], 1), _RECORDS):
-            records = pyogrio.read_dataframe(
-                path, read_geometry=False, skip_features=start, max_features=_RECORDS
+    if suffix in COMPRESSED:
+        with decompressed(path, name, MAX_BYTES) as plain:
+            yield from _read_file(plain, name, encoding)
+    elif suffix in SPREADSHEETS:
+        for sheet, text in sheet_texts(path, name, is_firms_header).items():
+            yield from table_parts(
+                partial(_sheet_blocks, f"{name}, {sheet}" if sheet else name, text)
             )
-            yield table_of_records(name, records, start)
-    except (RuntimeError, ValueError):
-        raise InputError(
-            f"{name} is a damaged or cut-short shapefile, or lacks its .dbf or .shx file"
-        ) from None
+    elif suffix in _PARQUET:
+        yield from table_parts(lambda: forms.parquet_blocks(path, name))
+    elif suffix in (*_VECTORS, ".dbf"):
+        yield from table_parts(lambda: forms.vector_blocks(path, name, encoding))
+    else:
+        yield from csv_parts(name, lambda: path.open("rb"), encoding)
 
 
-def _read_zip(path: Path) -> Iterator[Download]:
+def _sheet_blocks(name: str, text: str) -> Iterator[TextTable]:
+    return text_blocks(name, io.StringIO(text, newline=""))
+
+
+def _read_json(path: Path, name: str, encoding: str) -> Iterator[Download]:
+    check_file(path, MAX_JSON_BYTES, name, " Download it as CSV.")
+    one_per_line = path.suffix.lower() in _JSON_LINES
+    records = forms.json_records(name, decoded(name, path.read_bytes(), encoding), one_per_line)
+    if records is None:
+        yield Download(schema.no_detections(), [])
+    else:
+        yield from table_parts(lambda: forms.record_blocks(name, records))
+
+
+def _read_zip(path: Path, encoding: str) -> Iterator[Download]:
     check_file(path, MAX_BYTES)
     with unpacked(path, MAX_BYTES) as files:
         tables = [name for name in files if _is_table(PurePosixPath(name.lower()))]
         if not tables:
             raise InputError(f"{path} is not FIRMS data: it holds no CSV, JSON or shapefile")
         for name in tables:
-            yield from _read_file(files[name], f"{path}/{name}")
+            yield from _read_file(files[name], f"{path}/{name}", encoding)
 
 
 def _is_table(member: PurePosixPath) -> bool:

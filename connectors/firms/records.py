@@ -1,22 +1,24 @@
 """Turn the cells of any FIRMS table into detections in firesift's one spelling."""
 
+import csv
 import io
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import numpy as np
 import pandas as pd
 
 from firesift.connectors.files import cells
-from firesift.connectors.files.delimited import read_blocks
-from firesift.connectors.files.tables import BadRow, Bounds, TextTable, check_bad_rows
+from firesift.connectors.files.delimited import read_blocks, text_stream
+from firesift.connectors.files.tables import NOT_TEXT, BadRow, Bounds, TextTable, check_bad_rows
+from firesift.connectors.firms.times import day_or_night, days_lost_to_a_zone
 from firesift.core import schema
 from firesift.core.errors import InputError
+from firesift.core.text import DEFAULT_ENCODING
 
 _OTHER_NAMES = {
     "brightness": "bright_ti4",
@@ -42,6 +44,8 @@ _RANGES = {
     "track": Bounds(low=-100, high=100),
     "frp": Bounds(low=-1000, high=1e6),
 }
+_GEOMETRY_NAMES = ("geometry", "wkt", "geom", "the_geom")
+_WKT_POINT = r"(?i)POINT ?Z? ?\((?P<longitude>\S+) (?P<latitude>[^ )]+)"
 _SIDES = {"latitude": "ns", "longitude": "ew"}
 _IDENTITY = ("latitude", "longitude", "acq_date", "acq_time", "satellite")
 _REQUIRED = (
@@ -52,7 +56,16 @@ _REQUIRED = (
     "track",
     "frp",
     "confidence",
+)
+_NOT_OWN = (
+    *_REQUIRED,
     "daynight",
+    "version",
+    "type",
+    "instrument",
+    "country_id",
+    "acq_datetime",
+    "",
 )
 _SATELLITES = {
     spelling: satellite
@@ -82,6 +95,8 @@ _PLAUSIBLE_DAYS = schema.day_number(date(2000, 1, 1)), schema.day_number(date(20
 class Download:
     detections: pd.DataFrame
     bad_rows: list[BadRow]
+    # The text of a part's columns that FIRMS doesn't define, by line or record, if it has any.
+    own_cells: pd.DataFrame | None = None
 
 
 def joined(parts: Iterable[Download]) -> Download:
@@ -94,16 +109,20 @@ def read_csv(name: str, content: bytes) -> Download:
     return joined(csv_parts(name, lambda: io.BytesIO(content)))
 
 
-def csv_parts(name: str, opened: Callable[[], BinaryIO]) -> Iterator[Download]:
-    def is_header(headings: list[str]) -> bool:
-        return len(set(_firms_names(headings)).intersection(_REQUIRED)) >= 4
+def is_firms_header(headings: list[str]) -> bool:
+    return len(set(_firms_names(headings)).intersection(_REQUIRED)) >= 4
 
+
+def text_blocks(name: str, text: TextIO) -> Iterator[TextTable]:
+    return read_blocks(name, text, is_firms_header, "FIRMS data", first_column="latitude")
+
+
+def csv_parts(
+    name: str, opened: Callable[[], BinaryIO], encoding: str = DEFAULT_ENCODING
+) -> Iterator[Download]:
     def blocks() -> Iterator[TextTable]:
         with opened() as file:
-            encoding = json.detect_encoding(file.read(4))
-            file.seek(0)
-            with io.TextIOWrapper(file, encoding, errors="replace", newline="") as text:
-                yield from read_blocks(name, text, is_header, "FIRMS data")
+            yield from text_blocks(name, text_stream(name, file, encoding))
 
     return table_parts(blocks)
 
@@ -136,34 +155,54 @@ def _read_block(table: TextTable, dates: Callable[[], pd.Series]) -> Download:
         if column not in _IDENTITY:
             unread = unread[~cells.is_blank(unread)]
         if len(unread):
-            messages = f"{column} can't be '" + unread.fillna("").str.slice(0, 40) + "'"
+            shown = unread.fillna("").str.slice(0, 40).str.replace(NOT_TEXT, "?", regex=True)
+            messages = f"{column} can't be '" + shown + "'"
             causes = messages.combine_first(causes)
     is_empty = table.cells.loc[causes.index].fillna("").map(str.strip).eq("").all(axis=1)
     table.reject(causes[~is_empty].sort_index())
     values = values.drop(index=causes.index)
     bad_rows = sorted(table.bad_rows, key=lambda row: int(row.place.split()[-1]))
-    return Download(_detections(values), bad_rows)
+    return Download(_detections(values), bad_rows, _own_cells(table))
+
+
+def _own_cells(table: TextTable) -> pd.DataFrame | None:
+    names = _firms_names(list(table.cells.columns))
+    not_own = _NOT_OWN if "latitude" in names else (*_NOT_OWN, *_GEOMETRY_NAMES)
+    positions = [position for position, name in enumerate(names) if name not in not_own]
+    if not positions:
+        return None
+    spelt = next(csv.reader([table.heading], delimiter=table.separator), [])
+    headings = spelt if len(spelt) >= len(names) else names
+    return table.cells.iloc[:, positions].set_axis([headings[n].strip() for n in positions], axis=1)
 
 
 def _firms_names(headings: list[str]) -> list[str]:
     loose = {other: name for other, name in _LOOSE_NAMES.items() if name not in headings}
+    if not {"latitude", "lat"}.intersection(headings):  # GIS programs write a point as X and Y
+        loose |= {"x": "longitude", "y": "latitude"}
     return [(_OTHER_NAMES | loose).get(heading, heading) for heading in headings]
 
 
 def _known_columns(table: TextTable) -> pd.DataFrame:
     names = _firms_names(list(table.cells.columns))
+    known: dict[str, pd.Series] = {}
+    shapes = [number for number, name in enumerate(names) if name in _GEOMETRY_NAMES]
+    if shapes and "latitude" not in names:
+        point = table.cells.iloc[:, shapes[0]].str.extract(_WKT_POINT)
+        known = {"latitude": point["latitude"], "longitude": point["longitude"]}
     if {"path", "row"} <= set(names) and "frp" not in names:
         raise InputError(f"{table.name} holds Landsat detections. firesift reads VIIRS and MODIS.")
-    if missing := [name for name in _REQUIRED if name not in names]:
+    if missing := [name for name in _REQUIRED if name not in (*names, *known)]:
         raise InputError(f"{table.name} lacks the FIRMS column(s): {', '.join(missing)}")
-    known: dict[str, pd.Series] = {}
     for position, name in enumerate(names):
-        if name in (*_REQUIRED, "version", "type"):
+        if name in (*_REQUIRED, "daynight", "version", "type"):
             column = table.cells.iloc[:, position]
             # A join of two file forms has both spellings of a column, each filled in part.
             known[name] = _merged(table, name, known[name], column) if name in known else column
     text = pd.DataFrame(known)
-    return text.assign(**{name: "" for name in ("version", "type") if name not in known})
+    return text.assign(
+        **{name: "" for name in ("daynight", "version", "type") if name not in known}
+    )
 
 
 def _merged(table: TextTable, name: str, one: pd.Series, other: pd.Series) -> pd.Series:
@@ -190,11 +229,13 @@ def _values(text: pd.DataFrame, table: TextTable, dates: Callable[[], pd.Series]
         values[column] = number.where(number.between(low, high))
     day = cells.day_numbers(text["acq_date"], lambda n: f"{table.name}, {table.unit} {n}", dates)
     read, dtypes = cells.each_distinct, schema.DTYPES
+    minute = read(text["acq_time"], cells.minute_of_day, np.float64)
+    day = day + days_lost_to_a_zone(table, text["acq_date"], minute)
     return pd.DataFrame(
         {
             **values,
             "acq_date": day.where(day.between(*_PLAUSIBLE_DAYS)),
-            "acq_time": read(text["acq_time"], cells.minute_of_day, np.float64),
+            "acq_time": minute,
             "satellite": read(text["satellite"], _satellite, dtypes["satellite"]),
             "confidence": read(text["confidence"], _confidence, dtypes["confidence"]),
             "confidence_percent": read(text["confidence"], _percent, np.float64),
@@ -248,5 +289,8 @@ def _detections(values: pd.DataFrame) -> pd.DataFrame:
         instrument=values["satellite"].map(schema.INSTRUMENTS),
         processing=values["processing"].fillna(unversioned.astype(schema.DTYPES["processing"])),
     )
+    if rows["daynight"].isna().any():
+        by_the_sun = day_or_night(rows).astype(schema.DTYPES["daynight"])
+        rows["daynight"] = rows["daynight"].fillna(by_the_sun)
     rows["id"] = schema.detection_ids(rows)
     return rows[list(schema.DTYPES)].astype(schema.DTYPES)

@@ -19,9 +19,10 @@ from firesift.connectors.photos.clock import from_camera_time, zone_at
 from firesift.connectors.photos.stills import is_position
 from firesift.core.errors import InputError
 from firesift.core.photos import PHOTO_TABLE
+from firesift.core.text import DEFAULT_ENCODING
 
 _EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (2000, 2100))
-_SUFFIXES = (".srt", ".csv", ".gpx", ".tsv")
+_SUFFIXES = (".srt", ".csv", ".gpx", ".tsv", ".xlsx", ".ods")
 # Past this from the nearest fix, a drone could be anywhere.
 _REACH_SECONDS = 30
 _NAMES = COORDINATES | {
@@ -121,15 +122,17 @@ def _may_be_log(path: Path) -> bool:
     return False
 
 
-def read_flight_log(path: Path, zone: ZoneInfo | None = None) -> FlightLog:
+def read_flight_log(
+    path: Path, zone: ZoneInfo | None = None, encoding: str = DEFAULT_ENCODING
+) -> FlightLog:
     """Read a log. Its local times are in `zone`, or by default in the zone of the place."""
     suffix = path.suffix.lower()
     if suffix == ".srt":
-        fixes, is_local = _subtitles(path)
+        fixes, is_local = _subtitles(path, encoding)
     elif suffix == ".gpx":
         fixes, is_local = _track(path)
     else:
-        fixes, is_local = _table(path)
+        fixes, is_local = _table(path, encoding)
     fixes = fixes.reindex(columns=["seconds", "epoch", "longitude", "latitude"]).astype(float)
     fixes["epoch"] = fixes["epoch"].where(fixes["epoch"].between(_EARLIEST, _LATEST))
     timed = np.isfinite(fixes[["seconds", "epoch"]]).any(axis=1)
@@ -144,9 +147,9 @@ def read_flight_log(path: Path, zone: ZoneInfo | None = None) -> FlightLog:
     return FlightLog(path, fixes, suffix == ".srt" or bool(fixes["epoch"].isna().all()))
 
 
-def _subtitles(path: Path) -> tuple[pd.DataFrame, bool]:
+def _subtitles(path: Path, encoding: str) -> tuple[pd.DataFrame, bool]:
     fixes = []
-    _, *parts = _CUE.split("\n".join(read_text(path).splitlines()))
+    _, *parts = _CUE.split("\n".join(read_text(path, encoding).splitlines()))
     for hours, minutes, seconds, text in zip(*(parts[n::4] for n in range(4)), strict=True):
         fix: dict[str, Any] = {
             "seconds": int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
@@ -154,7 +157,9 @@ def _subtitles(path: Path) -> tuple[pd.DataFrame, bool]:
         for name, spelling in (("latitude", "latitude"), ("longitude", "longt?itude")):
             if found := re.search(rf"{spelling} ?: ?{_DEGREES}", text, re.IGNORECASE):
                 fix[name] = found[1]
-        if pair := re.search(rf"GPS ?\({_DEGREES}, ?{_DEGREES}(, ?[\d.-]{{1,9}}M)?", text):
+        if pair := re.search(
+            rf"(?:GPS|RTK) ?:? ?\( ?{_DEGREES}, ?{_DEGREES}(, ?[\d.-]{{1,9}}M)?", text
+        ):
             # The models that end it with a height in M put the latitude first.
             fix["longitude"], fix["latitude"] = pair.group(2, 1) if pair[3] else pair.group(1, 2)
         if moment := _MOMENT.search(text):
@@ -175,8 +180,8 @@ def _track(path: Path) -> tuple[pd.DataFrame, bool]:
     return pd.DataFrame({"epoch": epoch, "longitude": east, "latitude": north}), False
 
 
-def _table(path: Path) -> tuple[pd.DataFrame, bool]:
-    table = read_table_file(path, {"latitude", "longitude"}, _NAMES)
+def _table(path: Path, encoding: str) -> tuple[pd.DataFrame, bool]:
+    table = read_table_file(path, {"latitude", "longitude"}, encoding, _NAMES)
     fixes = positions(table)
     no_fix = cells.is_blank(table.cells["latitude"])
     usable(table, fixes.notna().all(axis=1) | no_fix, "the coordinates can't be read as degrees")
@@ -213,6 +218,10 @@ def _times(table: TextTable, name: str) -> tuple[str, pd.Series, bool]:
     if number.notna().sum() > cells.is_blank(text).eq(False).sum() / 2:
         if number.min() > _EXCEL_1970 and number.max() - number.min() < 1:
             return "epoch", ((number - _EXCEL_1970) * 86400).round(1), is_utc
+        if day_name != name and name == "time" and number.min() > 0 and number.max() < 1:
+            # Excel keeps a time as a fraction of its day.
+            day = cells.day_numbers(table.cells[day_name], lambda n: f"{table.name}, line {n}")
+            return "epoch", ((day + number) * 86400).round(1), is_utc
         if number.median() < 1e9:
             units_per_second = 1000 if re.search("milli|ms", heading) else 1
             return "seconds", number / units_per_second, True

@@ -1,5 +1,6 @@
 """Read a photo: upright, in colour, no larger than needed, and with its place and time."""
 
+import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -46,6 +47,7 @@ def read_still(path: Path, side: int, zone: ZoneInfo | None = None) -> Shot:
                 image.draft("RGB", (side, side))
                 tags = image.getexif()
                 gps, camera = tags.get_ifd(ExifTags.IFD.GPSInfo), tags.get_ifd(ExifTags.IFD.Exif)
+                xmp = image.info.get("xmp") or b""
                 pixels = _in_colour(ImageOps.exif_transpose(image))
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise InputError(f"{path} is over {MAX_MEGAPIXELS} megapixels") from None
@@ -55,6 +57,8 @@ def read_still(path: Path, side: int, zone: ZoneInfo | None = None) -> Shot:
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
         raise InputError(f"{path} can't be read: {cause}") from None
     place = _place(gps)
+    if np.isnan(place[0]):
+        place = _xmp_place(xmp)
     return Shot(pixels, _gps_time(gps) or _camera_time(camera, zone, place), *place)
 
 
@@ -86,6 +90,23 @@ def _place(gps: Mapping[int, Any]) -> tuple[float, float]:
     with suppress(*_BAD_TAG):
         longitude = degrees(GPS.GPSLongitude, GPS.GPSLongitudeRef)
         latitude = degrees(GPS.GPSLatitude, GPS.GPSLatitudeRef)
+        if is_position(longitude, latitude):
+            return longitude, latitude
+    return np.nan, np.nan
+
+
+def _xmp_place(xmp: bytes) -> tuple[float, float]:
+    """The position in XMP: `+38.51` as drones write it, or `38,30.6N` as photo editors do."""
+
+    def degrees(name: bytes) -> float:
+        value = rb"""(?:\s*=\s*["']|>)\s*([+-]?)(\d[\d.,]{0,40})([NSEW]?)\s*["'<]"""
+        found = re.findall(rb"(?i):(?:Gps)?" + name + value, xmp)
+        sign, digits, side = found[0]
+        size = _sixtieths([float(part) for part in digits.split(b",")])
+        return round(-size if sign == b"-" or side.upper() in (b"S", b"W") else size, 7)
+
+    with suppress(*_BAD_TAG):
+        longitude, latitude = degrees(b"Longt?itude"), degrees(b"Latitude")
         if is_position(longitude, latitude):
             return longitude, latitude
     return np.nan, np.nan

@@ -20,6 +20,8 @@ _COASTAL_DEGREES = 0.25
 _BORDER_DEGREES = 0.02
 _NAME_FIELDS = ("admin", "name", "name_long", "name_en", "formal_en", "name_ciawf", "name_sort")
 _CODE_FIELDS = ("adm0_a3", "iso_a3", "iso_a2")
+# Natural Earth lacks some two-letter codes, and the European Union has two of its own.
+_MORE_CODES = {"FRA": "fr", "NOR": "no", "KOS": "xk", "TWN": "tw", "GBR": "uk", "GRC": "el"}
 # FIRMS keeps old names, and has files of their own for some overseas parts.
 _FIRMS_NAMES = {
     "ALD": ["Aland_Islands"],
@@ -92,7 +94,9 @@ def read_outlines(zipped: bytes) -> list[Country]:
 
 def country_region(name: str, countries: list[Country]) -> Region:
     wanted = folder_name(name)
-    country = next((c for c in countries if wanted in c.spellings), None)
+    country = next(
+        (c for c in countries if wanted in (*c.spellings, _MORE_CODES.get(c.code))), None
+    )
     if country is None:
         names = {spelling: c.name for c in countries for spelling in c.spellings}
         close = difflib.get_close_matches(wanted, names, n=1)

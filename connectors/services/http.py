@@ -39,9 +39,8 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
 
     def error(self) -> ServiceError:
-        message = (
-            f"{self.what}: HTTP {self.status}, {excerpt(self.content[:400].decode('latin-1'))}"
-        )
+        start = excerpt(self.content[:400].decode(errors="replace"))
+        message = f"{self.what}: HTTP {self.status}, {start}"
         if self.status in _TRANSIENT_STATUSES:
             pause_seconds = int(self.retry_after) if self.retry_after.isdigit() else 0
             return TransientError(message, pause_seconds)

@@ -53,8 +53,9 @@ def index(
     from firesift.storage.exports import write_table
     from firesift.storage.workspace import Workspace
 
-    table = read_daily_table(file, NEEDED_COLUMNS)
-    rows = with_fire_weather_index(table, latitude, Workspace(workspace).settings.danger_limits)
+    settings = Workspace(workspace).settings
+    table = read_daily_table(file, NEEDED_COLUMNS, settings.encoding)
+    rows = with_fire_weather_index(table, latitude, settings.danger_limits)
     write_table(out, rows, source=file)
     output.say(f"Wrote {len(rows):,} days to {out}")
 
@@ -113,13 +114,15 @@ def train(
 
     check_page_path(out)
     names = [standard_name(name) for name in inputs.split(",") if name.strip()]
-    table = read_daily_table(file, [*(names or USUAL_INPUTS), *TARGET_COLUMNS[target.value]])
+    opened = Workspace(workspace)
+    needed = [*(names or USUAL_INPUTS), *TARGET_COLUMNS[target.value]]
+    table = read_daily_table(file, needed, opened.settings.encoding)
     output.warn_of_bad_rows(table.text.bad_rows)
     with output.progress():
         from firesift.flows.danger.train import Request, train_danger
 
         request = Request(model.lower(), target.value, names, repeats, seed)
-        card, report = train_danger(Workspace(workspace), table, request, out)
+        card, report = train_danger(opened, table, request, out)
     if as_json:
         output.say_json(card.model_dump() | {"report": str(report), "lines": table.account()})
         return
@@ -152,10 +155,11 @@ def predict(
     bounds = read_conditions(conditions or [])
     if bool(file) == bool(bounds) or any(low != high for low, high in bounds.values()):
         raise InputError("Give either a table, or one value for each input with --set.")
-    chosen = load_danger_model(Workspace(workspace), model)
+    opened = Workspace(workspace)
+    chosen = load_danger_model(opened, model)
     given = values = pd.DataFrame([{name: low for name, (low, _) in bounds.items()}])
     if file:
-        table = read_daily_table(file, chosen.card.inputs)
+        table = read_daily_table(file, chosen.card.inputs, opened.settings.encoding)
         output.warn_of_bad_rows(table.text.bad_rows)
         given, values = table.text.cells.loc[table.values.index], table.values
     predicted = predictions(chosen, values)

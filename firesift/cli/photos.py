@@ -112,10 +112,10 @@ def score(
         raise InputError(f"--out {out} would overwrite a video's flight log.")
     opened = Workspace(workspace)
     zone = opened.settings.camera_zone
-    log = read_flight_log(flight_log, zone) if flight_log else None
+    log = read_flight_log(flight_log, zone, opened.settings.encoding) if flight_log else None
     if log and log.follows_video and (watch or len(videos) > 1):
         raise InputError(f"{flight_log} is of one video. Give each video a log of its own name.")
-    scorer = Scorer(load_photo_model(opened, model), every, zone, log)
+    scorer = Scorer(load_photo_model(opened, model), every, zone, log, opened.settings.encoding)
     run = PhotoRun(opened, scorer, out, alert)
     with output.progress(bar=not watch):
         if watch:

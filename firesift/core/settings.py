@@ -1,6 +1,5 @@
 """Settings: options first, then `FIRESIFT_*` variables, then `firesift.toml` in the workspace."""
 
-import json
 import os
 import re
 import tomllib
@@ -21,11 +20,13 @@ from pydantic_settings import (
 
 from firesift.core.alerts import Recipient
 from firesift.core.errors import InputError, OfflineError
+from firesift.core.text import DEFAULT_ENCODING, decoded, encoding_name
 
 ENV_PREFIX = "FIRESIFT_"
 DEFAULT_WORKSPACE = "firesift-workspace"
 MAX_FILE_BYTES = 2**20
 _KEYWORDS = ("nightly", "hourly", "stac", "earth-engine", "local")
+_PATH_LISTS = ("areas", "assets", "rasters")
 _BACKSLASHES = "Put a Windows path in single quotes, such as 'C:\\data\\sites.csv'."
 Address = Annotated[str, Field(pattern=r"^https?://"), AfterValidator(lambda u: u.rstrip("/"))]
 
@@ -135,6 +136,11 @@ class Settings(BaseSettings):
         description="The columns that hold the names in files of `areas` and `assets`, where "
         "firesift can't tell. Give several as a list, or separated by `;`.",
     )
+    encoding: Annotated[str, AfterValidator(encoding_name)] = Field(
+        DEFAULT_ENCODING,
+        description="The [encoding](files.md#encodings) of your text files that have no byte-order "
+        "mark, and of shapefiles that have no `.cpg`, such as `windows-1252`.",
+    )
     camera_zone: ZoneInfo | None = Field(
         None,
         description="The time zone of cameras' clocks, such as `UTC`. By default, the zone of "
@@ -227,6 +233,11 @@ class Settings(BaseSettings):
         "all",
         description="The [context sources](dataset.md) that the nightly run adds to new "
         "detections: `all`, `none`, or names separated by commas, such as `weather,terrain`.",
+    )
+    rasters: Annotated[tuple[Path, ...], NoDecode] = Field(
+        (),
+        description="The paths of [your own rasters](models.md#your-own-rasters), each of which "
+        "becomes a model input. Give several as a list, or separated by `;`.",
     )
     context_minutes: float = Field(
         15,
@@ -411,7 +422,7 @@ class Settings(BaseSettings):
             raise ValueError("give a time zone such as UTC or Europe/Athens")
         return zone
 
-    @field_validator("areas", "assets", "name_columns", mode="before")
+    @field_validator("areas", "assets", "rasters", "name_columns", mode="before")
     @classmethod
     def _split_list(cls, given: object) -> object:
         if isinstance(given, Path):
@@ -505,12 +516,9 @@ def _read_toml(file: Path) -> dict[str, Any]:
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{file} is over {MAX_FILE_BYTES // 2**20} MiB, which is the limit.")
-        content = file.read_bytes()
-        text = content.decode(json.detect_encoding(content))
+        text = decoded(str(file), file.read_bytes(), encoding=None)
     except OSError as error:
         raise InputError(f"{file} can't be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{file} is not in UTF-8. Save it with that encoding.") from None
     try:
         return tomllib.loads("\n".join(text.splitlines()).replace("\u00a0", " "))
     except (ValueError, RecursionError) as error:
@@ -544,14 +552,14 @@ def _file_values(file: Path) -> dict[str, Any]:
         is_path = Settings.model_fields[name].annotation == Path | None
         # In double quotes, the \n of "data\new.csv" is a line break.
         texts = value if isinstance(value, list) else [value]
-        may_be_path = is_path or name in ("region", "terrain_source", "areas", "assets")
+        may_be_path = is_path or name in ("region", "terrain_source", *_PATH_LISTS)
         if may_be_path and any(re.search(r"[\x00-\x1f]", str(text)) for text in texts):
             raise InputError(f"{file}, {name}: a backslash was taken for an escape. {_BACKSLASHES}")
         if value == "" and Settings.model_fields[name].default is None:
             value = None
         elif is_path and isinstance(value, str):
             value = _path_from(file, value)
-        elif name in ("areas", "assets") and all(isinstance(text, str) for text in texts):
+        elif name in _PATH_LISTS and all(isinstance(text, str) for text in texts):
             paths = _separated(value) if isinstance(value, str) else texts
             value = [_path_from(file, path) for path in paths]
         values[name] = value

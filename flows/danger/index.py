@@ -1,5 +1,6 @@
 """Add the Fire Weather Index to a user's table of daily noon weather."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from firesift.core.danger import CODES, NOON_WEATHER
 from firesift.core.errors import InputError
 from firesift.features.fwi import START, danger_classes, fire_weather
 
+_log = logging.getLogger(__name__)
 # A longer break than this is a winter, after which the codes start afresh.
 _WINTER_DAYS = 90
 NEEDED_COLUMNS = (*NOON_WEATHER, "year", "month", "day", "latitude")
@@ -24,9 +26,13 @@ def with_fire_weather_index(
         raise InputError(
             f"{table.text.bad_rows[0]}. Each day builds on the last, so mend that row."
         )
-    values = table.values if latitude is None else table.values.assign(latitude=latitude)
+    values = table.values
     if "latitude" not in values:
-        raise InputError(f"{table.text.name} has no latitude column. Give --latitude.")
+        if latitude is None:
+            raise InputError(f"{table.text.name} has no latitude column. Give --latitude.")
+        values = values.assign(latitude=latitude)
+    elif latitude is not None and (values["latitude"] != latitude).any():
+        _log.warning("%s has a latitude column, so --latitude is not used", table.text.name)
     if values["rh"].max() <= 1:
         raise InputError(f"{table.text.name}: rh is never above 1. Give it in percent.")
     seasons = []
@@ -55,7 +61,11 @@ def _seasons(table: DailyTable, rows: pd.DataFrame) -> list[pd.DataFrame]:
     rows = rows.assign(date=_dates(rows)).sort_values("date", kind="stable")
     table.text.require(rows["date"].notna(), "there is no such date")
     step = rows["date"].diff().dt.days.fillna(1)
-    table.text.require(step > 0, "this day comes twice. For several places, add a station column")
+    table.text.require(
+        step > 0,
+        "this day comes twice. Of hourly weather, keep only the noon rows, with the rain of the "
+        "24 hours before. For several places, add a station column",
+    )
     # Without years, a break can't be told from rows that are out of order.
     winter = (step > _WINTER_DAYS) & ("year" in rows)
     table.text.require(

@@ -51,7 +51,7 @@ def find_region(workspace: Workspace, text: str | None) -> Region:
     # Unlike pathlib, these don't raise on text that can be no path.
     path = Path(os.path.expanduser(text.strip()))  # noqa: PTH111
     if os.path.isfile(path):  # noqa: PTH113
-        return file_region(path)
+        return file_region(path, workspace.settings.encoding)
     if path.suffix.lower() in (*FORMATS, *ZIPS):
         raise InputError(f"The region file {path} doesn't exist.")
     if any(character.isdigit() for character in text):

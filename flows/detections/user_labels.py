@@ -25,20 +25,20 @@ _COLUMNS = {
 }
 
 
-def _read(setting: str, path: Path) -> pd.DataFrame:
+def _read(setting: str, path: Path, encoding: str) -> pd.DataFrame:
     """A user's file as a table that can be stored, with its shapes as WKB."""
     # The readers are slow to load.
     from firesift.connectors.files.user_labels import read_corrections, read_known_sites
 
     if setting == "corrections":
-        return read_corrections(path)[_COLUMNS[setting]]
-    sites = read_known_sites(path)
+        return read_corrections(path, encoding)[_COLUMNS[setting]]
+    sites = read_known_sites(path, encoding)
     return sites.assign(area=shapely.to_wkb(sites["area"].to_numpy(object)))
 
 
 def _read_or_last_good(workspace: Workspace, setting: str, path: Path) -> pd.DataFrame:
     try:
-        table = _read(setting, path)
+        table = _read(setting, path, workspace.settings.encoding)
     except (InputError, OSError) as error:
         kept = last_good.kept_table(workspace, setting, _COLUMNS[setting])
         instead = "the run did without" if kept is None else "its last good copy is in use"
@@ -53,7 +53,7 @@ class UserFiles:
 
     def __init__(self, workspace: Workspace, is_night: bool = False) -> None:
         settings = workspace.settings
-        read: Callable[[str, Path], pd.DataFrame] = _read
+        read: Callable[[str, Path], pd.DataFrame] = partial(_read, encoding=settings.encoding)
         if is_night:
             read = partial(_read_or_last_good, workspace)
         self._sites = pd.DataFrame()

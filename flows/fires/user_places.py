@@ -51,7 +51,15 @@ def _features(workspace: Workspace, setting: str) -> pd.DataFrame:
     tables, faults = [], []
     for path in paths:
         try:
-            tables.append(_read(setting, path, workspace.settings.name_columns, _version(path)))
+            tables.append(
+                _read(
+                    setting,
+                    path,
+                    workspace.settings.name_columns,
+                    workspace.settings.encoding,
+                    _version(path),
+                )
+            )
         except (InputError, OSError) as error:
             if not workspace.exists():  # there is no copy, and no operator to tell
                 raise
@@ -81,14 +89,16 @@ def _version(path: Path) -> str:
 
 
 @lru_cache(maxsize=32)
-def _read(setting: str, path: Path, name_columns: tuple[str, ...], version: str) -> pd.DataFrame:
+def _read(
+    setting: str, path: Path, name_columns: tuple[str, ...], encoding: str, version: str
+) -> pd.DataFrame:
     """A run asks many times, and reads each `version` of a file once."""
     # The readers are slow to load.
     from firesift.connectors.files.user_places import read_areas, read_assets
 
     if setting == "areas":
-        features = read_areas(path, name_columns).assign(kind="area")
+        features = read_areas(path, name_columns, encoding).assign(kind="area")
     else:
-        features = read_assets(path, name_columns)
+        features = read_assets(path, name_columns, encoding)
     shapes = shapely.to_wkb(features["geometry"].to_numpy(object))
     return features.assign(file=str(path.resolve()), geometry=shapes)[_COLUMNS]

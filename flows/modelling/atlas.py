@@ -9,6 +9,7 @@ import pandas as pd
 from firesift.connectors.files.tables import BadRow
 from firesift.connectors.firms.files import download_parts
 from firesift.core.errors import InputError
+from firesift.core.text import DEFAULT_ENCODING
 from firesift.features.atlas import Atlas
 from firesift.features.atlas_building import build_atlas, daily_counts
 from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
@@ -17,12 +18,14 @@ _log = logging.getLogger(__name__)
 _FEWEST_MONTHS_OF_A_YEAR = 9
 
 
-def atlas_of_files(paths: Sequence[Path], alone: bool) -> tuple[Atlas, list[BadRow]]:
+def atlas_of_files(
+    paths: Sequence[Path], alone: bool, encoding: str = DEFAULT_ENCODING
+) -> tuple[Atlas, list[BadRow]]:
     """The files' atlas, laid over the built-in one unless `alone`, and the skipped rows."""
     counts, bad_rows = [], []
     for path in dict.fromkeys(paths):
         _log.info("Reading %s", path.name)
-        for part in download_parts(path):
+        for part in download_parts(path, encoding):
             counts.append(daily_counts(part.detections))
             bad_rows += part.bad_rows
     if not sum(map(len, counts)):

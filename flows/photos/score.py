@@ -19,6 +19,7 @@ from firesift.connectors.photos.video import read_frames
 from firesift.core.context import as_table
 from firesift.core.errors import InputError
 from firesift.core.photos import PHOTO_TABLE
+from firesift.core.text import DEFAULT_ENCODING
 from firesift.features.photos import squared
 from firesift.models.photos.model import PhotoModel
 from firesift.storage.registry import Registry
@@ -67,6 +68,7 @@ class Scorer:
     zone: ZoneInfo | None = None
     # One flight log for all the files. Without it, a video's log is the one beside it.
     log: FlightLog | None = None
+    encoding: str = DEFAULT_ENCODING
 
     def __call__(self, path: Path) -> Scored:
         scored, digest = Scored(), ""
@@ -115,7 +117,7 @@ class Scorer:
         if not beside:
             return None
         try:
-            return read_flight_log(beside, self.zone)
+            return read_flight_log(beside, self.zone, self.encoding)
         except InputError as error:  # a fire in the video matters more than its place
             _log.warning("%s. %s is scored without positions.", str(error).rstrip("."), video)
             return None

@@ -48,17 +48,6 @@ def test_unicode_is_never_misread(tmp_path_factory, text):
         assert read_text(path) == f"{text}\n"
 
 
-@pytest.mark.parametrize("name", ["Fos é", "Müller", "Peñón", "São João", "Øresund", "°C", "Škoda"])
-def test_short_western_european_files(saved, name):
-    assert read_text(saved(f"name,lat\n{name},38\n", "cp1252")) == f"name,lat\n{name},38\n"
-
-
-def test_another_code_page_keeps_its_numbers_and_warns_of_its_names(saved, caplog):
-    sites = read_known_sites(saved("name,lat,lon\n" + "Ελευσίνα" + ",38,23.5\n", "cp1253"))
-    assert sites["area"][0].centroid.x == pytest.approx(23.5)
-    assert "save it as UTF-8" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
@@ -70,7 +59,7 @@ def test_another_code_page_keeps_its_numbers_and_warns_of_its_names(saved, caplo
     ],
 )
 def test_known_sites(saved, text, encoding):
-    sites = read_known_sites(saved(text, encoding))
+    sites = read_known_sites(saved(text, encoding), "cp1252" if encoding == "cp1252" else "utf-8")
     assert sites["name"].tolist() == ["Etna", "Aciérie Müller"]
     assert [schema.CLASSES[code] for code in sites["code"]] == ["volcano", "static_land"]
     assert sites["area"][1].centroid.coords[0] == pytest.approx((-40.25, -22.5))
@@ -118,7 +107,7 @@ def test_a_correction_with_an_impossible_id_is_skipped(saved, caplog):
     ],
 )
 def test_tables_of_days(saved, text):
-    table = read_daily_table(saved(text, "cp1252"), NEEDED)
+    table = read_daily_table(saved(text, "cp1252"), NEEDED, "cp1252")
     assert table.values[list(NEEDED)].to_numpy().tolist() == [
         [17.5, 42, 25, 0, 4, 3],
         [-2.5, 21, 9, 2.4, 4, 13],
@@ -170,8 +159,8 @@ def test_a_log_warns_of_an_unreadable_fix_but_not_of_a_missing_one(saved, caplog
 @pytest.mark.parametrize(
     "read", [read_download, read_known_sites, read_corrections, read_daily_table, read_flight_log]
 )
-def test_a_spreadsheet_is_refused_by_name(saved, read):
-    with pytest.raises(InputError, match=r"is a spreadsheet.*Save it as CSV"):
+def test_a_broken_spreadsheet_is_named(saved, read):
+    with pytest.raises(InputError, match=r"Book1.XLSX is not a whole spreadsheet"):
         read(saved("PK\3\4", name="Book1.XLSX"))
 
 

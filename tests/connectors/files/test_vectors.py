@@ -27,8 +27,8 @@ def zipped(path, files):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_geojson_from_windows(tmp_path, encoding):
     (path := tmp_path / "A.GEOJSON").write_text(AREA.to_json(ensure_ascii=False), encoding)
-    assert file_region(path).area.equals(AREA.geometry[0])
-    assert read_known_sites(path)["name"].tolist() == ["Évia"]
+    assert file_region(path, "cp1252").area.equals(AREA.geometry[0])
+    assert read_known_sites(path, "cp1252")["name"].tolist() == ["Évia"]
 
 
 def test_an_open_ring_is_closed_and_a_lost_shape_is_named(tmp_path, caplog):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from firesift.connectors.firms import files
 from firesift.connectors.firms.files import read_download
-from firesift.connectors.firms.records import read_csv
+from firesift.connectors.firms.records import csv_parts, joined
 from firesift.core.errors import InputError
 from tests.support import detections, firms_text, moment
 
@@ -19,7 +19,8 @@ CLEAN = firms_text(*THREE)
 
 
 def read_text(text, encoding="utf-8"):
-    return read_csv("f.csv", text.encode(encoding))
+    setting = encoding if encoding.startswith("cp") else "utf-8"
+    return joined(csv_parts("f.csv", lambda: io.BytesIO(text.encode(encoding)), setting))
 
 
 def test_values_and_id():
@@ -33,7 +34,10 @@ def test_values_and_id():
 @pytest.mark.parametrize(
     "change",
     [
-        *({"acq_time": t} for t in ("39", "39.0", "00:39", "0:39:00", "12:39:00 AM")),
+        *(
+            {"acq_time": t}
+            for t in ("39", "39.0", "00:39", "0:39:00", "12:39:00 AM", "0.0270833", "0,0271")
+        ),
         *({"satellite": s} for s in ("1", "1.0", "n20", "NOAA-20", " J1 ")),
         *({"confidence": c} for c in ("nominal", "N")),
         *({"latitude": d} for d in ("39.5°", "39.5 N", "39°30'N", "39 30")),

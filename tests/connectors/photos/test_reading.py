@@ -141,3 +141,10 @@ def test_a_log_places_a_photo_by_the_clock_of_its_own_zone(inbox, firesift, tmp_
     scene(True).save(inbox / "a.jpg", exif=tags(taken="2026:08:01 15:00:10"))
     firesift("photos", "score", inbox, "--flight-log", log, "--out", tmp_path / "out.csv")
     assert list(pd.read_csv(tmp_path / "out.csv")["longitude"]) == [23.2]
+
+
+def test_a_position_in_xmp_or_from_rtk(data):
+    shot = read_still(data / "cases/gps_only_in_xmp.jpg", 32)
+    assert (shot.latitude, shot.longitude, f"{shot.acquired_at:%H:%M}") == (38.51, 22.81, "11:05")
+    fix = read_flight_log(data / "cases/rtk.srt").at("seconds", 0)
+    assert (fix.latitude, fix.longitude) == (38.51, 22.81)

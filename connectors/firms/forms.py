@@ -1,0 +1,148 @@
+"""FIRMS rows as other tools save them: JSON, Parquet and vector files, as blocks of text cells."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import shapely
+
+from firesift.connectors.files.tables import TextTable, column_name, excerpt, table_of_records
+from firesift.core.errors import InputError
+
+_RECORDS = 200_000
+
+
+def json_records(name: str, text: str, one_per_line: bool) -> pd.DataFrame | None:
+    """The records of plain JSON, GeoJSON or Esri's JSON, or None if it lists none."""
+    try:
+        if one_per_line:
+            content = [json.loads(line) for line in text.split("\n") if line.strip()]
+        else:
+            content = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{name}, line {error.lineno}: the JSON is broken or cut short, "
+            f"at {excerpt(error.doc[max(error.pos - 30, 0) :])}"
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not FIRMS data: {error}") from None
+    features = content.get("features") if isinstance(content, dict) else content
+    if not isinstance(features, list) or not all(isinstance(each, dict) for each in features):
+        raise InputError(f"{name} is not FIRMS data: it isn't a list of detections")
+    if not features:
+        return None
+    records = [each.get("properties", each.get("attributes", each)) for each in features]
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{name} is not FIRMS data: it isn't a list of detections")
+    try:
+        table = pd.DataFrame(records, dtype=object)
+    except UnicodeEncodeError:  # JSON can spell half of a character
+        raise InputError(f"{name} holds broken text") from None
+    if _has_position(table) or not any(each.get("geometry") for each in features):
+        return table
+    points = [_json_point(each.get("geometry")) for each in features]
+    return _with_position(
+        name, table.drop(columns="geometry", errors="ignore"), points, _crs(content)
+    )
+
+
+def _json_point(geometry: Any) -> shapely.Point | None:
+    try:
+        if "x" in geometry:
+            return shapely.Point(geometry["x"], geometry["y"])
+        return shapely.Point(geometry["coordinates"])
+    except (LookupError, TypeError, ValueError):
+        return None
+
+
+def _crs(content: Any) -> Any:
+    match content:
+        case {"spatialReference": {"latestWkid": code} | {"wkid": code}}:
+            return 3857 if code == 102100 else code  # Esri's own number for Web Mercator
+        case {"spatialReference": {"wkt": crs}} | {"crs": {"properties": {"name": crs}}}:
+            return crs
+    return None
+
+
+def _has_position(table: pd.DataFrame) -> bool:
+    return any(column_name(str(heading)) in ("latitude", "lat") for heading in table.columns)
+
+
+def _with_position(name: str, table: pd.DataFrame, shapes: Any, crs: Any) -> pd.DataFrame:
+    import geopandas as gpd  # it is slow to load
+
+    try:
+        points = gpd.GeoSeries(shapes, index=table.index, crs=crs or 4326).to_crs(4326)
+    except RuntimeError:
+        raise InputError(f"{name} is in a projection that firesift doesn't know") from None
+    centres = shapely.centroid(points.to_numpy())
+    centres[shapely.is_empty(centres)] = None
+    # FIRMS gives five decimals, and a projection adds noise beyond them.
+    return table.assign(
+        latitude=shapely.get_y(centres).round(5), longitude=shapely.get_x(centres).round(5)
+    )
+
+
+def record_blocks(name: str, records: pd.DataFrame) -> Iterator[TextTable]:
+    for start in range(0, len(records), _RECORDS):
+        yield table_of_records(name, records.iloc[start : start + _RECORDS], start)
+
+
+def parquet_blocks(path: Path, name: str) -> Iterator[TextTable]:
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path) as file:
+            geo = json.loads((file.schema_arrow.metadata or {}).get(b"geo", "{}"))
+            batches = file.iter_batches(_RECORDS)
+            if not file.metadata.num_rows:
+                batches = [file.schema_arrow.empty_table()]
+            for number, batch in enumerate(batches):
+                table = batch.to_pandas(ignore_metadata=True)
+                if geo and not _has_position(table):
+                    column = geo["primary_column"]
+                    shapes = shapely.from_wkb(table[column].to_numpy())
+                    table = _with_position(name, table, shapes, geo["columns"][column].get("crs"))
+                binary = [field.name for field in batch.schema if "binary" in str(field.type)]
+                yield table_of_records(name, table.drop(columns=binary), number * _RECORDS)
+    except (pa.ArrowException, ValueError, KeyError, TypeError, shapely.errors.GEOSException):
+        raise InputError(f"{name} is a damaged or cut-short Parquet file") from None
+
+
+def vector_blocks(path: Path, name: str, encoding: str) -> Iterator[TextTable]:
+    """The rows of a shapefile, or of each layer of a GeoPackage or a FlatGeobuf file."""
+    import pyogrio  # GDAL is slow to load, and only these forms need it
+
+    from firesift.connectors.files.shapefiles import read_shapefile
+
+    is_shapefile = path.suffix.lower() in (".shp", ".dbf")
+
+    def read(layer: str, **options: Any) -> Any:
+        if is_shapefile:
+            return read_shapefile(path, name, encoding, **options)
+        return pyogrio.read_dataframe(path, layer=layer, **options)
+
+    try:
+        layers = pyogrio.list_layers(path)
+        with_shapes = [layer for layer, shape in layers if shape]
+        for layer in with_shapes or [layers[0][0]]:
+            first = read(layer, read_geometry=False, max_features=1)
+            needs_shapes = bool(with_shapes) and not _has_position(first)
+            count = pyogrio.read_info(path, layer, encoding="ISO-8859-1" if is_shapefile else None)
+            for start in range(0, max(count["features"], 1), _RECORDS):
+                table = read(
+                    layer, read_geometry=needs_shapes, skip_features=start, max_features=_RECORDS
+                )
+                if needs_shapes:
+                    fields = pd.DataFrame(table.drop(columns=table.geometry.name))
+                    table = _with_position(name, fields, table.geometry.to_numpy(), table.crs)
+                yield table_of_records(name, table, start)
+    except (RuntimeError, ValueError, IndexError):
+        if is_shapefile:
+            raise InputError(
+                f"{name} is a damaged or cut-short shapefile, or lacks its .shx file"
+            ) from None
+        raise InputError(f"{name} is a damaged or cut-short vector file") from None
