@@ -8,6 +8,7 @@ from firesift.core import context, schema
 from firesift.core.errors import WorkspaceError
 from firesift.features.inputs import model_inputs
 from firesift.flows.context.join import context_columns, with_context
+from firesift.flows.context.rasters import raster_inputs, require_rasters, with_rasters
 from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.selection import Selection
 from firesift.flows.modelling.world import known_world
@@ -23,8 +24,20 @@ PAPER_COLUMNS = (
 _ROWS_PER_CHUNK = 200_000
 
 
-def dataset_chunks(selection: Selection) -> Iterator[pd.DataFrame]:
-    """The selected detections with their context and model inputs, in chunks, in order of time."""
+def dataset_chunks(selection: Selection, answers: bool = False) -> Iterator[pd.DataFrame]:
+    """The selected detections with their context and model inputs, in chunks, in order of time.
+
+    `answers` adds each row's class, probability of fire and event, and its part in training.
+    """
+    require_rasters(selection.workspace.settings)
+    if not answers:
+        return _chunks(selection)
+    from firesift.flows.modelling.answers import with_answers  # it loads the training libraries
+
+    return with_answers(selection, _chunks(selection))
+
+
+def _chunks(selection: Selection) -> Iterator[pd.DataFrame]:
     months: list[pd.DataFrame] = []
     for _, rows in selection.months("Assembling"):
         if sum(map(len, months)) >= _ROWS_PER_CHUNK:
@@ -42,10 +55,10 @@ def _assemble(selection: Selection, months: list[pd.DataFrame]) -> pd.DataFrame:
     workspace = selection.workspace
     detections = pd.concat(months).sort_values(["acquired_at", "id"], ignore_index=True)
     rows = context.as_table(with_context(workspace, detections), schema.DTYPES | context_columns())
+    rows = with_rasters(workspace.settings, rows)
+    sources = context_inputs() | raster_inputs(workspace.settings)
     past, coverage = known_past(workspace, detections)
-    inputs = model_inputs(
-        rows, past, coverage, context_inputs(), world=known_world(workspace.settings)
-    )
+    inputs = model_inputs(rows, past, coverage, sources, world=known_world(workspace.settings))
     when = rows["acquired_at"].dt
     rows = rows.assign(acq_date=when.strftime("%Y-%m-%d"), acq_time=when.strftime("%H%M"))
     paper_columns = rows[list(PAPER_COLUMNS)]

@@ -12,6 +12,7 @@ from firesift.features.history import HISTORY_COLUMNS, HISTORY_DAYS, HISTORY_KM
 from firesift.features.inputs import Surroundings, input_bands
 from firesift.flows.context.join import with_context
 from firesift.flows.context.land_cover import with_land_cover
+from firesift.flows.context.rasters import raster_inputs, with_rasters
 from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.sites import site_ids
 from firesift.flows.detections.user_labels import UserFiles
@@ -67,10 +68,11 @@ def score(
     rows = in_scoring_order(rows)
     past, coverage = known_past(workspace, rows, observed)
     rows = with_context(workspace, rows)
-    users, sources = user_files.labels(rows), context_inputs()
+    users, sources = user_files.labels(rows), context_inputs() | raster_inputs(workspace.settings)
     world = known_world(workspace.settings)
     answers = []
-    for positions, inputs in input_bands(rows, past, coverage, sources, world=world):
+    sampled = with_rasters(workspace.settings, rows)
+    for positions, inputs in input_bands(sampled, past, coverage, sources, world=world):
         of_users = None if users is None else users[positions]
         answer = model.answer(inputs, of_users, rows[["longitude", "latitude"]].iloc[positions])
         answers.append(answer.assign(inputs=sources_used(inputs, sources)))

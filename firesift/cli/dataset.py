@@ -92,6 +92,9 @@ def export(
     region: RegionOption = None,
     first: FromOption = None,
     last: ToOption = None,
+    answers: Annotated[
+        bool, typer.Option("--answers", help="Add class, p_fire, event_id, split and disputed.")
+    ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write the assembled dataset, with one row a detection."""
@@ -105,5 +108,5 @@ def export(
     area = find_region(opened, region) if region else None
     selection = Selection(opened, area, day_range(first, last), datetime.now(UTC))
     with output.progress():
-        count = write_dataset(out, dataset_chunks(selection))
+        count = write_dataset(out, dataset_chunks(selection, answers))
     output.say(f"Wrote {count:,} detections to {out}")

@@ -1,7 +1,6 @@
 """Commands that read detections and write layers."""
 
 import os
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -17,9 +16,7 @@ from firesift.cli.options import (
     ToOption,
     WorkspaceOption,
 )
-from firesift.core.errors import InputError, WorkspaceError
-
-_END_OF_TIME = datetime(2100, 1, 1, tzinfo=UTC)
+from firesift.core.errors import InputError
 
 
 def ingest(
@@ -58,15 +55,12 @@ def score(
 
     It fetches the published lists of flares and volcanoes, unless offline or lists is set.
     """
-    from firesift.core.schema import without_copies
-    from firesift.flows.detections.selection import Selection, day_range
-    from firesift.flows.fires.record import FireRecord
-    from firesift.flows.fires.rescoring import around, with_whole_fires
+    from firesift.flows.detections.selection import day_range
     from firesift.flows.ingest import read_files
     from firesift.flows.modelling.registry import load_model
     from firesift.flows.publish.detections import DETECTIONS
-    from firesift.flows.score import class_counts, score
-    from firesift.storage.detections import DetectionStore
+    from firesift.flows.publish.on_demand import score_files, score_stored, with_own_columns
+    from firesift.flows.score import class_counts
     from firesift.storage.layers import check_layer_path, write_layer
     from firesift.storage.workspace import Workspace
 
@@ -90,38 +84,20 @@ def score(
         area = find_region(opened, region)
     chosen = load_model(opened, model)
     if files:
-        read = read_files(files)
+        read = read_files(files, opened.settings.encoding)
         output.warn_of_bad_rows(read.bad_rows)
         prepare_lists(opened)
-        scored = score(opened, without_copies(read.rows), chosen, read.coverage)
-        whole = None
+        scored = score_files(opened, read, chosen, area)
     else:
         days = day_range(first, last)
-        nearby = Selection(opened, around(area), days, _END_OF_TIME)
         prepare_lists(opened)
-        scored = score(opened, nearby.read(), chosen)
-        is_watched = any(
-            len(part.days & days) and (area is None or part.area.intersects(area.area))
-            for part in DetectionStore(opened).coverage.read(days)
-        )
-        if scored.empty and not is_watched:
-            asked = f"{days} in {region}" if region else str(days)
-            raise WorkspaceError(f"{opened.root} has no data for {asked}. Pull or ingest it first.")
-        whole = with_whole_fires(opened, scored, days, nearby.region, datetime.now(UTC), chosen)
-    if chosen_layer is DETECTIONS:
-        record = FireRecord(opened, keep=False)
-        ids = record.ids_if_added(scored if whole is None else whole, are_stored=not files)
-        rows = scored.assign(event_id=ids)
-        if area:
-            rows = rows[area.holds(rows)]
-    else:
-        from firesift.flows.publish.views import snapshot_of, within_region
+        scored = score_stored(opened, days, chosen, area)
+    rows, layer_format = scored.table(chosen_layer), chosen_layer.format
+    if files and chosen_layer is DETECTIONS:
+        rows, layer_format = with_own_columns(rows, read)
+    write_layer(out, rows, layer_format)
 
-        snapshot = snapshot_of(opened, scored, whole=whole)
-        rows = chosen_layer.table(within_region(snapshot, area) if area else snapshot)
-    write_layer(out, rows, chosen_layer.format)
-
-    counts = class_counts(scored[area.holds(scored)] if area else scored)
+    counts = class_counts(scored.in_area())
     written = {} if chosen_layer is DETECTIONS else {chosen_layer.name: len(rows)}
     if as_json:
         output.say_json({"layer": out, "model": chosen.card.id} | counts | written)

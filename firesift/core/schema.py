@@ -46,6 +46,8 @@ DTYPES: dict[str, Any] = {
 
 # The numeric columns that models may read, by the name of the context source that adds them.
 ContextInputs = Mapping[str, Sequence[str]]
+# The names of the inputs that come from users' own rasters begin with this.
+RASTER_PREFIX = "raster_"
 
 MINUTES_PER_DAY = 1440
 EPOCH = date(1970, 1, 1)

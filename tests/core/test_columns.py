@@ -19,7 +19,8 @@ from tests.support import detections, moment, store
 
 def test_every_column_of_the_dataset_has_an_entry(workspace):
     store(workspace, detections({}))
-    rows = pd.concat(dataset_chunks(Selection(workspace, None, ALL_DAYS, moment("2026-01-01"))))
+    selection = Selection(workspace, None, ALL_DAYS, moment("2026-01-01"))
+    rows = pd.concat(dataset_chunks(selection, answers=True))
     assert set(rows) ^ set(TABLES["dataset"]) == set()
     assert set(load_model(workspace).card.inputs) <= set(TABLES["inputs"])
 

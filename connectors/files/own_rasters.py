@@ -1,0 +1,54 @@
+"""Users' own rasters, in any format and projection that GDAL reads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import rasterio
+from pyproj import Transformer
+from rasterio.errors import RasterioError
+from rasterio.windows import Window
+
+from firesift.core.cells import Floats
+from firesift.core.errors import InputError
+
+_WINDOW_PIXELS = 512
+
+
+@contextmanager
+def open_raster(path: Path) -> Iterator[Any]:
+    try:
+        with rasterio.open(path) as raster:
+            if not raster.crs or not raster.count:
+                raise InputError(f"The raster {path} has no band, or doesn't name its projection.")
+            yield raster
+    except RasterioError as error:
+        raise InputError(f"The raster {path} can't be read: {error}") from None
+
+
+def values_at(path: Path, longitude: Floats, latitude: Floats) -> Floats:
+    """The first band's pixel under each point, or NaN outside the raster and at its nodata."""
+    values = np.full(len(longitude), np.nan)
+    with open_raster(path) as raster:
+        to_raster = Transformer.from_crs(4326, raster.crs.to_wkt(), always_xy=True)
+        x, y = to_raster.transform(longitude, latitude)
+        if raster.crs.is_geographic:  # some run from 0° to 360°
+            x = np.where(x < raster.bounds.left, x + 360, x)
+        with np.errstate(invalid="ignore"):  # a point outside the projection is infinite
+            column, row = ~raster.transform @ (x, y)
+        pixels = pd.DataFrame({"column": np.floor(column), "row": np.floor(row)})
+        is_inside = pixels["column"].between(0, raster.width - 1)
+        is_inside &= pixels["row"].between(0, raster.height - 1)
+        pixels = pixels[is_inside].astype("int64")
+        windows = pixels // _WINDOW_PIXELS
+        for _, near in pixels.groupby([windows["row"], windows["column"]]):
+            rows, columns = near["row"].to_numpy(), near["column"].to_numpy()
+            top, left = rows.min(), columns.min()
+            window = Window(left, top, columns.max() - left + 1, rows.max() - top + 1)
+            found = raster.read(1, window=window, masked=True)[rows - top, columns - left]
+            values[near.index] = found.astype("float64").filled(np.nan)
+        values = values * raster.scales[0] + raster.offsets[0]
+    return np.where(np.isfinite(values), values, np.nan)

@@ -1,0 +1,94 @@
+"""Score files, tables or stored days when a user asks, and make a layer of them."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+import pandas as pd
+
+from firesift.core.coverage import DayRange
+from firesift.core.errors import WorkspaceError
+from firesift.core.region import Region
+from firesift.core.schema import without_copies
+from firesift.flows.context.rasters import require_rasters
+from firesift.flows.detections.own_columns import own_columns_by_id
+from firesift.flows.detections.selection import Selection
+from firesift.flows.fires.record import FireRecord
+from firesift.flows.fires.rescoring import around, with_whole_fires
+from firesift.flows.ingest import Files
+from firesift.flows.publish.detections import DETECTIONS
+from firesift.flows.publish.layer import Layer
+from firesift.flows.score import score
+from firesift.models.serving import Model
+from firesift.storage.detections import DetectionStore
+from firesift.storage.layers import PROPERTIES, LayerFormat
+from firesift.storage.workspace import Workspace
+
+_END_OF_TIME = datetime(2100, 1, 1, tzinfo=UTC)
+# The last two are GeoPackage's.
+_RESERVED_NAMES = (*PROPERTIES, "longitude", "latitude", "geometry", "geom", "fid")
+
+
+@dataclass(frozen=True)
+class Scored:
+    workspace: Workspace
+    # With those just outside the area, since a fire that touches it is followed beyond it.
+    rows: pd.DataFrame
+    area: Region | None
+    # For stored days, the rows and the rest of their fires.
+    whole_fires: pd.DataFrame | None = None
+
+    def in_area(self) -> pd.DataFrame:
+        return self.rows[self.area.holds(self.rows)] if self.area else self.rows
+
+    def detections(self) -> pd.DataFrame:
+        """The rows in the area, with their `event_id`."""
+        record = FireRecord(self.workspace, keep=False)
+        if self.whole_fires is None:
+            ids = record.ids_if_added(self.rows)
+        else:
+            ids = record.ids_if_added(self.whole_fires, are_stored=True)
+        return replace(self, rows=self.rows.assign(event_id=ids)).in_area()
+
+    def table(self, layer: Layer) -> pd.DataFrame:
+        if layer is DETECTIONS:
+            return self.detections()
+        from firesift.flows.publish.views import snapshot_of, within_region  # slow to load
+
+        snapshot = snapshot_of(self.workspace, self.rows, whole=self.whole_fires)
+        return layer.table(within_region(snapshot, self.area) if self.area else snapshot)
+
+
+def score_files(
+    workspace: Workspace, files: Files, model: Model, area: Region | None = None
+) -> Scored:
+    require_rasters(workspace.settings, model.card.inputs)
+    rows = score(workspace, without_copies(files.rows), model, files.coverage)
+    return Scored(workspace, rows, area)
+
+
+def score_stored(
+    workspace: Workspace, days: DayRange, model: Model, area: Region | None = None
+) -> Scored:
+    require_rasters(workspace.settings, model.card.inputs)
+    nearby = Selection(workspace, around(area), days, _END_OF_TIME)
+    rows = score(workspace, nearby.read(), model)
+    is_watched = any(
+        len(part.days & days) and (area is None or part.area.intersects(area.area))
+        for part in DetectionStore(workspace).coverage.read(days)
+    )
+    if rows.empty and not is_watched:
+        asked = f"{days} in {area.name}" if area else str(days)
+        raise WorkspaceError(f"{workspace.root} has no data for {asked}. Pull or ingest it first.")
+    whole = with_whole_fires(workspace, rows, days, nearby.region, datetime.now(UTC), model)
+    return Scored(workspace, rows, area, whole)
+
+
+def with_own_columns(rows: pd.DataFrame, files: Files) -> tuple[pd.DataFrame, LayerFormat]:
+    """Scored detections with their files' own columns, and a layer format that writes those."""
+    own = own_columns_by_id(files.parts, _RESERVED_NAMES)
+    if own is None:
+        return rows, DETECTIONS.format
+    own = own.loc[rows["id"]].set_axis(rows.index)
+    rows = pd.concat([rows.drop(columns=own.columns, errors="ignore"), own], axis=1)
+    types = {str(name): dtype for name, dtype in own.dtypes.items()}
+    return rows, replace(DETECTIONS.format, properties=PROPERTIES | types)
