@@ -16,9 +16,11 @@ from firesift.connectors.firms.files import read_download
 from firesift.connectors.firms.records import read_csv
 from firesift.connectors.services.countries import Country, country_region
 from firesift.core.errors import InputError
-from firesift.core.settings import load_settings
+from firesift.core.settings import Settings, load_settings
 from firesift.demo.lists import workbook
 from firesift.flows.danger.index import NEEDED_COLUMNS, with_fire_weather_index
+from firesift.flows.detections.user_labels import UserFiles
+from firesift.storage.workspace import Workspace
 from tests.support import detections, firms_text
 
 NAMES = {
@@ -220,3 +222,14 @@ def test_other_spellings_of_the_default_units(tmp_path):
     text = 'tas (degC),"wind (10 m, km h-1)",pr [mm/day],rh (in %)\n1,2,3,4'
     (path := tmp_path / "w.csv").write_text(text)
     assert read_daily_table(path).values.to_numpy().tolist() == [[1, 2, 3, 4]]
+
+
+def test_a_night_keeps_the_last_good_copy_of_a_file_saved_in_a_code_page(tmp_path):
+    sites = write_site(tmp_path / "sites.csv", "Ελευσίνα", "utf-8")
+    workspace = Workspace(tmp_path / "workspace", Settings(known_sites=sites))
+    rows = detections({"latitude": 38, "longitude": 23})
+    UserFiles.for_night(workspace)
+    write_site(sites, "Άλλο", "cp1253")
+    assert UserFiles.for_night(workspace).sites_at(rows)["name"].tolist() == ["Ελευσίνα"]
+    greek = Workspace(workspace.root, Settings(known_sites=sites, encoding="windows-1253"))
+    assert UserFiles.for_night(greek).sites_at(rows)["name"].tolist() == ["Άλλο"]
