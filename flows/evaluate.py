@@ -7,6 +7,7 @@ from firesift.core import schema
 from firesift.core.errors import TooFewLabelsError, WorkspaceError
 from firesift.features.history import Withheld
 from firesift.features.inputs import model_inputs
+from firesift.flows.context.rasters import require_rasters
 from firesift.flows.fires.places import place_names
 from firesift.flows.modelling.world import known_world
 from firesift.flows.score import known_past
@@ -25,6 +26,7 @@ _log = logging.getLogger(__name__)
 def evaluate(workspace: Workspace, model: Model) -> Page:
     """Report on a model. Where it learnt from a split's test rows, its recipe is fitted anew."""
     model.card.recipe.require_libraries()
+    require_rasters(workspace.settings, model.card.inputs)
     examples = stored_examples(workspace, model.card.recipe)
     trials, notes = {}, []
     for name in SPLITS:

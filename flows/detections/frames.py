@@ -69,7 +69,6 @@ def with_answers(given: Given, scored: pd.DataFrame) -> gpd.GeoDataFrame:
     table = table.assign(**{name: answers[name].array for name in _ANSWER_TYPES})
     if isinstance(table, gpd.GeoDataFrame) and has_shapes:
         return table
-    points = shapely.points(*schema.coordinates(found))
-    return gpd.GeoDataFrame(
-        table, geometry=np.where(found["id"].isna(), np.array(None), points).tolist(), crs=4326
-    )
+    points = np.asarray(shapely.points(*schema.coordinates(found)))
+    points[found["id"].isna().to_numpy()] = None
+    return gpd.GeoDataFrame(table, geometry=points, crs=4326)

@@ -118,3 +118,5 @@ def test_a_raster_is_learnt_from_and_read_for_new_rows(data, configure, firesift
     configure(rasters="")
     with pytest.raises(InputError, match="reads raster_fuel_load"):
         api.score(rows, model=card.id, workspace=root)
+    with pytest.raises(InputError, match="reads raster_fuel_load"):
+        api.evaluate(card.id, workspace=root)
