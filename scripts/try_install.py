@@ -12,7 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from firesift.demo import summer
+from firesift.demo.services import simulated_services
+
 PACKAGE_FOLDERS = ("firesift", "connectors", "features", "flows", "models", "storage")
+OWN_VARIABLES = ("FIRESIFT_", "PREFECT_")
 HEAVY_PREFIXES = ("torch", "pytorch", "triton", "nvidia", "cuda")
 
 
@@ -58,12 +62,28 @@ def write_fire_days(path: Path) -> None:
     days.round(1).to_csv(path, index=False)
 
 
+def run_a_night() -> None:
+    """A short night against the stand-ins, with its danger map."""
+    night = {"simulated": "true", "danger": "true", "danger_degrees": "2", "history_days": "3"}
+    with simulated_services() as services:
+        for name, value in (services.settings() | night).items():
+            os.environ[f"FIRESIFT_{name.upper()}"] = value
+        when = f"{summer.NIGHT:%Y-%m-%dT%H:%M}"
+        expect(f"nightly --region {summer.REGION} --as-of {when} --workspace night", "New fires")
+    if not any(Path("night").rglob("danger.tif")):
+        sys.exit("The night wrote no danger map.")
+
+
 def main() -> None:
     check_files(Path(sys.argv[1]))
     check_no_pytorch()
-    for name in [name for name in os.environ if name.upper().startswith("FIRESIFT_")]:
+    for name in [name for name in os.environ if name.upper().startswith(OWN_VARIABLES)]:
         del os.environ[name]
-    os.environ.update(FIRESIFT_OFFLINE="true", FIRESIFT_CACHE_FOLDER=str(Path("cache").resolve()))
+    os.environ.update(
+        FIRESIFT_OFFLINE="true",
+        FIRESIFT_CACHE_FOLDER=str(Path("cache").resolve()),
+        PREFECT_HOME=str(Path("prefect").resolve()),
+    )
     write_fire_days(Path("days.csv"))
 
     expect("train --model fusion", "firesift[networks]", status=1)
@@ -72,10 +92,8 @@ def main() -> None:
     expect("danger train days.csv --model svm+dt+rf --repeats 1", "Registered")
     expect("danger predict days.csv", "p_fire")
     expect("models", "svm+dt+rf")
-    # It backfills, trains the trees, and runs a night with its danger map against the stand-ins.
+    run_a_night()
     expect("demo", "New fires")
-    if not any(Path("firesift-demo").rglob("danger.tif")):
-        sys.exit("The night wrote no danger map.")
     expect("evaluate --model trees --workspace firesift-demo", "Report")
 
 
