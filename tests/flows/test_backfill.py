@@ -202,7 +202,7 @@ def test_the_season_is_kept_in_an_object_store(object_server, monkeypatch, tmp_p
 
 
 def test_writers_at_once_lose_nothing_in_an_object_store(object_server, monkeypatch):
-    monkeypatch.setattr(object_store, "LEASE_SECONDS", 3.0)
+    monkeypatch.setattr(object_store, "LEASE_SECONDS", 6.0)
     (Workspace("s3://fires/shared").root / ".locks/write.lock/7").write_bytes(b"a killed holder")
     with ThreadPoolExecutor(4) as pool:
         list(
