@@ -25,7 +25,7 @@ def days_lost_to_a_zone(table: TextTable, dates: pd.Series, acq_minute: pd.Serie
     if (acq_minute[timed] % _ZONE_STEP_MINUTES == 0).all():  # they may be local times of the rows
         unclear = timed
     if unclear.any():
-        row = int(unclear.idxmax())
+        row = int(unclear.index[unclear][0])
         raise InputError(
             f"{table.name}, {table.unit} {row}: the date {excerpt(dates[row])} has a time that "
             "is not its acq_time, so a time zone may have moved it by a day. "

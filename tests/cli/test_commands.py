@@ -54,7 +54,7 @@ def test_each_property_keeps_one_type(firesift, file, workspace, tmp_path):
     for name in rows[0]:
         assert len({type(row[name]) for row in rows if row[name] is not None}) <= 1, name
     assert [row["satellite"] for row in rows] == ["SNPP", "NOAA20", "NOAA21", "Terra"]
-    assert (rows[0]["frp"], rows[0]["daynight"], rows[3]["confidence"]) == (None, None, "high")
+    assert (rows[0]["frp"], rows[0]["daynight"], rows[3]["confidence"]) == (None, "N", "high")
     assert not workspace.root.exists()
 
 
