@@ -266,10 +266,19 @@ def test_a_site_has_its_kind_its_name_and_one_count_of_hot_days(visit, night):
     assert page.locator(".bars li").count() == 12
 
     rows = read_layer(night.layers / "last_7d.geojson").dropna(subset="site_id")
-    row = rows[rows["reason"].str.startswith("hot on")].iloc[0]
-    page = visit(night.page, f"detection={row['id']}")
-    hot_days = sites.set_index("id").loc[row["site_id"], "hot_days"]
-    expect(fact(page, "Reason")).to_contain_text(f"site that was hot on {hot_days} day")
+    # The atlas knows all of this night's sites, so a pixel is given a count of its own here.
+    shown = page.evaluate(
+        """async (id) => {
+          const { detections, detectionId } = await import("map/data.js");
+          const { reasonText } = await import("map/rows.js");
+          const row = detections.reason.findIndex((_, each) => detectionId(each) === id);
+          detections.reason[row] = "hot on 999 days of the past year";
+          return reasonText(row);
+        }""",
+        rows["id"].iloc[0],
+    )
+    hot_days = sites.set_index("id").loc[rows["site_id"].iloc[0], "hot_days"]
+    assert f"site that was hot on {hot_days} day" in shown
 
 
 def test_every_fire_is_within_reach_of_the_keyboard(visit, night, fires, worst):
