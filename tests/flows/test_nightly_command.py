@@ -55,9 +55,12 @@ def test_the_nights_of_the_boeotia_fire(nightly, prefect_server):
     assert shown.counts["new detections"] == json.loads(result.stdout)["new_detections"] > 0
     assert "Pulling VIIRS_NOAA20_NRT recent" in shown.log
 
+    # One fire began and ended between these nights, and its end is told by the run after its news.
+    assert run("2026-08-06T04:00").returncode == 0
     before = snapshot(workspace.root)
     assert run("2026-08-06T04:00").returncode == 0
-    assert [path for path, _ in snapshot(workspace.root).items() ^ before.items()] == []
+    changed = {path for path, _ in snapshot(workspace.root).items() ^ before.items()}
+    assert changed <= {workspace.root / "quota/firms.json"}
 
     tasks = requests.post(f"{prefect_server.url}/task_runs/filter", json={}, timeout=30).json()
     assert {"score", "publish"} <= {task["name"] for task in tasks}

@@ -90,6 +90,7 @@ def test_a_stopped_training_resumes_and_ends_the_same(planted, monkeypatch, capl
         )
         with pytest.raises(ZeroDivisionError):
             fit(planted, examples, recipe)
+    caplog.clear()
     with caplog.at_level(logging.INFO, "firesift"):
         assert fit(planted, examples, recipe).graphs == unbroken.graphs
     assert caplog.text.count("validation loss") == 1
