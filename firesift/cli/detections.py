@@ -55,6 +55,10 @@ def score(
 
     It fetches the published lists of flares and volcanoes, unless offline or lists is set.
     """
+    # NumPy and Arrow read these as they load. Idle threads and a second heap cost a short run
+    # about a fifth of its time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from firesift.flows.detections.selection import day_range
     from firesift.flows.ingest import read_files
     from firesift.flows.modelling.registry import load_model
