@@ -25,7 +25,7 @@ from firesift.connectors.firms.files import read_download
 from firesift.connectors.photos.flight_log import read_flight_log
 from firesift.core.errors import InputError
 from firesift.core.region import box_region
-from firesift.core.settings import load_settings
+from firesift.core.settings_file import load_settings
 from firesift.storage.exports import write_csv
 
 _FIRMS = (

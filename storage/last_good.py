@@ -9,7 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from firesift.core.errors import InputError, WorkspaceError
-from firesift.core.settings import Settings, load_settings
+from firesift.core.settings import Settings
+from firesift.core.settings_file import load_settings
 from firesift.storage.damage import Notices, read_or_set_aside
 from firesift.storage.files import is_local, replacing
 from firesift.storage.parquet import read_parquet

@@ -12,7 +12,8 @@ from filelock import FileLock
 
 from firesift.core.errors import BusyError, WorkspaceError
 from firesift.core.region import folder_name
-from firesift.core.settings import Settings, load_settings, workspace_location
+from firesift.core.settings import Settings, workspace_location
+from firesift.core.settings_file import load_settings
 from firesift.storage import object_store
 from firesift.storage.damage import set_aside
 from firesift.storage.files import DamagedError, is_local, read_shaped, write_bytes, write_json

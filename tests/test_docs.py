@@ -8,7 +8,8 @@ import shapely
 import typer.main
 
 from firesift.cli.main import app
-from firesift.core.settings import Settings, load_settings
+from firesift.core.settings import Settings
+from firesift.core.settings_file import load_settings
 from firesift.demo import summer
 from firesift.demo.services import LABELS_UNTIL, simulated_services
 from scripts.write_reference import DOCS, PAGES

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from firesift.core.errors import InputError
-from firesift.core.settings import load_settings
+from firesift.core.settings_file import load_settings
 
 
 def test_variables_come_before_the_file(tmp_path, monkeypatch):

@@ -25,7 +25,7 @@ from firesift.connectors.files.user_labels import read_corrections as correction
 from firesift.connectors.files.user_labels import read_known_sites as sites
 from firesift.connectors.photos.flight_log import read_flight_log as log
 from firesift.connectors.files.vectors import file_region as region
-from firesift.core.settings import load_settings as settings
+from firesift.core.settings_file import load_settings as settings
 
 used = 1024 * int(re.search(r"VmData:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 said = {}

@@ -16,7 +16,8 @@ from firesift.connectors.firms.files import read_download
 from firesift.connectors.firms.records import read_csv
 from firesift.connectors.services.countries import Country, country_region
 from firesift.core.errors import InputError
-from firesift.core.settings import Settings, load_settings
+from firesift.core.settings import Settings
+from firesift.core.settings_file import load_settings
 from firesift.demo.lists import workbook
 from firesift.flows.danger.index import NEEDED_COLUMNS, with_fire_weather_index
 from firesift.flows.detections.user_labels import UserFiles
