@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from firesift.core import schema
+from firesift.core import ids, schema
 from firesift.core.coverage import Coverage, DayRange, SatelliteDay
 from firesift.core.errors import WorkspaceError
+from firesift.core.ids import among
 from firesift.core.region import Box
 from firesift.storage import superseding
 from firesift.storage.coverage import CoverageStore, months_of
@@ -103,7 +104,7 @@ class DetectionStore:
                 write_rows(path, current)
                 files[path.name] = StoredFile.of(path, days_of(current))
                 self._inventory.write(name, files)
-                added += int((~superseding.among(current["id"], stored["id"])).sum())
+                added += int((~among(current["id"], stored["id"])).sum())
         self.coverage.add(month, pull)
         self.holes.add(month, holes)
         return added
@@ -200,7 +201,7 @@ class DetectionStore:
         if real_time.any() and all(part.source == "file" for part in pull):
             # A file must not bring back a row that FIRMS has since withdrawn.
             withdrawn = read_superseded(self._workspace, path)["id"]
-            fresh = fresh[~(real_time & superseding.among(fresh["id"], withdrawn))]
+            fresh = fresh[~(real_time & among(fresh["id"], withdrawn))]
         if not any(part.settled for part in pull) and _holds(stored, fresh):
             return stored
         rows = distinct(stored, fresh)
@@ -219,7 +220,7 @@ class DetectionStore:
 
 def _holds(stored: pd.DataFrame, fresh: pd.DataFrame) -> bool:
     """Whether every fresh row is stored already, with the same values."""
-    positions = superseding.positions(fresh["id"], stored["id"])
+    positions = ids.positions(fresh["id"], stored["id"])
     if (positions < 0).any():
         return False
     same = stored.iloc[positions].reset_index(drop=True)

@@ -19,10 +19,10 @@ import pyarrow.parquet as pq
 
 from firesift.core.context import as_table
 from firesift.core.fires import MEMBER_TYPES, STORED_FIRE_TYPES, STORED_OVERPASS_TYPES
+from firesift.core.ids import among
 from firesift.storage.damage import set_aside
 from firesift.storage.files import DamagedError, damaged, replacing, write_bytes
 from firesift.storage.inventory import stamp_of
-from firesift.storage.superseding import among
 from firesift.storage.workspace import Workspace
 
 Tables = dict[str, pd.DataFrame]

@@ -5,13 +5,12 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.coverage import Coverage
+from firesift.core.ids import among
 from firesift.core.overpass import SUPERSEDING_MINUTES
 
 _STANDARD = schema.PROCESSING.index("standard")
@@ -101,16 +100,6 @@ def is_standard(rows: pd.DataFrame) -> NDArray[np.bool_]:
 
 def is_real_time(rows: pd.DataFrame) -> NDArray[np.bool_]:
     return np.asarray(rows["processing"].cat.codes < _NRT)
-
-
-def among(ids: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
-    """Which of `ids` are in `others`. `Series.isin` would make a Python object of each other."""
-    return np.asarray(pc.is_in(pa.array(ids), pa.array(others)))
-
-
-def positions(ids: pd.Series, others: pd.Series) -> NDArray[np.intp]:
-    """The position of each of `ids` in `others`, or -1."""
-    return np.asarray(pc.index_in(pa.array(ids), pa.array(others)).fill_null(-1), np.intp)
 
 
 def _within(

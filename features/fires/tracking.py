@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import Ints
 from firesift.core.context import as_table
 from firesift.core.fires import MEMBER_TYPES
+from firesift.core.ids import among, positions
 from firesift.core.overpass import OVERPASS_MINUTES
 from firesift.features.fires.claims import published_as
 from firesift.features.fires.links import connected, linked, twins, within_reach
@@ -45,7 +44,7 @@ def track(
     Without `is_covered`, `scored` is any choice of detections, and no member is missing from it.
     `dismissed` are the ids of fires that a person has withdrawn, which keep their detections.
     """
-    source = _positions(scored["id"], known["id"])
+    source = positions(scored["id"], known["id"])
     is_gone = np.ones(len(known), bool)
     is_gone[source[source >= 0]] = False
     is_same = source >= 0
@@ -73,7 +72,7 @@ def track(
     is_altered = _differ(before, after, _LINKED_BY + _DESCRIBED_BY)
 
     members = pd.concat([rows, known[is_kept]], ignore_index=True)
-    is_loose = _among(members["event_id"], known["event_id"][has_left])
+    is_loose = among(members["event_id"], known["event_id"][has_left])
     is_loose |= members["event_id"].isna().to_numpy()
     group = _groups(members, is_loose, _linked_near(members, is_loose))
     is_touched = is_loose.copy()
@@ -104,8 +103,8 @@ def with_published_ids(tracked: Tracked, published: pd.DataFrame) -> Tracked:
     """A new fire takes the oldest id that it was published under. Its others count as merged."""
     ids = tracked.members["event_id"]
     claims = published_as(tracked.members, published).drop_duplicates("old")
-    is_in_use = _among(claims["old"], ids) | _among(claims["old"], tracked.replaced)
-    is_new = ~_among(claims["id"], tracked.successors)
+    is_in_use = among(claims["old"], ids) | among(claims["old"], tracked.replaced)
+    is_new = ~among(claims["id"], tracked.successors)
     own = claims[claims["is_own"] & is_new & (~is_in_use | (claims["old"] == claims["id"]))]
     renamed = own.drop_duplicates("id").set_index("id")["old"]
     claims = claims[~is_in_use]
@@ -206,13 +205,3 @@ def _differ(one: pd.DataFrame, other: pd.DataFrame, columns: list[str]) -> Mask:
         ours, theirs = one[name].reset_index(drop=True), other[name].reset_index(drop=True)
         differ |= ((ours != theirs) & (ours.notna() | theirs.notna())).to_numpy()
     return differ
-
-
-def _positions(ids: pd.Series, others: pd.Series) -> Ints:
-    if others.empty:
-        return np.full(len(ids), -1)
-    return np.array(pc.index_in(pa.array(ids), pa.array(others)).fill_null(-1), np.int64)
-
-
-def _among(ids: pd.Series, others: pd.Series) -> Mask:
-    return _positions(ids, others) >= 0

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange
+from firesift.core.ids import positions
 from firesift.core.overpass import SAME_DETECTION_MINUTES
 from firesift.storage.detections import DetectionStore
 from firesift.storage.monthly import MonthlyTable, month_names
@@ -47,7 +48,7 @@ def stored_rows(workspace: Workspace, table: MonthlyTable, rows: pd.DataFrame) -
     for _, month in rows.groupby(month_names(schema.days(rows))):
         days = _days_within_reach(month)
         stored = table.read(days)
-        found = _positions(month["id"], stored["id"])
+        found = positions(month["id"], stored["id"])
         lacking = found < 0
         if lacking.any():
             unclaimed = np.ones(len(stored), bool)
@@ -55,11 +56,6 @@ def stored_rows(workspace: Workspace, table: MonthlyTable, rows: pd.DataFrame) -
             found[lacking] = _earlier_processing(workspace, month[lacking], stored["id"][unclaimed])
         parts.append(stored.reindex(found).set_axis(month.index))
     return pd.concat(parts).reindex(rows.index)
-
-
-def _positions(ids: pd.Series, among: pd.Series) -> NDArray[np.int64]:
-    found = pc.index_in(pa.array(ids, pa.large_string()), pa.array(among, pa.large_string()))
-    return np.array(found.fill_null(-1), np.int64)
 
 
 def _days_within_reach(rows: pd.DataFrame) -> NDArray[np.int64]:
@@ -84,7 +80,7 @@ def _earlier_processing(
     # The next pixel is as near as a reprocessed one, so an id that is still in use is not lent.
     span = DayRange(schema.day_of(days.min()), schema.day_of(days.max()))
     in_use = DetectionStore(workspace).read(span, columns=["id"])["id"]
-    replaced = stored_ids[_positions(stored_ids, in_use) < 0]
+    replaced = stored_ids[positions(stored_ids, in_use) < 0]
     if replaced.empty:
         return found
     from firesift.features.linking import reprocessed_as  # SciPy is slow to load

@@ -13,6 +13,7 @@ from firesift.core.context import as_table
 from firesift.core.coverage import DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.fires import LINK_DAYS, OVERPASS_TYPES
+from firesift.core.ids import among, positions
 from firesift.core.region import Region
 from firesift.features.fires.claims import merged_ids
 from firesift.features.fires.figures import GROWTH_SPAN, as_of
@@ -38,7 +39,6 @@ from firesift.storage.damage import Notices
 from firesift.storage.detections import ALL_DAYS
 from firesift.storage.fires import FireStore
 from firesift.storage.held_ids import has_dated_layers, published_fires, regions_members
-from firesift.storage.superseding import among, positions
 from firesift.storage.tracked import TrackedRows
 from firesift.storage.workspace import Workspace
 
@@ -208,7 +208,7 @@ class FireRecord:
             return pd.Series(index=detections.index, dtype="str")
         self._catch_up()
         members = self._known(_days_of(detections))
-        found = positions(detections["id"], members["id"]).copy()
+        found = positions(detections["id"], members["id"])
         unmatched = np.flatnonzero(~among(members["id"], detections["id"]))
         if len(unmatched):
             strays = detections[found < 0].astype({"satellite": schema.DTYPES["satellite"]})

@@ -16,6 +16,7 @@ import shapely
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.fires import ACTIVE_HOURS, BURNING, DISMISSED
+from firesift.core.ids import among
 from firesift.core.season import DETECTIONS, FIRES, FRONTS, PERIMETERS, SITES, SeasonTable
 from firesift.features.fires.overpasses import with_fronts
 from firesift.features.linking import reprocessed_as
@@ -33,7 +34,6 @@ from firesift.storage.fires import FireStore
 from firesift.storage.inventory import stamp_of
 from firesift.storage.season import SeasonUpdate, opened
 from firesift.storage.season_files import SeasonFiles, feature_lines, parse_points, written_at
-from firesift.storage.superseding import among
 from firesift.storage.workspace import Workspace
 
 _LONGEST_OVERPASS = timedelta(hours=1)
