@@ -23,7 +23,7 @@ from firesift.models.serving import STARTER_FOLDER, Model
 from firesift.storage.registry import Registry
 from tests.support import BIN, Receiver, daily, detections, moment
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "workspace-1.zip"
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "workspace-0.1.0.zip"
 REGION = "21.5,39,23,40.8"
 EVE, NIGHT = moment("2025-08-14T04:00"), moment("2025-08-14T14:00")
 # A flare abroad keeps each satellite's feed from being empty.

@@ -20,16 +20,16 @@ from firesift.storage.outbox import Outbox
 from firesift.storage.photos import PhotoStore
 from firesift.storage.publication import RegionState
 from firesift.storage.quota import Quota
-from firesift.storage.workspace import FORMAT, Workspace
+from firesift.storage.workspace import Workspace
 from tests.photo_builders import scene
 from tests.support import Receiver, moment, read_layer
 
 REGION = "21.5,39,23,40.8"
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
-def old(request, tmp_path):
-    zipped = Path(__file__).parents[1] / "fixtures" / f"workspace-{request.param}.zip"
+@pytest.fixture
+def old(tmp_path):
+    zipped = Path(__file__).parents[1] / "fixtures" / "workspace-0.1.0.zip"
     shutil.unpack_archive(zipped, tmp_path / "workspace")
     return Workspace(tmp_path / "workspace")
 

@@ -84,7 +84,7 @@ def test_each_months_export_has_the_whole_of_boeotia(workspace, aegean, firesift
 
 @pytest.fixture
 def released(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[2] / "fixtures/workspace-1.zip", tmp_path / "old")
+    shutil.unpack_archive(Path(__file__).parents[2] / "fixtures/workspace-0.1.0.zip", tmp_path / "old")
     return Workspace(tmp_path / "old")
 
 
