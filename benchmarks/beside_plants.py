@@ -20,12 +20,12 @@ from firesift.core.lists import PublishedLists
 from firesift.core.persistence import LISTED_SITE
 from firesift.features.inputs import Surroundings, model_inputs
 from firesift.features.world import World
-from firesift.flows.fires.record import FireRecord
-from firesift.flows.modelling.starter.labels import km_to
-from firesift.flows.modelling.starter.overlays import moved, whole_fires
+from firesift.fires.record import FireRecord
 from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 from firesift.models.serving import STARTER_FOLDER, Model
 from firesift.storage.workspace import Workspace
+from scripts.starter.labels import km_to
+from scripts.starter.overlays import moved, whole_fires
 
 FIRES = 40
 BASRA = (47.3, 30.4)

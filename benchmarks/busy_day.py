@@ -6,13 +6,13 @@ from pathlib import Path
 
 from hourly import LAST_DAY, REGION, busy_weeks
 
+from firesift.alerts.fires import announce
 from firesift.core.coverage import DayRange, coverage_of_file
 from firesift.core.region import box_region
 from firesift.core.settings import Settings
-from firesift.flows.alerting.fires import announce
-from firesift.flows.fires.record import FireRecord
+from firesift.fires.record import FireRecord
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.score import score
+from firesift.flows.scoring.score import score
 from firesift.storage.outbox import Outbox
 from firesift.storage.workspace import Workspace
 

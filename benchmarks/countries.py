@@ -12,12 +12,12 @@ import pandas as pd
 from firesift.connectors.files.lists import read_lists
 from firesift.features.atlas import ARCHIVE_INPUTS
 from firesift.features.world import LIST_INPUTS, World
-from firesift.flows.modelling.starter.archives import LAST_YEAR, read_archives
-from firesift.flows.modelling.starter.build import atlas_to_learn_with, fit_starter, starter_atlas
-from firesift.flows.modelling.starter.examples import starter_examples
-from firesift.flows.modelling.starter.labels import km_to
 from firesift.models.examples import Examples
 from firesift.models.serving import STARTER_FOLDER, Model
+from scripts.starter.archives import LAST_YEAR, read_archives
+from scripts.starter.build import atlas_to_learn_with, fit_starter, starter_atlas
+from scripts.starter.examples import starter_examples
+from scripts.starter.labels import km_to
 
 FOLDS = 3
 # The countries with whole VIIRS archives are spread by hand, so that every fit has some.

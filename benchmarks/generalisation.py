@@ -12,7 +12,7 @@ from firesift.core.coverage import DayRange
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.flows.context.sources import context_inputs
-from firesift.flows.ingest import Files, read_files
+from firesift.flows.ingest import ParsedFiles, read_files
 from firesift.flows.train import labelled_examples
 from firesift.models.card import Recipe
 from firesift.models.figures import baselines, figures, predicted_classes
@@ -22,7 +22,7 @@ from firesift.models.training import train_model
 COUNTRIES = ("Chile", "SouthKorea", "UK")
 
 
-def fit(files: Files) -> Model:
+def fit(files: ParsedFiles) -> Model:
     return train_model(labelled_examples(files.rows, files.coverage, Recipe()), Recipe())
 
 

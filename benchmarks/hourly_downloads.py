@@ -33,7 +33,7 @@ if sys.argv[2] == "released":
     from firesift.flows.tasks import Outcome as Progress
 else:
     from firesift.flows.detections.pull import FirmsPull
-    from firesift.flows.orchestration.tasks import Progress, Tasks
+    from firesift.flows.tasks import Progress, Tasks
 
 workspace = Workspace(sys.argv[1])
 for line in sys.stdin:

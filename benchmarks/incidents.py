@@ -13,10 +13,10 @@ from timing import real_data
 
 from firesift.core import schema
 from firesift.features.points import pairs_within
-from firesift.flows.fires.record import FireRecord
+from firesift.fires.record import FireRecord
 from firesift.flows.ingest import read_files
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.score import score
+from firesift.flows.scoring.score import score
 from firesift.storage.workspace import Workspace
 
 HOUR = pd.Timedelta(hours=1)

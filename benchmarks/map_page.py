@@ -17,9 +17,9 @@ from released import CHECKOUT, command_of, unpack_release
 from timing import measure
 
 from firesift.demo.firms import FirmsStandIn
-from firesift.flows.map.page import map_page
-from firesift.flows.publish.layers import LAYERS
-from firesift.flows.publish.views import published_snapshot
+from firesift.flows.views import published_snapshot
+from firesift.outputs.layers.layers import LAYERS
+from firesift.outputs.map.page import map_page
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
 

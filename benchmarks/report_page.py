@@ -11,7 +11,7 @@ import shapely
 from firesift.core.context import as_table
 from firesift.core.fires import BURNING, FIRE_TYPES
 from firesift.core.region import Region
-from firesift.flows.reports.situation import Situation
+from firesift.outputs.reports.situation import Situation
 from firesift.storage.workspace import Workspace
 
 NOW = datetime(2026, 8, 3, 4, tzinfo=UTC)

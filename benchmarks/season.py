@@ -16,14 +16,14 @@ import pandas as pd
 import shapely
 from timing import real_data
 
+from firesift.alerts.fires import announce
 from firesift.connectors.firms.files import read_download
 from firesift.core.coverage import Coverage, DayRange, coverage_of_file
 from firesift.core.region import Region
 from firesift.core.settings import Settings
-from firesift.flows.alerting.fires import announce
-from firesift.flows.fires.record import FireRecord
+from firesift.fires.record import FireRecord
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.score import score
+from firesift.flows.scoring.score import score
 from firesift.storage.detections import DetectionStore
 from firesift.storage.outbox import Outbox
 from firesift.storage.workspace import Workspace

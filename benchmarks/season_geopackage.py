@@ -11,9 +11,9 @@ from datetime import datetime, timedelta
 from hourly import LAST_DAY, REGION, busy_weeks
 
 from firesift.demo.firms import FirmsStandIn
-from firesift.flows.gis.season import update_season
 from firesift.flows.night import alert_and_publish
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
+from firesift.outputs.gis.season import update_season
 from firesift.storage.season_files import SeasonFiles
 from firesift.storage.workspace import Workspace
 

@@ -13,7 +13,7 @@ from hourly import LAST_DAY, REGION, busy_weeks
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.region import box_region
-from firesift.flows.fires.record import FireRecord
+from firesift.fires.record import FireRecord
 from firesift.storage.workspace import Workspace
 
 AREA = box_region(REGION)

@@ -20,10 +20,10 @@ from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.world import World
 from firesift.flows.ingest import read_files
-from firesift.flows.modelling.starter.archives import read_modis
-from firesift.flows.modelling.starter.labels import km_to
 from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 from firesift.models.serving import STARTER_FOLDER, Model
+from scripts.starter.archives import read_modis
+from scripts.starter.labels import km_to
 
 DATA = Path(sys.argv[1])
 LISTS = read_lists(DATA / "lists")

@@ -90,11 +90,11 @@ class Atlas:
         return content.getvalue()
 
     @cached_property
-    def digest(self) -> str:
-        digest = hashlib.sha256()
+    def fingerprint(self) -> str:
+        checksum = hashlib.sha256()
         for table in (self.records, self.watched):
-            digest.update(table.to_numpy(np.int64).tobytes())
-        return digest.hexdigest()[:16]
+            checksum.update(table.to_numpy(np.int64).tobytes())
+        return checksum.hexdigest()[:16]
 
     def inputs(self, rows: pd.DataFrame) -> dict[str, NDArray[np.float32]]:
         """What the years before each row's own say of its place. NaN where there are none."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from firesift.core import schema
 from firesift.core.cells import Floats, Grid, Ints
-from firesift.core.overpass import OVERPASS_MINUTES
+from firesift.core.sensors import OVERPASS_MINUTES
 from firesift.features.grid import (
     FRP_UNITS_PER_MEGAWATT,
     TICKS_PER_CELL,

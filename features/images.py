@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 
 from firesift.core.context import TILE_PIXELS
 
-Pixels = NDArray[np.float32]
+ImageArray = NDArray[np.float32]
 SMALL_PIXELS = 40
 PAPER_PIXELS = 224
 # Red at NDVI -1, yellow at 0 and green at 1.
 _COLOURS = np.array([(0.65, 0, 0.15), (1, 1, 0.75), (0, 0.41, 0.22)])
 
 
-def small_image(tile: Pixels | None) -> Pixels:
+def small_image(tile: ImageArray | None) -> ImageArray:
     """Two channels at 50 m: the mean NDVI, and the share of its pixels that were seen."""
     if tile is None:
         return np.zeros((2, SMALL_PIXELS, SMALL_PIXELS), np.float32)
@@ -24,7 +24,7 @@ def small_image(tile: Pixels | None) -> Pixels:
     return np.stack([total / np.maximum(count, 1), count / side**2]).astype(np.float32)
 
 
-def paper_image(tile: Pixels | None) -> Pixels:
+def paper_image(tile: ImageArray | None) -> ImageArray:
     """A colour picture, which is black where nothing was seen."""
     if tile is None:
         return np.zeros((3, PAPER_PIXELS, PAPER_PIXELS), np.float32)

@@ -17,7 +17,7 @@ from firesift.features.cluster import clusters
 from firesift.features.grid import Nearby, share
 from firesift.features.history.inputs import Inputs, site_history
 from firesift.features.history.periods import HISTORY_DAYS, Withheld
-from firesift.features.history.summary import Summary
+from firesift.features.history.summary import HistorySummary
 from firesift.features.land_cover import Cover, coarse_cover
 from firesift.features.observation import WatchedDays
 from firesift.features.sea import is_far_offshore, is_open_sea
@@ -61,7 +61,7 @@ def input_bands(
     context_inputs: schema.ContextInputs,
     withheld: Withheld | None = None,
     world: World | None = None,
-    summaries: Sequence[Summary] = (),
+    summaries: Sequence[HistorySummary] = (),
     threads: int = 1,
 ) -> Iterator[tuple[Ints, pd.DataFrame]]:
     """Yield positions in `rows` and their inputs, one band of latitude at a time to bound memory.
@@ -96,7 +96,7 @@ def _observed(
     coverage: Sequence[Coverage],
     context_inputs: schema.ContextInputs,
     withheld: Withheld,
-    summaries: Sequence[Summary],
+    summaries: Sequence[HistorySummary],
     threads: int,
 ) -> pd.DataFrame:
     """The inputs that don't come from the atlas or the lists."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Pixels = NDArray[np.float32]
+NdviArray = NDArray[np.float32]
 MAX_CLOUD_SHARE = 0.4
 # A tile on the edge of a granule or swath is passed over, since the next granule has all of it.
 MAX_MISSING_SHARE = 0.05
@@ -30,7 +30,7 @@ def missing_share(*bands: NDArray[np.generic]) -> float:
 
 
 def reflectance_offset(
-    red: Pixels, classes: NDArray[np.uint8], stated: int, certain: bool
+    red: NdviArray, classes: NDArray[np.uint8], stated: int, certain: bool
 ) -> tuple[int, bool]:
     """The offset to subtract, and whether the pixels contradict metadata that claimed to know."""
     clear = (red > 0) & ~_HIDDEN.take(classes)
@@ -44,7 +44,7 @@ def reflectance_offset(
     return stated, False
 
 
-def ndvi(red: Pixels, infrared: Pixels, classes: NDArray[np.uint8], offset: int) -> Pixels:
+def ndvi(red: NdviArray, infrared: NdviArray, classes: NDArray[np.uint8], offset: int) -> NdviArray:
     """Each pixel's NDVI. It is NaN under cloud and shadow, and where a band has no data."""
     hidden = _HIDDEN.take(classes) | (red == 0) | (infrared == 0)
     red, infrared = np.maximum(red - offset, 1), np.maximum(infrared - offset, 1)

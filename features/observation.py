@@ -10,11 +10,11 @@ from shapely.geometry.base import BaseGeometry
 from firesift.core import schema
 from firesift.core.cells import DegreeGrid, Ints
 from firesift.core.coverage import Coverage
+from firesift.core.sensors import SENSORS, sensor_of
 
 _GRID = DegreeGrid(0.25)
 # Degrees by which a cell is drawn in, so that an area which only touches it doesn't count.
 _INSET = 1e-6
-_FOR_VIIRS, _FOR_MODIS = range(2)
 
 
 class WatchedDays:
@@ -25,16 +25,17 @@ class WatchedDays:
         first = int(day.min()) - reach_days
         areas = {area: n for n, area in enumerate(dict.fromkeys(c.area for c in coverage))}
         day_count = int(day.max()) + 1 - first
-        watched = np.zeros((2, len(areas), day_count), np.float32)
+        watched = np.zeros((len(SENSORS), len(areas), day_count), np.float32)
         for part in coverage:
             start = max(schema.day_number(part.days.first) - first, 0)
             stop = max(schema.day_number(part.days.last) + 1 - first, 0)
-            watched[_FOR_MODIS, areas[part.area], start:stop] = 1
-            # MODIS misses most of what VIIRS sees, so its silence says nothing to a VIIRS row.
-            if schema.INSTRUMENTS[part.satellite] == "VIIRS":
-                watched[_FOR_VIIRS, areas[part.area], start:stop] = 1
+            watcher = sensor_of(part.satellite)
+            for number, sensor in enumerate(SENSORS):
+                # A coarser sensor misses most of what this one sees, so its silence says nothing.
+                if watcher.feeds_history and watcher.sees_as_much_as(sensor):
+                    watched[number, areas[part.area], start:stop] = 1
         memberships, group = _area_memberships(rows, list(areas))
-        instrument = np.where(rows["instrument"] == "MODIS", _FOR_MODIS, _FOR_VIIRS)
+        instrument = rows["instrument"].astype(schema.DTYPES["instrument"]).cat.codes.to_numpy()
         totals = (memberships @ watched > 0).cumsum(axis=2, dtype=np.int32)
         self._totals = np.pad(totals, ((0, 0), (0, 0), (1, 0)))
         # The same number for detections that share their instrument, their areas and their day.

@@ -10,20 +10,13 @@ from pyproj import Geod
 from scipy.spatial import KDTree
 from tzfpy import get_tz
 
-from firesift.core.cells import Floats
+from firesift.core.cells import Floats, in_space
 
 # Time zones end at borders, except for these two, which also cover a neighbour or part of one.
 _SECOND_COUNTRY = {"Asia/Bangkok": "VN", "Europe/Belgrade": "XK"}
 # A town that is further away says little about the province.
 _PROVINCE_KM = 100
 _TOWNS_TO_SEARCH = 32
-_EARTH_RADIUS_KM = 6371
-
-
-def _on_sphere(longitude: Floats, latitude: Floats) -> Floats:
-    east, north = np.radians(longitude), np.radians(latitude)
-    directions = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-    return np.asarray(np.column_stack(directions) * _EARTH_RADIUS_KM)
 
 
 class Gazetteer:
@@ -32,12 +25,12 @@ class Gazetteer:
     def __init__(self, towns: pd.DataFrame, zone_countries: Mapping[str, str]) -> None:
         self._towns = towns
         self._zone_countries = dict(zone_countries)
-        points = _on_sphere(towns["longitude"].to_numpy(), towns["latitude"].to_numpy())
+        points = in_space(towns["longitude"].to_numpy(), towns["latitude"].to_numpy())
         self._tree = KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
 
     def locate(self, longitude: Floats, latitude: Floats) -> pd.DataFrame:
         """One row a point. `town_bearing` is the direction from the town to the point."""
-        points = _on_sphere(longitude, latitude)
+        points = in_space(longitude, latitude)
         town = self._towns.iloc[self._tree.query(points)[1]].reset_index(drop=True)
         bearing, _, metres = Geod(ellps="WGS84").inv(
             town["longitude"].to_numpy(), town["latitude"].to_numpy(), longitude, latitude

@@ -11,9 +11,8 @@ import shapely
 from shapely.affinity import scale
 
 from firesift.core import schema
-from firesift.core.cells import KM_PER_DEGREE
+from firesift.core.cells import KM_PER_DEGREE, in_space
 from firesift.core.fires import ACTIVE_HOURS, LINK_KM
-from firesift.features.linking import in_space
 
 FRAMES_IN_A_ROW = 3
 SAME_PLACE_KM = 1.0

@@ -9,6 +9,7 @@ import pandas as pd
 
 from firesift.core import schema
 from firesift.core.cells import KM_PER_DEGREE, Grid, Ints, PixelGrid
+from firesift.features.linking import connected
 
 LINK_KM = 1.2
 _PLACE = ["longitude", "latitude"]
@@ -46,10 +47,8 @@ def extended(record: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
         joining, nearest = np.unique(cell[reaches], return_index=True)
         owner[joining] = owner[neighbour[reaches][nearest]]
         is_settled[joining] = True
-    cell, neighbour = cell[~is_settled[cell]], neighbour[~is_settled[cell]]
-    while (owner[cell] != owner[neighbour]).any():
-        np.minimum.at(owner, cell, owner[neighbour])
-        owner = owner[owner]
+    is_loose = ~is_settled[cell]
+    owner = np.where(is_settled, owner, connected(len(points), cell[is_loose], neighbour[is_loose]))
 
     named = [f"site{y:+.3f}{x:+.3f}" for x, y in zip(*schema.coordinates(new), strict=True)]
     ids = pd.concat([record["id"], pd.Series(named, dtype="str")]).iloc[owner[len(record) :]]

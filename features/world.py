@@ -30,8 +30,8 @@ class World:
         return cls(Atlas.empty(), PublishedLists.none())
 
     @property
-    def digest(self) -> str:
-        return f"{self.atlas.digest} {self.lists.digest}"
+    def fingerprint(self) -> str:
+        return f"{self.atlas.fingerprint} {self.lists.fingerprint}"
 
     def describe(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Each row's inputs, and the words `flare_years` and `volcano_name`, which no model reads.

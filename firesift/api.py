@@ -25,15 +25,15 @@ from firesift.core.context import TILE_PIXELS
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError
 from firesift.core.region import Region, box_region
-from firesift.flows.detections.frames import Given, given_files, given_table, with_answers
 from firesift.flows.detections.regions import find_region
-from firesift.flows.detections.selection import Selection, day_range, require_detections
 from firesift.flows.export import dataset_chunks
 from firesift.flows.lists.prepare import prepare_lists
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.orchestration.tasks import Tasks
-from firesift.flows.publish.on_demand import score_files, score_stored
+from firesift.flows.scoring.frames import CallerTable, given_files, given_table, with_answers
+from firesift.flows.scoring.on_demand import score_files, score_stored
+from firesift.flows.tasks import Tasks
 from firesift.models.card import Recipe
+from firesift.storage.selection import Selection, day_range, require_detections
 from firesift.storage.tile_store import TileStore
 from firesift.storage.tiles import decode_tile
 from firesift.storage.workspace import Workspace
@@ -77,7 +77,7 @@ def events(
     workspace: Location = None,
 ) -> gpd.GeoDataFrame:
     """The fires among `rows`, or else among the stored detections, with their perimeters."""
-    from firesift.flows.publish.events import EVENTS  # it is slow to load
+    from firesift.outputs.layers.events import EVENTS  # it is slow to load
 
     if rows is not None and (first or last):
         raise InputError("Give either rows, or stored days with first and last.")
@@ -163,7 +163,7 @@ def _warn(text: str) -> None:
     warnings.warn(text, stacklevel=4)
 
 
-def _read(workspace: Workspace, rows: Rows) -> Given:
+def _read(workspace: Workspace, rows: Rows) -> CallerTable:
     if isinstance(rows, pd.DataFrame):
         given = given_table(rows)
     else:

@@ -9,11 +9,12 @@ from firesift.core.errors import InputError
 from firesift.core.region import Region
 from firesift.flows.context.source import ContextProgress
 from firesift.flows.context.sources import SOURCES, source_names, sources_named
-from firesift.flows.detections.pull import FirmsPull, unwatched_days
+from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.regions import find_region
-from firesift.flows.detections.selection import Selection, day_range, require_detections
 from firesift.flows.detections.summaries import update_summaries
-from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.tasks import Progress, Tasks
+from firesift.storage.selection import Selection, day_range, require_detections
+from firesift.storage.watched import unwatched_days
 from firesift.storage.workspace import Workspace
 
 FIRMS = "firms"

@@ -11,25 +11,25 @@ from multiprocessing.pool import ThreadPool
 
 import pandas as pd
 
+from firesift.alerts.failures import cause_of
+from firesift.alerts.health import alert_checks, is_web_address
 from firesift.connectors.files.user_labels import read_corrections, read_known_sites
 from firesift.connectors.files.user_places import read_areas, read_assets
 from firesift.connectors.firms.client import Firms
 from firesift.connectors.services import countries
-from firesift.connectors.services.open_meteo import OverQuotaError
+from firesift.connectors.services.open_meteo import WeatherQuotaError
 from firesift.connectors.services.probes import probe_weather
 from firesift.core.errors import FiresiftError, InputError, OfflineError, RefusedKeyError
 from firesift.core.health import Check, network_advice
 from firesift.core.settings import Settings
 from firesift.features import fwi
-from firesift.flows.alerting.failures import cause_of
-from firesift.flows.alerting.health import alert_checks, is_web_address
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.detections.regions import find_region
-from firesift.flows.gis.postgis import postgis_checks
 from firesift.flows.lists.health import list_checks
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.offline import blocking_setting, skipped_check
 from firesift.flows.orchestration.server import bypass_proxy, configured_address, greet_server
+from firesift.outputs.gis.postgis import postgis_checks
 from firesift.storage.files import is_local, write_bytes
 from firesift.storage.workspace import Workspace
 
@@ -53,7 +53,7 @@ def _run(check: Check) -> Finding:
         return _fault(check, error, "Correct the key, or unset it to use the keyless service.")
     except OfflineError as error:
         return _fault(check, error, "A nightly run under these settings needs it.")
-    except OverQuotaError as error:
+    except WeatherQuotaError as error:
         return _fault(check, error, "Wait, or set weather_key to a commercial key.")
     except (FiresiftError, OSError) as error:
         return _fault(check, error)

@@ -7,10 +7,10 @@ from firesift.core import schema
 from firesift.core.errors import TooFewLabelsError, WorkspaceError
 from firesift.features.history.periods import Withheld
 from firesift.features.inputs import model_inputs
+from firesift.fires.facts.places import place_names
 from firesift.flows.context.rasters import require_rasters
-from firesift.flows.fires.places import place_names
 from firesift.flows.modelling.world import known_world
-from firesift.flows.score import known_past
+from firesift.flows.scoring.score import known_past
 from firesift.flows.train import fit, stored_examples
 from firesift.models.card import Recipe
 from firesift.models.examples import Examples

@@ -10,9 +10,9 @@ from firesift.features.inputs import model_inputs
 from firesift.flows.context.join import context_columns, with_context
 from firesift.flows.context.rasters import raster_inputs, require_rasters, with_rasters
 from firesift.flows.context.sources import context_inputs
-from firesift.flows.detections.selection import Selection
 from firesift.flows.modelling.world import known_world
-from firesift.flows.score import known_past
+from firesift.flows.scoring.score import known_past
+from firesift.storage.selection import Selection
 
 PAPER_COLUMNS = (
     *("latitude", "longitude", "bright_ti4", "bright_ti5", "frp", "daynight", "scan", "track"),
@@ -33,7 +33,7 @@ def dataset_chunks(selection: Selection, answers: bool = False) -> Iterator[pd.D
     require_rasters(selection.workspace.settings)
     if not answers:
         return _chunks(selection)
-    from firesift.flows.modelling.answers import with_answers  # it loads the training libraries
+    from firesift.flows.export_answers import with_answers  # it loads the training libraries
 
     return with_answers(selection, _chunks(selection))
 

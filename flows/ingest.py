@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Files:
+class ParsedFiles:
     rows: pd.DataFrame
     coverage: list[Coverage]
     bad_rows: list[BadRow]
@@ -38,13 +38,13 @@ class Ingested:
     bad_rows_copy: Path | None
 
 
-def read_files(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> Files:
+def read_files(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> ParsedFiles:
     return files_of([list(download_parts(path, encoding)) for path in paths])
 
 
-def files_of(parts_by_file: Sequence[Sequence[Download]]) -> Files:
+def files_of(parts_by_file: Sequence[Sequence[Download]]) -> ParsedFiles:
     downloads = [joined(parts) for parts in parts_by_file]
-    return Files(
+    return ParsedFiles(
         pd.concat([download.detections for download in downloads], ignore_index=True),
         [part for download in downloads for part in coverage_of_file(download.detections)],
         [row for download in downloads for row in download.bad_rows],

@@ -16,14 +16,14 @@ from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, Inter
 from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
+from firesift.alerts.failures import failure_reported, open_for_run
 from firesift.core.errors import BusyError, InputError, WorkspaceError
-from firesift.flows.alerting.failures import failure_reported, open_for_run
 from firesift.flows.detections.regions import require_regions
 from firesift.flows.night import alert_and_publish, follow_up
 from firesift.flows.orchestration import display, prefect_flows
 from firesift.flows.orchestration.housekeeping import tidy_other_runs
 from firesift.flows.orchestration.prefect_tasks import PrefectTasks
-from firesift.storage.outbox import digest
+from firesift.storage.files import fingerprint
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def _alone(workspace: Workspace, job: str, given: Sequence[str]) -> Iterator[boo
     """Whether this is the only run of its deployment, which it then stays until the block ends."""
     with ExitStack() as stack:
         try:
-            name = f"scheduled-{job}-{digest(';'.join(given))}"
+            name = f"scheduled-{job}-{fingerprint(';'.join(given))}"
             stack.enter_context(workspace.lock(name, wait=False))
         except BusyError:
             yield False

@@ -10,8 +10,6 @@ from firesift.core.coverage import DayRange
 from firesift.core.region import Region, folder_name
 from firesift.flows.context.join import with_context
 from firesift.flows.context.sources import SOURCES
-from firesift.flows.detections.pull import NEARLY_ALL, unwatched_days
-from firesift.flows.detections.selection import Selection
 from firesift.flows.lists.cache import lists_at_hand
 from firesift.flows.modelling.registry import list_models
 from firesift.storage.detections import ALL_DAYS, DetectionStore
@@ -19,6 +17,8 @@ from firesift.storage.disk_use import bytes_by_folder, damaged_files
 from firesift.storage.outbox import Outbox
 from firesift.storage.publication import RegionState
 from firesift.storage.season_files import SeasonFiles
+from firesift.storage.selection import Selection
+from firesift.storage.watched import NEARLY_ALL, unwatched_days
 from firesift.storage.workspace import Workspace
 
 # Clocks of two machines may differ by this much.

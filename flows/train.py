@@ -14,13 +14,13 @@ from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.thinning import random_gaps, with_empty_cells, with_less_of_the_world
 from firesift.features.world import World
+from firesift.fires.user_labels import UserFiles
 from firesift.flows.context.join import with_context
 from firesift.flows.context.rasters import raster_inputs, require_rasters, with_rasters
 from firesift.flows.context.sources import context_inputs
-from firesift.flows.detections.user_labels import UserFiles
 from firesift.flows.modelling.registry import images_for, load_model, promote
 from firesift.flows.modelling.world import STARTER_ATLAS, known_world, read_atlas
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.models.card import Card, Recipe
 from firesift.models.examples import Examples
 from firesift.models.figures import should_take_over

@@ -10,18 +10,18 @@ import numpy as np
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError, MissingExtraError, ServiceError, TooFewLabelsError
+from firesift.core.twins import twins
 from firesift.features import labels
-from firesift.features.linking import reprocessed_as
 from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.regions import find_region
-from firesift.flows.detections.selection import Selection
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.tasks import Progress, Tasks
 from firesift.flows.train import Trained, train
 from firesift.models.card import Recipe
 from firesift.models.figures import figures
 from firesift.storage.answers import answers_table
 from firesift.storage.publication import RegionState
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
 _FAILURES_IN_A_ROW = 2
@@ -43,7 +43,7 @@ def grade(selection: Selection) -> dict[str, Any]:
     disputed, has_label = labels.disputed(rows), rows["type"].notna().to_numpy()
     rows, disputed = rows[has_label], disputed[has_label]
     answers = answers_table(selection.workspace).read(schema.days(rows))
-    at = reprocessed_as(rows, answers)
+    at = twins(rows, answers)
     codes = {name: code for code, name in enumerate(schema.CLASSES)} | {"other": schema.STATIC_LAND}
     predicted = answers["class"].map(codes).to_numpy(int)[at[at >= 0]]
     truth, trusted = labels.classes(rows[at >= 0]), ~disputed[at >= 0]

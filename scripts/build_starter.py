@@ -1,4 +1,4 @@
-"""Rebuild the starter model and its atlas: python scripts/build_starter.py DATA_FOLDER"""
+"""Rebuild the starter model and its atlas: python -m scripts.build_starter DATA_FOLDER"""
 
 import logging
 import sys
@@ -6,11 +6,11 @@ from pathlib import Path
 
 from firesift.connectors.files.lists import read_lists
 from firesift.features.world import World
-from firesift.flows.modelling.starter.archives import read_archives
-from firesift.flows.modelling.starter.build import atlas_to_learn_with, build_starter, starter_atlas
-from firesift.flows.modelling.starter.examples import starter_examples
 from firesift.flows.modelling.world import STARTER_ATLAS
 from firesift.models.serving import STARTER_FOLDER
+from scripts.starter.archives import read_archives
+from scripts.starter.build import atlas_to_learn_with, build_starter, starter_atlas
+from scripts.starter.examples import starter_examples
 
 
 def main(data: Path) -> None:

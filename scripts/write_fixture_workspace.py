@@ -29,18 +29,18 @@ from firesift.demo.server import Request, Response, StandIn
 from firesift.demo.services import Services, simulated_services
 from firesift.flows.backfill import run_backfill
 from firesift.flows.danger import train as danger
-from firesift.flows.detections.selection import Selection
 from firesift.flows.ingest import ingest
 from firesift.flows.modelling.registry import promote
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
 from firesift.flows.photos.run import PhotoRun
 from firesift.flows.photos.score import Scorer, load_photo_model
 from firesift.flows.photos.train import train_photos
+from firesift.flows.tasks import Tasks
 from firesift.flows.train import train
 from firesift.flows.weekly import run_week
 from firesift.models.card import Recipe
 from firesift.models.photos.model import PhotoRecipe
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import FORMAT, Workspace
 from tests.photo_builders import labelled_folder, scene, tags
 
@@ -168,7 +168,7 @@ def add_danger_model(workspace: Workspace) -> None:
     days = pd.DataFrame(np.random.default_rng(0).uniform(10, 40, (80, 2)), columns=["temp", "rh"])
     days.assign(fire=(days["temp"] > days["rh"]) * 1).to_csv("days.csv", index=False)
     table = read_daily_table(Path("days.csv"))
-    danger.train_danger(workspace, table, danger.Request("dt", repeats=1))
+    danger.train_danger(workspace, table, danger.DangerRequest("dt", repeats=1))
 
 
 def add_photo(workspace: Workspace) -> None:

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from firesift.core.errors import WorkspaceError
 from firesift.core.settings import Settings
-from firesift.storage.files import digest, remove_stale_drafts, replacing
+from firesift.storage.files import fingerprint, remove_stale_drafts, replacing
 from firesift.storage.user_cache import cache_root
 
 Graphs = dict[str, bytes]
@@ -22,7 +22,7 @@ def cached_graphs(
     settings: Settings, key: str, make: Callable[[], Graphs], announce: Callable[[str], None]
 ) -> Graphs:
     """The graphs kept under `key`. If they are missing or damaged, one run at a time makes them."""
-    path = cache_root(settings) / "backbones" / f"{digest(key)}.zip"
+    path = cache_root(settings) / "backbones" / f"{fingerprint(key)}.zip"
     if graphs := _read(path):
         return graphs
     lock = FileLock(path.with_suffix(".lock"))

@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError, field_validator
 from shapely.geometry.base import BaseGeometry
 
 from firesift.core.coverage import Coverage, DayRange, Source, runs_of
-from firesift.core.schema import INSTRUMENTS
+from firesift.core.sensors import SATELLITES
 from firesift.storage.damage import set_aside
 from firesift.storage.files import write_bytes, write_json
 from firesift.storage.workspace import Workspace
@@ -33,10 +33,10 @@ def month_named(name: str) -> DayRange:
 
 
 def area_name(area: BaseGeometry) -> str:
-    return _digest(area.wkb)
+    return _fingerprint(area.wkb)
 
 
-def _digest(content: bytes) -> str:
+def _fingerprint(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
@@ -55,7 +55,7 @@ class _Entry(BaseModel):
     @field_validator("satellite")
     @classmethod
     def _is_known(cls, satellite: str) -> str:
-        if satellite not in INSTRUMENTS:
+        if satellite not in SATELLITES:
             raise ValueError("no such satellite")
         return satellite
 
@@ -131,7 +131,7 @@ class CoverageStore:
                 content = self._area_path(name).read_bytes()
             except FileNotFoundError:
                 return None
-            if _digest(content) != name:
+            if _fingerprint(content) != name:
                 set_aside(self._workspace, self._area_path(name), "it is not the area it was")
                 return None
             self._areas[name] = shapely.from_wkb(content)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from firesift.core.errors import WorkspaceError
-from firesift.storage.files import DamagedError, digest, is_local, write_bytes
+from firesift.storage.files import DamagedError, fingerprint, is_local, write_bytes
 
 if TYPE_CHECKING:
     from firesift.storage.workspace import Workspace
@@ -67,7 +67,7 @@ class Notices:
 
     def add(self, text: str, subject: str | None = None) -> None:
         """Notices have the same cause if they have the same `subject`, or else the same text."""
-        cause = digest(subject or text)
+        cause = fingerprint(subject or text)
         if self._workspace.notices.get(cause) == text:
             return
         self._workspace.notices[cause] = text

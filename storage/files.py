@@ -33,7 +33,7 @@ class DamagedError(WorkspaceError):
         return f"{self.path} is damaged ({self.cause}). Restore it from a backup."
 
 
-def digest(text: str) -> str:
+def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
 
 

@@ -35,7 +35,7 @@ _JOURNAL_TYPES = _TYPES | {"replaced": STORED_FIRE_TYPES}
 
 
 @dataclass(frozen=True)
-class Change:
+class RecordChange:
     # The stored fires that go, with their overpasses and members.
     replaced: pd.DataFrame
     fires: pd.DataFrame
@@ -62,7 +62,7 @@ class FireStore:
                 del self._held[day]
         self._unsaved.clear()
         if journal := self._read(self._journal, _JOURNAL_TYPES):
-            self.apply(Change(**journal))
+            self.apply(RecordChange(**journal))
 
     def days(self) -> list[date]:
         return sorted(self._days_of("*.zip") | self._unsaved)
@@ -77,7 +77,7 @@ class FireStore:
         parts = [self._day(day)[name] for day in days]
         return pd.concat(parts, ignore_index=True) if parts else _empty(name).copy()
 
-    def apply(self, change: Change) -> None:
+    def apply(self, change: RecordChange) -> None:
         """Doing it twice is the same as once."""
         going = pd.concat([change.replaced["id"], change.fires["id"]])
         last_day = change.fires["last_seen"].dt.date
@@ -89,7 +89,7 @@ class FireStore:
                 tables[name] = pd.concat(parts, ignore_index=True)
             self._unsaved.add(day)
 
-    def commit(self, change: Change) -> None:
+    def commit(self, change: RecordChange) -> None:
         """The caller holds the lock `fires`, and has saved what was left unsaved."""
         _write(self._journal, vars(change))
         self.apply(change)

@@ -32,7 +32,7 @@ class FirmsState(BaseModel):
     last_seen: dict[str, date] = {}
     availability: dict[str, DayRange] = {}
     listed_holes: list[SatelliteDay] = []
-    # A digest of the days that the archives did not hold when they were last asked.
+    # A fingerprint of the days that the archives did not hold when they were last asked.
     unarchived: str = ""
     # By chore, such as reading the index of archives.
     done_at: dict[str, AwareDatetime] = {}

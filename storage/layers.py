@@ -93,16 +93,16 @@ def _properties(rows: pd.DataFrame, layer: LayerFormat) -> pd.DataFrame:
     return rows.drop(columns="geometry", errors="ignore")
 
 
-def content_digest(rows: pd.DataFrame, layer: LayerFormat) -> str:
+def content_fingerprint(rows: pd.DataFrame, layer: LayerFormat) -> str:
     """Text that differs whenever the layer's features or credit would, and is quick to make."""
     table = _properties(rows, layer).assign(longitude=rows["longitude"], latitude=rows["latitude"])
     if "geometry" in rows:
         table["geometry"] = shapely.to_wkb(rows["geometry"].to_numpy())
     batches = pa.Table.from_pandas(table, preserve_index=False).combine_chunks().to_batches()
-    digest = hashlib.sha256(credit(layer.name, rows).encode())
+    checksum = hashlib.sha256(credit(layer.name, rows).encode())
     for batch in batches:
-        digest.update(batch.serialize())
-    return digest.hexdigest()[:16]
+        checksum.update(batch.serialize())
+    return checksum.hexdigest()[:16]
 
 
 def _with_geometry(rows: pd.DataFrame, layer: LayerFormat) -> "gpd.GeoDataFrame":

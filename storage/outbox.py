@@ -9,10 +9,9 @@ from pathlib import Path
 from firesift.core.alerts import Severity
 from firesift.core.errors import WorkspaceError
 from firesift.storage.damage import Notices, read_or_set_aside
-from firesift.storage.files import digest, read_shaped, write_json
+from firesift.storage.files import fingerprint, read_shaped, write_json
 from firesift.storage.workspace import Workspace
 
-__all__ = ["EVERYTHING", "MACHINES", "Audience", "Message", "Outbox", "Subscription", "digest"]
 # The names of the audiences of the settings `alert_urls` and `geojson_urls`.
 EVERYTHING = "everything"
 MACHINES = "machines"
@@ -30,7 +29,7 @@ class Subscription:
 
 @dataclass(frozen=True)
 class Audience:
-    """Addresses that ask for the same news. `recipients` holds their digests."""
+    """Addresses that ask for the same news. `recipients` holds their fingerprints."""
 
     name: str
     subscriptions: list[Subscription]
@@ -45,11 +44,11 @@ class Message:
     title: str
     body: str
     created: str
-    # Digests of the addresses it was delivered to, since an address can hold a password.
+    # Fingerprints of the addresses it was delivered to, since an address can hold a password.
     delivered: list[str] = field(default_factory=list)
     # A file's path from the workspace's root.
     attachment: str | None = None
-    # Digests of the addresses it is for. None stands for all of its audience.
+    # Fingerprints of the addresses it is for. None stands for all of its audience.
     recipients: list[str] | None = None
     # Since when it waits only for recipients that are no longer configured.
     stranded_since: str | None = None
@@ -150,4 +149,4 @@ class Outbox:
 
 
 def _file_name(message: Message) -> str:
-    return f"{digest(message.key)}.json"
+    return f"{fingerprint(message.key)}.json"

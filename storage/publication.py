@@ -66,7 +66,7 @@ class RegionState:
             rows.to_parquet(file, index=False)
 
 
-class Layers:
+class LayerFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.page, self.geopackage = folder / "map.html", folder / "firesift.gpkg"
@@ -76,7 +76,7 @@ class Layers:
         return self.folder / f"{name}.geojson"
 
 
-class Publication(Layers):
+class Publication(LayerFolder):
     """Where one run publishes. A replay of an earlier night leaves all that is live alone."""
 
     def __init__(

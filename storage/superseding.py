@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from firesift.core import schema
 from firesift.core.coverage import Coverage
 from firesift.core.ids import among
-from firesift.core.overpass import SUPERSEDING_MINUTES
+from firesift.core.sensors import SATELLITES
+from firesift.core.twins import twins
 
 _STANDARD = schema.PROCESSING.index("standard")
 _NRT = schema.PROCESSING.index("nrt")
-# Reprocessing moves a pixel by up to a few of its widths.
-_TWIN_DEGREES = 0.03
+# Generous, since a provisional row that outlived its replacement would be counted twice.
+_TWIN_KM = 3.3
+_TWIN_MINUTES = 20
 
 
 def ranks(rows: pd.DataFrame) -> NDArray[np.float64]:
@@ -47,21 +49,12 @@ def has_better_twin(rows: pd.DataFrame) -> NDArray[np.bool_]:
     if (rank == rank[:1]).all():
         return replaced
     satellite = rows["satellite"].cat.codes.to_numpy()
-    groups = pd.Series(rank).groupby(day * len(schema.INSTRUMENTS) + satellite)
+    groups = pd.Series(rank).groupby(day * len(SATELLITES) + satellite)
     mixed = (groups.transform("min") < groups.transform("max")).to_numpy()
     for level in np.unique(rank[mixed])[1:]:
-        from scipy.spatial import KDTree  # slow to load, and seldom needed
-
-        # Each axis is scaled so that twins lie within 1, and other days and satellites beyond.
-        longitude, latitude = schema.coordinates(rows)
-        time = day * 2.0 if level >= _STANDARD else schema.minutes(rows) / SUPERSEDING_MINUTES
-        points = np.column_stack(
-            [longitude / _TWIN_DEGREES, latitude / _TWIN_DEGREES, time, satellite * 2]
-        )
-        worse = mixed & (rank < level)
-        better = KDTree(points[mixed & (rank == level)])
-        distance, _ = better.query(points[worse], p=np.inf, distance_upper_bound=1)
-        replaced[worse] |= distance <= 1
+        worse, better = mixed & (rank < level), mixed & (rank == level)
+        minutes = None if level >= _STANDARD else _TWIN_MINUTES
+        replaced[worse] |= twins(rows[worse], rows[better], _TWIN_KM, minutes) >= 0
     return replaced
 
 

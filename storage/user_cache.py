@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from firesift.core.errors import BusyError, WorkspaceError
 from firesift.core.lists import FLARE_DTYPES, VOLCANO_DTYPES, PublishedLists
 from firesift.core.settings import Settings
-from firesift.storage.files import digest, remove_stale_drafts, replacing, write_bytes
+from firesift.storage.files import fingerprint, remove_stale_drafts, replacing, write_bytes
 
 # Raise it when a file would be parsed differently.
 _PARSED_FORMAT = 2
@@ -30,7 +30,7 @@ def cache_root(settings: Settings) -> Path:
 def cached_table(folder: Path, source: Path, parse: Callable[[], pd.DataFrame]) -> pd.DataFrame:
     """A file's parsed table. A copy that is damaged or can't be written only costs time."""
     key = repr((_PARSED_FORMAT, source.name, source.stat().st_size))
-    copy = folder / f"{digest(key)}.parquet"
+    copy = folder / f"{fingerprint(key)}.parquet"
     with suppress(OSError, ValueError):
         return pd.read_parquet(copy, page_checksum_verification=True)
     table = parse()
@@ -66,16 +66,18 @@ class ListCache:
 
     def last_attempt(self, key: str) -> datetime | None:
         try:
-            return datetime.fromisoformat((self._attempts / digest(key)).read_text()).astimezone()
+            return datetime.fromisoformat(
+                (self._attempts / fingerprint(key)).read_text()
+            ).astimezone()
         except (OSError, ValueError):
             return None
 
     def record_attempt(self, key: str, when: datetime) -> None:
-        write_bytes(self._attempts / digest(key), when.isoformat().encode())
+        write_bytes(self._attempts / fingerprint(key), when.isoformat().encode())
 
     def forget_attempt(self, key: str) -> None:
         with suppress(OSError):
-            (self._attempts / digest(key)).unlink()
+            (self._attempts / fingerprint(key)).unlink()
 
     @contextmanager
     def lock(self, name: str, seconds: float) -> Iterator[None]:
@@ -105,7 +107,7 @@ class ListCache:
     def _parsed_path(self, file: Path) -> Path:
         stat = file.stat()
         key = repr((_PARSED_FORMAT, file.name, stat.st_size, stat.st_mtime_ns))
-        return self._parsed / f"{digest(key)}.npz"
+        return self._parsed / f"{fingerprint(key)}.npz"
 
     def parsed(self, file: Path) -> PublishedLists | None:
         """What was kept for a file of this name, size and time, if that can still be read."""

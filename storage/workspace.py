@@ -146,8 +146,8 @@ class Workspace:
     def keep_rejected(self, source: str, rows: Sequence[Mapping[str, str]]) -> Path:
         """Keep bad rows as JSON lines, named by their content so that a repeat adds nothing."""
         content = "".join(json.dumps(row) + "\n" for row in rows).encode()
-        digest = hashlib.sha256(content).hexdigest()[:12]
-        path = self.root / "rejected" / f"{folder_name(source)[:80]}-{digest}.jsonl"
+        checksum = hashlib.sha256(content).hexdigest()[:12]
+        path = self.root / "rejected" / f"{folder_name(source)[:80]}-{checksum}.jsonl"
         with self.lock():
             write_bytes(path, content)
         return path

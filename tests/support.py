@@ -26,9 +26,9 @@ from firesift.core.schema import DTYPES
 from firesift.demo.server import Response, StandIn
 from firesift.flows.backfill import run_backfill
 from firesift.flows.context.join import context_columns, with_context
-from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.selection import Selection
 
 BIN = Path(sys.executable).parent
 ROW = {

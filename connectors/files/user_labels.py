@@ -16,6 +16,7 @@ from firesift.connectors.files.spreadsheets import SPREADSHEETS
 from firesift.connectors.files.tables import COORDINATES, column_name
 from firesift.connectors.files.vectors import read_vector
 from firesift.core import schema
+from firesift.core.sensors import SATELLITES
 from firesift.core.text import DEFAULT_ENCODING
 
 _log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ _CLASSES = {name: code for code, name in enumerate(schema.CLASSES)} | {
 _SUMMARY = r"(?i)\s*((grand|sub)[ -]?)?(totals?|sum|average|mean|count)\W*"
 _ID = re.compile(r"(\w+)-(20\d{10})-(\d{1,7})([NS])-(\d{1,8})([EW])", re.IGNORECASE)
 FIRE_ID = r"20\d{6}-[0-9a-f]{8}"
-_SATELLITES = {name.lower(): name for name in schema.INSTRUMENTS}
+_SATELLITES = {name.lower(): name for name in SATELLITES}
 
 
 def read_shapes(path: Path, encoding: str) -> gpd.GeoDataFrame:

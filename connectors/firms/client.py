@@ -98,7 +98,7 @@ PRODUCTS = (
 )
 
 
-class OverQuotaError(ServiceError):
+class FirmsQuotaError(ServiceError):
     """The key has spent its quota, which clears within ten minutes."""
 
 
@@ -197,7 +197,7 @@ class Firms:
         url = f"{self._url}/api/area/csv/{self._key()}/{source}/{edges}/{len(days)}/{days.first}"
         try:
             return self._with_key(f"FIRMS {source}, {days}", url, _detections)
-        except OverQuotaError:
+        except FirmsQuotaError:
             if not self._key_is_accepted:
                 self.availability()  # it raises if the key is wrong
             raise
@@ -215,7 +215,7 @@ class Firms:
             if reply.status == 401 and b"MAP_KEY" in start:
                 raise RefusedKeyError(f"{reply.error()}. Check the setting firms_key.")
             if _OVER_QUOTA.search(start) or b"Invalid MAP_KEY" in start:
-                raise OverQuotaError(f"The FIRMS key is over its quota ({reply.error()})")
+                raise FirmsQuotaError(f"The FIRMS key is over its quota ({reply.error()})")
             return read(reply)
 
         return self._http.fetch(what, url, checked)

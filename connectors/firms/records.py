@@ -25,6 +25,7 @@ from firesift.connectors.files.tables import (
 from firesift.connectors.firms.times import day_or_night, utc_days
 from firesift.core import schema
 from firesift.core.errors import InputError
+from firesift.core.sensors import SATELLITES, sensor_of
 from firesift.core.text import DEFAULT_ENCODING
 
 _OTHER_NAMES = {
@@ -95,7 +96,9 @@ _SATELLITES = {
     for spelling in spellings.split()
 }
 # In the order of the satellites' categories.
-_INSTRUMENTS = pd.Categorical(list(schema.INSTRUMENTS.values()), dtype=schema.DTYPES["instrument"])
+_INSTRUMENTS = pd.Categorical(
+    [sensor_of(name).name for name in SATELLITES], dtype=schema.DTYPES["instrument"]
+)
 _CONFIDENCE = {
     "l": "low",
     "low": "low",

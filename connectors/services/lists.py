@@ -63,7 +63,7 @@ PUBLISHERS = (FLARES, VOLCANOES)
 
 
 @dataclass(frozen=True)
-class Download:
+class ListDownload:
     content: bytes
     lists: PublishedLists
 
@@ -78,14 +78,14 @@ def _url(settings: Settings, publisher: Publisher, name: str) -> str:
 
 def download(
     settings: Settings, publisher: Publisher, name: str, on_answer: Callable[[], None]
-) -> Download:
+) -> ListDownload:
     """One file, if it is a whole list. `on_answer` is called as soon as a reply begins."""
     from firesift.connectors.services.http import Http, Reply  # `score` mostly fetches nothing
 
     hooks = {"response": lambda *_, **__: on_answer()}
     content = Http(settings).fetch(name, _url(settings, publisher, name), Reply.body, hooks=hooks)
     try:
-        return Download(content, parse_list(Path(name), content))
+        return ListDownload(content, parse_list(Path(name), content))
     except InputError:
         raise _not_the_list(name) from None
 

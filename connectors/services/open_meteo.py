@@ -29,7 +29,7 @@ class Place:
     days: DayRange
 
 
-class OverQuotaError(ServiceError):
+class WeatherQuotaError(ServiceError):
     def __init__(self, window: str) -> None:
         super().__init__(f"Open-Meteo's quota for this {window} is used up")
         self.window = window
@@ -89,7 +89,7 @@ def _hours(reply: Reply, places: Sequence[Place], variables: Sequence[str]) -> l
     if reply.status == 429:
         for word, window in _WINDOWS.items():
             if word in reply.content:
-                raise OverQuotaError(window)
+                raise WeatherQuotaError(window)
     if reply.status in (401, 403) or (reply.status == 400 and b"API key" in reply.content):
         raise RefusedKeyError(f"{reply.error()}. Check the setting weather_key.")
     try:

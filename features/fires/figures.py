@@ -16,7 +16,7 @@ from firesift.core.fires import (
     NO_LONGER_SEEN,
     STORED_FIRE_TYPES,
 )
-from firesift.features.fires.overpasses import Pixels
+from firesift.features.fires.overpasses import FirePixels
 from firesift.features.land_cover import main_covers
 
 GROWTH_SPAN = timedelta(days=1)
@@ -32,7 +32,7 @@ _LONGEST_FIELD_BURN = timedelta(hours=60)
 _MOST_FIELD_PIXELS_AT_NIGHT = 4
 
 
-def describe_fires(pixels: Pixels, overpasses: pd.DataFrame) -> pd.DataFrame:
+def describe_fires(pixels: FirePixels, overpasses: pd.DataFrame) -> pd.DataFrame:
     """`overpasses` are in the order of `pixels`. `merged` and `site_id` are left null."""
     rows = pixels.rows
     by_fire = rows.groupby(pixels.fire)
@@ -61,7 +61,7 @@ def describe_fires(pixels: Pixels, overpasses: pd.DataFrame) -> pd.DataFrame:
     return as_table(fires.assign(agricultural=_is_agricultural(fires, pixels)), STORED_FIRE_TYPES)
 
 
-def _movement(pixels: Pixels) -> dict[str, pd.Series]:
+def _movement(pixels: FirePixels) -> dict[str, pd.Series]:
     hour = pd.Series(schema.minutes(pixels.rows) / 60)
     age = hour.groupby(pixels.fire).transform("max") - hour
     places = pd.DataFrame({"east": pixels.east, "north": pixels.north, "hours": hour})
@@ -78,7 +78,7 @@ def _movement(pixels: Pixels) -> dict[str, pd.Series]:
     }
 
 
-def _is_agricultural(fires: pd.DataFrame, pixels: Pixels) -> pd.Series:
+def _is_agricultural(fires: pd.DataFrame, pixels: FirePixels) -> pd.Series:
     solar_hour = (schema.minutes(pixels.rows) / 60 + pixels.rows["longitude"] / 15) % 24
     at_night = (~solar_hour.between(6, 19)).groupby(pixels.fire).sum()
     return pd.Series(

@@ -1,7 +1,7 @@
 """Which detections are of one fire.
 
 Whether two detections link depends on those two alone, so the order in which rows arrive can't
-change the fires. Every `score` runs this, so it does without SciPy, which is slow to load.
+change the fires.
 """
 
 import numpy as np
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from firesift.core import schema
 from firesift.core.cells import Floats, Grid, Ints, place_keys
 from firesift.core.fires import LINK_DAYS, LINK_KM
-from firesift.core.overpass import SAME_DETECTION_MINUTES
+from firesift.core.sensors import sensor_values
 from firesift.features.land_cover import Cover, coarse_cover
-from firesift.features.points import pairs_in_blocks, pairs_within
+from firesift.features.linking import connected
+from firesift.features.points import pairs_in_blocks
 
 # Weak heat on farmland is most often one field, which burns out in hours and spreads to no other.
 _FIELD_KM = 0.8
@@ -28,13 +29,11 @@ _SPARE_KM = 0.4
 _WIDEST_KM = 5.0
 # More than any reach, in tenths of a kilometre.
 _REACH_TENTHS = 100
-# Reprocessing moves a detection by up to about this much.
-_SAME_KM = 0.4
 
 
 def pixel_sizes(rows: pd.DataFrame) -> tuple[Floats, Floats]:
     """Kilometres from west to east and from south to north. Where unknown, as at nadir."""
-    nadir = np.where(rows["instrument"] == "MODIS", 1.0, 0.375)
+    nadir = sensor_values(rows, "pixel_km")
     scan, track = rows["scan"].to_numpy(), rows["track"].to_numpy()
     return (
         np.where((scan > 0) & (scan <= _WIDEST_KM), scan, nadir),
@@ -104,19 +103,6 @@ def _linked_nodes(
     return connected(len(step), np.concatenate(ones), np.concatenate(others))
 
 
-def connected(count: int, one: Ints, other: Ints) -> Ints:
-    """For each of `count` nodes, the lowest node that a chain of the pairs leads to."""
-    lowest = np.arange(count)
-    while len(one):
-        np.minimum.at(lowest, np.maximum(one, other), np.minimum(one, other))
-        while (lowest != lowest[lowest]).any():
-            lowest = lowest[lowest]
-        one, other = lowest[one], lowest[other]
-        apart = np.flatnonzero(one != other)
-        one, other = one[apart], other[apart]
-    return lowest
-
-
 def within_reach(rows: pd.DataFrame, of: pd.DataFrame) -> NDArray[np.bool_]:
     """Which rows may link to one of the others. It errs towards more."""
     if of.empty or rows.empty:
@@ -128,17 +114,3 @@ def within_reach(rows: pd.DataFrame, of: pd.DataFrame) -> NDArray[np.bool_]:
     cells = pd.Index(grid.cells(longitude[near], latitude[near]))
     near[near] = cells.isin(grid.neighbourhoods(*schema.coordinates(of)).ravel())
     return np.asarray(near)
-
-
-def twins(rows: pd.DataFrame, others: pd.DataFrame) -> Ints:
-    """For each row, the position in `others` of the same detection in another processing, or -1."""
-    found = np.full(len(rows), -1)
-    if rows.empty or others.empty:
-        return found
-    pairs = pairs_within(_SAME_KM, schema.coordinates(rows), schema.coordinates(others))
-    minutes_apart = np.abs(schema.minutes(rows)[pairs.row] - schema.minutes(others)[pairs.point])
-    ours, theirs = (each["satellite"].cat.codes.to_numpy() for each in (rows, others))
-    pairs = pairs[
-        (minutes_apart <= SAME_DETECTION_MINUTES) & (ours[pairs.row] == theirs[pairs.point])
-    ]
-    return pairs.nearest() if len(pairs.row) else found

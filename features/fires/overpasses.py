@@ -8,16 +8,16 @@ from firesift.core import schema
 from firesift.core.cells import Ints
 from firesift.core.context import as_table
 from firesift.core.fires import STORED_OVERPASS_TYPES
-from firesift.core.overpass import overpass_numbers
+from firesift.core.sensors import pass_numbers
 from firesift.features.fires.shapes import Origins, footprints, joined, on_the_map, perimeters
 
 
-class Pixels:
+class FirePixels:
     """The members of whole fires, in order of fire and overpass. There is at least one."""
 
     def __init__(self, members: pd.DataFrame) -> None:
         members = members.assign(fire=pd.factorize(members["event_id"])[0]).reset_index(drop=True)
-        by_overpass = members.groupby(overpass_numbers(members, place="fire"))
+        by_overpass = members.groupby(pass_numbers(members, place="fire"))
         start = by_overpass["acquired_at"].transform("min").to_numpy("datetime64[m]")
         keys = members["satellite"].cat.codes.to_numpy(), start, members["fire"].to_numpy()
         order = np.lexsort((*schema.coordinates(members), *keys))
@@ -41,7 +41,7 @@ class Pixels:
         }
 
 
-def describe_overpasses(pixels: Pixels, known: pd.DataFrame) -> pd.DataFrame:
+def describe_overpasses(pixels: FirePixels, known: pd.DataFrame) -> pd.DataFrame:
     """In the order of `pixels`. A perimeter that `known` has of the same pixels is reused."""
     rows, first = pixels.rows, pixels.first_of_overpass
     by_overpass = rows.groupby(pixels.overpass)
@@ -84,7 +84,7 @@ def with_fronts(overpasses: pd.DataFrame, members: pd.DataFrame) -> pd.DataFrame
     """Add `front`: the footprints of each overpass's own pixels."""
     if members.empty:
         return overpasses.assign(front=None)
-    pixels = Pixels(members)
+    pixels = FirePixels(members)
     shapes = joined(footprints(pixels.rows, pixels.origins), pixels.overpass)
     fronts = pixels.rows.groupby(pixels.overpass).agg(
         {"event_id": "first", "satellite": "first", "acquired_at": "max"}

@@ -13,9 +13,11 @@ from firesift.core.cells import Ints
 from firesift.core.context import as_table
 from firesift.core.fires import MEMBER_TYPES
 from firesift.core.ids import among, positions
-from firesift.core.overpass import OVERPASS_MINUTES
+from firesift.core.sensors import OVERPASS_MINUTES, sensor_values
+from firesift.core.twins import twins
 from firesift.features.fires.claims import published_as
-from firesift.features.fires.links import connected, linked, twins, within_reach
+from firesift.features.fires.links import linked, within_reach
+from firesift.features.linking import connected
 
 Mask = NDArray[np.bool_]
 _ONE_OVERPASS = pd.Timedelta(minutes=OVERPASS_MINUTES)
@@ -86,7 +88,8 @@ def track(
 def is_burning(scored: pd.DataFrame) -> Mask:
     """Heat that is usual for its site is part of no fire, whatever its class."""
     is_fire = scored["class"] == schema.CLASSES[schema.FIRE]
-    return np.asarray(is_fire & ~scored["usual"].astype(bool))
+    is_burning = np.asarray(is_fire & ~scored["usual"].astype(bool))
+    return np.asarray(is_burning & sensor_values(scored, "draws_perimeters"))
 
 
 def from_regions(members: pd.DataFrame) -> Tracked:

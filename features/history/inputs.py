@@ -31,7 +31,7 @@ from firesift.features.history.periods import (
     Withheld,
 )
 from firesift.features.history.pixels import Pixels
-from firesift.features.history.summary import SCALES, Summary
+from firesift.features.history.summary import SCALES, HistorySummary
 from firesift.features.observation import WatchedDays
 
 # How far the widest scale reaches from a detection.
@@ -68,7 +68,7 @@ _SPANS = {
 def site_history(
     rows: pd.DataFrame,
     past: pd.DataFrame,
-    summaries: Sequence[Summary],
+    summaries: Sequence[HistorySummary],
     watched: WatchedDays,
     withheld: Withheld,
     threads: int,
@@ -101,7 +101,7 @@ class _History:
         self,
         rows: pd.DataFrame,
         past: pd.DataFrame,
-        summaries: Sequence[Summary],
+        summaries: Sequence[HistorySummary],
         watched: WatchedDays,
         withheld: Withheld,
         threads: int,

@@ -43,7 +43,7 @@ _MOST_SPANS = 32
 
 
 def summarise(pixels: Pixels) -> Arrays:
-    """The arrays that `Summary` reads."""
+    """The arrays that `HistorySummary` reads."""
     arrays = {field.name: getattr(pixels, field.name) for field in fields(pixels)}
     days = arrays["days"] = np.unique(pixels.day)
     satellite_days = len(days) * len(np.unique(pixels.satellite))
@@ -79,7 +79,7 @@ def _totals(sums: DaySums, days: Ints) -> Arrays:
 
 
 @dataclass(frozen=True)
-class Summary:
+class HistorySummary:
     arrays: Arrays
     # The days to take from it, in order. Any others have changed since, or are read from elsewhere.
     days: Ints

@@ -119,9 +119,9 @@ def train(
     table = read_daily_table(file, needed, opened.settings.encoding)
     output.warn_of_bad_rows(table.text.bad_rows)
     with output.progress():
-        from firesift.flows.danger.train import Request, train_danger
+        from firesift.flows.danger.train import DangerRequest, train_danger
 
-        request = Request(model.lower(), target.value, names, repeats, seed)
+        request = DangerRequest(model.lower(), target.value, names, repeats, seed)
         card, report = train_danger(opened, table, request, out)
     if as_json:
         output.say_json(card.model_dump() | {"report": str(report), "lines": table.account()})

@@ -33,7 +33,7 @@ def backfill(
     """Fetch past detections and their context. Without --region, add context to stored ones."""
     from firesift.flows.backfill import choose, chosen_parts, plan_backfill
     from firesift.flows.orchestration.server import prefect_session
-    from firesift.flows.orchestration.tasks import IncompleteError
+    from firesift.flows.tasks import IncompleteError
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace)
@@ -100,9 +100,9 @@ def export(
 ) -> None:
     """Write the assembled dataset, with one row a detection."""
     from firesift.flows.detections.regions import find_region
-    from firesift.flows.detections.selection import Selection, day_range
     from firesift.flows.export import dataset_chunks
     from firesift.storage.exports import write_dataset
+    from firesift.storage.selection import Selection, day_range
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace)

@@ -59,17 +59,17 @@ def score(
     It fetches the published lists of flares and volcanoes, unless offline or lists is set.
     """
     with tuned_imports():
-        from firesift.flows.detections.selection import day_range
         from firesift.flows.modelling.registry import load_model
-        from firesift.flows.publish.detections import DETECTIONS
-        from firesift.flows.publish.on_demand import (
+        from firesift.flows.scoring.on_demand import (
             read_files_to_score,
             score_files,
             score_stored,
             with_own_columns,
         )
-        from firesift.flows.score import class_counts
+        from firesift.flows.scoring.score import class_counts
+        from firesift.outputs.layers.detections import DETECTIONS
         from firesift.storage.layers import check_layer_path, write_layer
+        from firesift.storage.selection import day_range
         from firesift.storage.workspace import Workspace
 
     if bool(files) == bool(first or last):
@@ -77,7 +77,7 @@ def score(
     check_layer_path(out, ".csv")
     chosen_layer = DETECTIONS
     if layer != DETECTIONS.name:
-        from firesift.flows.publish.layers import layer_named  # the others are slow to load
+        from firesift.outputs.layers.layers import layer_named  # the others are slow to load
 
         chosen_layer = layer_named(layer)
     opened = Workspace(workspace)

@@ -45,7 +45,7 @@ def correct(
         return
     if not target or not (new_class or undo):
         raise InputError("Give an id and a class, or an id and --undo, or --list.")
-    from firesift.flows.fires import deciding
+    from firesift.flows import correct as deciding
 
     opened = Workspace(workspace)
     with output.progress(bar=False):
@@ -105,7 +105,8 @@ def report(
 ) -> None:
     """Write the situation on one page, or with dates, fires and their area by area or month."""
     from firesift.flows.detections.regions import find_region
-    from firesift.flows.reports import situation, summary
+    from firesift.outputs.reports import situation
+    from firesift.outputs.reports import totals as summary
     from firesift.storage.exports import write_table
     from firesift.storage.files import write_bytes
     from firesift.storage.workspace import Workspace
@@ -114,7 +115,7 @@ def report(
         raise InputError(f"--out {out}: give a file name that ends in .html or .csv")
     opened = Workspace(workspace)
     area = find_region(opened, region) if region else None
-    made: situation.Situation | summary.Summary
+    made: situation.Situation | summary.Totals
     with output.progress():
         if first or last or by:
             made = summary.summarize(opened, area, first, last, by_area=by == Grouping.AREA)

@@ -28,7 +28,7 @@ def serve(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Serve the season with pygeoapi, read-only, until stopped."""
-    from firesift.flows.gis import ogc
+    from firesift.outputs.gis import ogc
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace, read_only=True)
@@ -44,7 +44,7 @@ def config(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write pygeoapi's configuration for the season, to run it under a server of your own."""
-    from firesift.flows.gis import ogc
+    from firesift.outputs.gis import ogc
     from firesift.storage.workspace import Workspace
 
     opened = Workspace(workspace, read_only=True)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 models = typer.Typer()
 
 
-class Kind(StrEnum):
+class ModelKind(StrEnum):
     TREES = "trees"
     ENSEMBLE = "ensemble"
     FUSION = "fusion"
@@ -46,7 +46,7 @@ class Task(StrEnum):
 
 
 def train(
-    model: Annotated[Kind, typer.Option(help="trees, ensemble or fusion.")] = Kind.TREES,
+    model: Annotated[ModelKind, typer.Option(help="trees, ensemble or fusion.")] = ModelKind.TREES,
     preset: Annotated[
         Preset, typer.Option(help="default, or paper for its recipe.")
     ] = Preset.DEFAULT,
@@ -67,16 +67,16 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train, test and register a model on the stored labels. A stopped training resumes."""
-    from firesift.flows.detections.selection import require_detections
     from firesift.flows.orchestration.server import prefect_session
     from firesift.models.card import Calibration, Recipe
+    from firesift.storage.selection import require_detections
     from firesift.storage.workspace import Workspace
 
-    if model == Kind.TREES and (preset == Preset.PAPER or epochs):
+    if model == ModelKind.TREES and (preset == Preset.PAPER or epochs):
         raise InputError("--preset and --epochs are for networks")
-    if voting and model != Kind.ENSEMBLE:
+    if voting and model != ModelKind.ENSEMBLE:
         raise InputError("--voting is for --model ensemble")
-    if configuration and (model, preset) != (Kind.FUSION, Preset.PAPER):
+    if configuration and (model, preset) != (ModelKind.FUSION, Preset.PAPER):
         raise InputError("--configuration is for --model fusion --preset paper")
     chosen = {
         "voting": voting and voting.value,

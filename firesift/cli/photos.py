@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 photos = typer.Typer(help="Find fire in drone and camera images.", no_args_is_help=True)
 
 
-class Kind(StrEnum):
+class PhotoModelKind(StrEnum):
     BACKBONE = "backbone"
     CNN13 = "cnn13"
     SEPARABLE = "separable"
@@ -28,8 +28,9 @@ class Kind(StrEnum):
 def train(
     folder: Annotated[Path, typer.Argument(help="A folder that holds fire/ and nofire/.")],
     model: Annotated[
-        Kind, typer.Option(case_sensitive=False, help="backbone, or a paper's: cnn13 or separable.")
-    ] = Kind.BACKBONE,
+        PhotoModelKind,
+        typer.Option(case_sensitive=False, help="backbone, or a paper's: cnn13 or separable."),
+    ] = PhotoModelKind.BACKBONE,
     backbone: Annotated[
         str | None, typer.Option(help="A name on Hugging Face, or a folder. Default: SigLIP.")
     ] = None,
@@ -50,7 +51,7 @@ def train(
 
     require_extra("photos", "Training on photos")
     check_page_path(out)
-    uses_backbone = model == Kind.BACKBONE
+    uses_backbone = model == PhotoModelKind.BACKBONE
     if (uses_backbone and epochs) or (backbone and not uses_backbone):
         raise InputError("--backbone is for --model backbone, and --epochs for the other two.")
     if uses_backbone and not backbone:

@@ -11,7 +11,7 @@ from firesift.cli.options import AsOfOption, JsonOption, RegionOption, Workspace
 from firesift.core.errors import FiresiftError
 
 if TYPE_CHECKING:
-    from firesift.flows.night import Night
+    from firesift.flows.night import NightReport
 
 _GAPS_SHOWN = 3
 
@@ -23,7 +23,7 @@ def nightly(
     as_json: JsonOption = False,
 ) -> None:
     """Fetch new detections from FIRMS, score them, alert, and publish the layers."""
-    from firesift.flows.alerting.failures import open_for_run
+    from firesift.alerts.failures import open_for_run
     from firesift.flows.detections.regions import require_regions
     from firesift.flows.orchestration.nights import run_nights
 
@@ -45,7 +45,7 @@ def nightly(
     raise typer.Exit(1 if errors else 0)
 
 
-def _report(night: "Night", as_json: bool, has_key: bool) -> None:
+def _report(night: "NightReport", as_json: bool, has_key: bool) -> None:
     for warning in night.warnings:
         output.warn(warning)
     if as_json:
@@ -74,7 +74,7 @@ def demo(
     _summarise(night)
 
 
-def _summarise(night: "Night") -> None:
+def _summarise(night: "NightReport") -> None:
     output.say(f"{night.region}, {night.as_of:%Y-%m-%d %H:%M} UTC: {night.new_detections:,} stored")
     output.say(f"Latest: {output.counted(night.classes)}, {night.to_review:,} to review")
     output.say(f"New fires: {night.new_events:,}")
@@ -93,7 +93,7 @@ def serve(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Run the nightly and weekly flows on their schedules, until stopped."""
-    from firesift.flows.alerting.failures import open_for_run
+    from firesift.alerts.failures import open_for_run
     from firesift.flows.detections.regions import chosen_regions
     from firesift.flows.orchestration.server import lasting_server
 

@@ -116,8 +116,8 @@ def map_(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write a map of stored detections and photos as one HTML file. Default: the newest week."""
-    from firesift.flows.map.page import map_page
-    from firesift.flows.publish.views import stored_snapshot
+    from firesift.flows.views import stored_snapshot
+    from firesift.outputs.map.page import map_page
     from firesift.storage.files import write_bytes
     from firesift.storage.reports import check_page_path
     from firesift.storage.workspace import Workspace

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 KM_PER_DEGREE = 111.2
+_EARTH_RADIUS_KM = 6371
 # FIRMS gives coordinates to 0.00001°.
 UNITS_PER_DEGREE = 100_000
 Floats = NDArray[np.float64]
@@ -24,6 +25,13 @@ _DAYS_PER_CELL = 100_000
 def cell_days(cells: Ints, days: Ints) -> Ints:
     """One key for each pair of a kilometre grid's cell and a day number."""
     return cells * _DAYS_PER_CELL + days
+
+
+def in_space(longitude: Floats, latitude: Floats) -> Floats:
+    """Points as kilometres from the Earth's centre, along three axes."""
+    east, north = np.radians(longitude), np.radians(latitude)
+    axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return np.asarray(np.stack(axes, axis=1) * _EARTH_RADIUS_KM)
 
 
 def in_units(degrees: Floats) -> Ints:

@@ -65,7 +65,7 @@ class PublishedLists:
         return sorted(self.flares["year"].unique().tolist())
 
     @cached_property
-    def digest(self) -> str:
+    def fingerprint(self) -> str:
         """A short text that changes whenever the lists' contents do."""
         contents = hashlib.sha256(self.volcanoes.to_csv(index=False).encode())
         for name in self.flares.columns:

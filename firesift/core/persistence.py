@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import PixelGrid
+from firesift.core.sensors import MODIS, VIIRS
 
 # Too long for a wildfire, and too often for the burning of a field.
 PERSISTENT_DAYS = 10
@@ -20,9 +21,6 @@ _PERSISTENT_MONTHS = 4
 
 # Peat and coal heaps smoulder for months, so a source no older than this may be a fire.
 _YOUNG_DAYS = 90
-# How far from its source a pixel is still placed. MODIS pixels are the wider.
-_VIIRS_SCATTER_KM = 0.8
-_MODIS_SCATTER_KM = 1.5
 # A site that was missed in so many surveys, or quiet in so many watched years, has closed.
 _CLOSED_AFTER = 3
 
@@ -137,4 +135,4 @@ def _volcano_share(inputs: pd.DataFrame) -> NDArray[np.float64]:
 
 
 def _scatter_km(inputs: pd.DataFrame) -> NDArray[np.float64]:
-    return np.where(inputs["modis"] > 0, _MODIS_SCATTER_KM, _VIIRS_SCATTER_KM)
+    return np.where(inputs["modis"] > 0, MODIS.scatter_km, VIIRS.scatter_km)

@@ -11,18 +11,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from firesift.core.cells import in_units, place_keys
+from firesift.core.sensors import SATELLITES, SENSORS
 
 # In the order of FIRMS `type`.
 CLASSES = ("vegetation_fire", "volcano", "static_land", "offshore")
 FIRE, VOLCANO, STATIC_LAND, OFFSHORE = range(4)
 
-INSTRUMENTS = {
-    "SNPP": "VIIRS",
-    "NOAA20": "VIIRS",
-    "NOAA21": "VIIRS",
-    "Terra": "MODIS",
-    "Aqua": "MODIS",
-}
 # From the most provisional to the final one.
 PROCESSING = ("urt", "rt", "nrt", "standard")
 
@@ -31,8 +25,8 @@ DTYPES: dict[str, Any] = {
     "acquired_at": "datetime64[ms, UTC]",
     "latitude": "float64",
     "longitude": "float64",
-    "satellite": pd.CategoricalDtype(list(INSTRUMENTS)),
-    "instrument": pd.CategoricalDtype(["VIIRS", "MODIS"]),
+    "satellite": pd.CategoricalDtype(SATELLITES),
+    "instrument": pd.CategoricalDtype([sensor.name for sensor in SENSORS]),
     "bright_ti4": "float64",
     "bright_ti5": "float64",
     "scan": "float64",

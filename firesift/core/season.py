@@ -6,7 +6,7 @@ from typing import Literal
 
 from firesift.core.columns import describe
 
-Kind = Literal["text", "time", "real", "integer", "boolean"]
+ColumnKind = Literal["text", "time", "real", "integer", "boolean"]
 
 
 @dataclass(frozen=True)
@@ -14,13 +14,13 @@ class SeasonTable:
     name: str
     description: str
     shape: Literal["Point", "MultiPolygon"]
-    own_columns: Mapping[str, Kind]
+    own_columns: Mapping[str, ColumnKind]
     # The columns of a row's time. With no end, it is an instant.
     start: str
     end: str | None = None
 
     @property
-    def columns(self) -> dict[str, Kind]:
+    def columns(self) -> dict[str, ColumnKind]:
         return {**self.own_columns, "changed_at": "time", "revision": "integer"}
 
 
@@ -32,7 +32,7 @@ class Revision:
     token: str
 
 
-def _all(kind: Kind, *names: str) -> dict[str, Kind]:
+def _all(kind: ColumnKind, *names: str) -> dict[str, ColumnKind]:
     return dict.fromkeys(names, kind)
 
 

@@ -8,7 +8,7 @@ from firesift.core.settings import ENV_PREFIX
 from firesift.demo import summer
 from firesift.demo.services import LABELS_UNTIL, simulated_services
 from firesift.flows.lists.fetch import BEFORE_TRAINING, ListFetch
-from firesift.flows.night import Night
+from firesift.flows.night import NightReport
 from firesift.flows.orchestration.nights import run_nights
 from firesift.flows.orchestration.server import prefect_session
 from firesift.models.card import Card, Recipe
@@ -18,7 +18,7 @@ _WITH_CONTEXT = timedelta(days=100)
 _NETWORKS = (Recipe(kind="ensemble", epochs=6), Recipe(kind="fusion", epochs=3))
 
 
-def run_demo(location: str) -> tuple[list[Card], Night]:
+def run_demo(location: str) -> tuple[list[Card], NightReport]:
     recipes = [Recipe()]
     if has_extra("networks"):
         recipes.extend(_NETWORKS)

@@ -13,6 +13,7 @@ from firesift.core import schema
 from firesift.core.cells import DegreeGrid
 from firesift.core.errors import ServiceError
 from firesift.core.health import PROBE_LATITUDE, PROBE_LONGITUDE, Check, network_advice
+from firesift.core.sensors import sensor_values
 from firesift.core.settings import Settings
 from firesift.features.land_cover import (
     SHARES,
@@ -32,7 +33,6 @@ _BLOCK_KM = 70
 _REQUESTS_TO_OPEN_A_TILE = 2
 _DETECTIONS_PER_JOB = 10_000
 _JOB_AREAS = DegreeGrid(3)
-_PIXEL_KM = {"VIIRS": 0.375, "MODIS": 1.0}
 
 
 class LandCover(PerDetectionSource):
@@ -93,8 +93,8 @@ def _cover_under(settings: Settings, detections: pd.DataFrame) -> pd.DataFrame:
     from firesift.connectors.services.worldcover import cover_codes  # GDAL is slow to load
 
     longitude, latitude = schema.coordinates(detections)
-    instruments = detections["id"].str.partition("-")[0].map(schema.INSTRUMENTS)
-    width_km = np.asarray(instruments.map(_PIXEL_KM), np.float64)
+    satellites = detections.assign(satellite=detections["id"].str.partition("-")[0])
+    width_km = sensor_values(satellites, "pixel_km")
     east, north = footprint_points(longitude, latitude, width_km)
     codes = np.zeros(east.shape, np.uint8)
     ashore = ~is_far_offshore(longitude, latitude)

@@ -141,7 +141,9 @@ def _store_tile(
     return _accepted(scene, square, pixels, tags)
 
 
-def _accepted(scene: Scene, square: Square, pixels: ndvi.Pixels, tags: dict[str, str]) -> NdviRow:
+def _accepted(
+    scene: Scene, square: Square, pixels: ndvi.NdviArray, tags: dict[str, str]
+) -> NdviRow:
     seen = pixels[~np.isnan(pixels)]
     return {
         "ndvi_status": "ok",

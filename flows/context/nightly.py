@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from firesift.flows.context.source import ContextProgress, ContextSource
-from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
+from firesift.storage.selection import Selection
 
 _FAILURES_IN_A_ROW = 2
 _COLUMNS = ("id", "acquired_at", "longitude", "latitude", "satellite", "frp")

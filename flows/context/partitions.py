@@ -22,9 +22,9 @@ from firesift.flows.context.budget import within_budget
 from firesift.flows.context.deadlines import with_time_left
 from firesift.flows.context.reprocessed import stored_rows
 from firesift.flows.context.source import ROW_BYTES, ContextProgress, ContextSource
-from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import IncompleteError, Tasks
+from firesift.flows.tasks import IncompleteError, Tasks
 from firesift.storage.monthly import MonthlyTable, month_names
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
 _BLOCK_DEGREES = 5

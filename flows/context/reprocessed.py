@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.ids import positions
-from firesift.core.overpass import SAME_DETECTION_MINUTES
+from firesift.core.twins import SAME_DETECTION_MINUTES, twins
 from firesift.storage.detections import DetectionStore
 from firesift.storage.monthly import MonthlyTable, month_names
 from firesift.storage.workspace import Workspace
@@ -83,7 +83,6 @@ def _earlier_processing(
     replaced = stored_ids[positions(stored_ids, in_use) < 0]
     if replaced.empty:
         return found
-    from firesift.features.linking import reprocessed_as  # SciPy is slow to load
 
-    nearest = reprocessed_as(rows, places_of(replaced))
+    nearest = twins(rows, places_of(replaced))
     return np.where(nearest >= 0, replaced.index.to_numpy()[nearest], found)

@@ -13,9 +13,9 @@ from firesift.core.errors import InputError, ServiceError
 from firesift.core.health import Check
 from firesift.core.settings import Settings
 from firesift.flows.context.deadlines import seconds_left
-from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.monthly import MonthlyTable
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
 # About what a row of a context table takes on disk.

@@ -11,9 +11,9 @@ from firesift.core.health import Check, network_advice
 from firesift.core.settings import Settings
 from firesift.features.weather import HOURLY, cells_and_days
 from firesift.flows.context.source import ContextProgress, ContextSource
-from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.storage.monthly import MonthlyTable
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
 

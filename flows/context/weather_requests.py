@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from firesift.connectors.services import open_meteo
-from firesift.connectors.services.open_meteo import OpenMeteo, OverQuotaError, Place
+from firesift.connectors.services.open_meteo import OpenMeteo, Place, WeatherQuotaError
 from firesift.core import context, schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import RefusedKeyError, ServiceError, TransientError
@@ -22,10 +22,10 @@ from firesift.core.settings import Settings
 from firesift.features import weather
 from firesift.flows.context.deadlines import finished_by, with_time_left
 from firesift.flows.context.source import ROW_BYTES, ContextProgress
-from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.storage.monthly import MonthlyTable
 from firesift.storage.quota import Quota, window_end
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ class RationedWeather:
         while True:
             try:
                 return self._client.hourly(places, variables, self._book)
-            except OverQuotaError as error:
+            except WeatherQuotaError as error:
                 if (refusals := refusals + 1) > _MINUTES_REFUSED:
                     raise
                 self._quota.used_up(error.window, _now())

@@ -32,7 +32,7 @@ MAX_ROWS = 50_000
 
 
 @dataclass(frozen=True)
-class Request:
+class DangerRequest:
     """What to train. Without `inputs`, the table's usual ones are used."""
 
     method: str = "all"
@@ -72,7 +72,7 @@ def _methods_to_compare(asked: str) -> Sequence[str]:
 
 
 def train_danger(
-    workspace: Workspace, table: DailyTable, request: Request, out: Path | None = None
+    workspace: Workspace, table: DailyTable, request: DangerRequest, out: Path | None = None
 ) -> tuple[DangerCard, Path]:
     """Register the most accurate method. Return its card and the path of its report."""
     methods = _methods_to_compare(request.method)

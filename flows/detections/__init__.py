@@ -1,1 +1,1 @@
-"""Pulling, selecting and tracking detections."""
+"""Pulling detections from FIRMS, and summarising those that are stored."""

@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 from firesift.connectors.firms.client import PRODUCTS, Firms, Product
 from firesift.connectors.services.countries import countries_in
 from firesift.core.coverage import DayRange
-from firesift.flows.detections.pacing import Pacer
+from firesift.flows.detections.rate_limit import RateLimiter
 from firesift.flows.detections.recording import Partition, Recorder
 from firesift.flows.detections.regions import all_countries
 
@@ -18,8 +18,8 @@ _ARCHIVED = [product for product in PRODUCTS if product.archive]
 
 
 class Archives:
-    def __init__(self, recorder: Recorder, firms: Firms, pacer: Pacer) -> None:
-        self._recorder, self._firms, self._pacer = recorder, firms, pacer
+    def __init__(self, recorder: Recorder, firms: Firms, limiter: RateLimiter) -> None:
+        self._recorder, self._firms, self._limiter = recorder, firms, limiter
 
     def are_due(self) -> bool:
         """Whether days of past years are missing, other than those asked for in the last day."""
@@ -27,24 +27,24 @@ class Archives:
         if not any(self._missing(product) for product in _ARCHIVED):
             return False
         is_stale = recorder.is_due("archives", timedelta(days=1))
-        return is_stale or recorder.state.unarchived != self._digest_of_missing()
+        return is_stale or recorder.state.unarchived != self._fingerprint_of_missing()
 
     def mark_done(self) -> None:
-        self._recorder.state.unarchived = self._digest_of_missing()
+        self._recorder.state.unarchived = self._fingerprint_of_missing()
         self._recorder.mark_done("archives")
 
     def _missing(self, product: Product, area: BaseGeometry | None = None) -> list[date]:
         past = product.lifetime & DayRange(date.min, date(self._recorder.today.year - 1, 12, 31))
         return sorted(day for day in self._recorder.missing(product, area) if day in past)
 
-    def _digest_of_missing(self) -> str:
+    def _fingerprint_of_missing(self) -> str:
         missing = [[day.toordinal() for day in self._missing(product)] for product in _ARCHIVED]
         return hashlib.sha256(str(missing).encode()).hexdigest()[:16]
 
     def plan(self) -> list[Partition]:
         """Every satellite's archive of one year comes before those of the year before."""
         recorder = self._recorder
-        self._pacer.check_deadline()
+        self._limiter.check_deadline()
         index = self._firms.archive_index()
         listed = set().union(*index.values())
         countries = countries_in(recorder.region, all_countries(recorder.workspace))
@@ -69,7 +69,7 @@ class Archives:
     def _pull(self, product: Product, year: int, countries: set[str], area: BaseGeometry) -> None:
         recorder = self._recorder
         for country in sorted(countries):
-            self._pacer.check_deadline()
+            self._limiter.check_deadline()
             download = self._firms.archive(product, year, country)
             recorder.note_sightings(download)
             recorder.keep([download], [])

@@ -15,7 +15,7 @@ from firesift.connectors.firms.client import (
 from firesift.connectors.firms.records import Download
 from firesift.core.coverage import Coverage, DayRange, SatelliteDay, runs_of
 from firesift.core.errors import ServiceError
-from firesift.flows.detections.pacing import Pacer
+from firesift.flows.detections.rate_limit import RateLimiter
 from firesift.flows.detections.recording import Partition, Recorder
 from firesift.storage.coverage import months_of
 
@@ -27,8 +27,8 @@ _NO_DAYS = DayRange(date.max, date.min)
 
 
 class AreaApi:
-    def __init__(self, recorder: Recorder, firms: Firms, pacer: Pacer) -> None:
-        self._recorder, self._firms, self._pacer = recorder, firms, pacer
+    def __init__(self, recorder: Recorder, firms: Firms, limiter: RateLimiter) -> None:
+        self._recorder, self._firms, self._limiter = recorder, firms, limiter
         self._recent = DayRange(recorder.today - timedelta(days=_RECENT_DAYS - 1), recorder.today)
         self._boxes = recorder.region.boxes()
         # Nothing needs a hint, so it gets one short attempt.
@@ -83,7 +83,7 @@ class AreaApi:
         recorder = self._recorder
         is_same_run = recorder.state.done_at.get("availability") == recorder.now
         if not is_same_run or recorder.today in recorder.days:
-            recorder.state.availability = self._pacer.send(self._firms.availability)
+            recorder.state.availability = self._limiter.send(self._firms.availability)
             recorder.mark_done("availability")
         return recorder.state.availability
 
@@ -103,7 +103,7 @@ class AreaApi:
                 for box in self._boxes:
                     request = partial(self._firms.area, source, box, run)
                     cost = transactions(box, len(run))
-                    downloads.append(self._pacer.send(request, cost, self._reserve(run)))
+                    downloads.append(self._limiter.send(request, cost, self._reserve(run)))
                 done |= set(run)
         finally:  # keep what arrived before a failure
             if downloads:

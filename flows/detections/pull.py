@@ -18,14 +18,11 @@ from firesift.core.region import Region
 from firesift.flows.detections.archives import Archives
 from firesift.flows.detections.area_api import AreaApi
 from firesift.flows.detections.feeds import Feeds
-from firesift.flows.detections.pacing import Pacer, StoppedError
+from firesift.flows.detections.rate_limit import RateLimiter, StoppedError
 from firesift.flows.detections.recording import Partition, Recorder
-from firesift.flows.detections.watched import NEARLY_ALL, unwatched_days, watched_days
-from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.firms_state import FirmsStateFile
 from firesift.storage.workspace import Workspace
-
-__all__ = ["NEARLY_ALL", "FirmsPull", "unwatched_days", "watched_days"]
 
 _log = logging.getLogger(__name__)
 
@@ -44,7 +41,7 @@ class FirmsPull:
         self._workspace, self._region, self._progress = workspace, region, progress
         self._recorder = Recorder(workspace, region, days, now, progress)
         self._firms = Firms(workspace.settings)
-        self._pacer = Pacer(workspace, progress)
+        self._limiter = RateLimiter(workspace, progress)
 
     @property
     def newest_day(self) -> date | None:
@@ -68,14 +65,14 @@ class FirmsPull:
             state_file.write(recorder.state)
 
     def _pull(self, tasks: Tasks) -> None:
-        api = AreaApi(self._recorder, self._firms, self._pacer)
+        api = AreaApi(self._recorder, self._firms, self._limiter)
         api_answered = False
         if self._workspace.settings.firms_key:
             api_answered = True
             with suppress(StoppedError):  # the feeds have no quota
                 api_answered = self._attempt(lambda: self._run(tasks, api.plan()))
         self._run(tasks, Feeds(self._recorder, self._firms).plan(api.unfinished))
-        archives = Archives(self._recorder, self._firms, self._pacer)
+        archives = Archives(self._recorder, self._firms, self._limiter)
         if not api_answered and archives.are_due():
             failures = len(self._progress.failures)
             self._attempt(lambda: self._run(tasks, archives.plan()))
@@ -87,7 +84,7 @@ class FirmsPull:
         for done, partition in enumerate(partitions):
             if failures[partition.source] >= self._progress.failures_in_a_row:
                 continue  # this satellite is out, and is left for the next run
-            self._pacer.check_deadline()
+            self._limiter.check_deadline()
             _log.info("Pulling %s", partition.name, extra={"done": done, "total": len(partitions)})
             if self._attempt(partial(_run_task, tasks, partition)):
                 failures[partition.source] = 0

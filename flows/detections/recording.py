@@ -12,11 +12,11 @@ from firesift.connectors.firms.records import Download
 from firesift.core import schema
 from firesift.core.coverage import Coverage, DayRange, SatelliteDay, Source, runs_of
 from firesift.core.region import Region
-from firesift.flows.detections.watched import covered_days
 from firesift.flows.ingest import keep_bad_rows
-from firesift.flows.orchestration.tasks import Progress
+from firesift.flows.tasks import Progress
 from firesift.storage.detections import DetectionStore
 from firesift.storage.firms_state import FirmsState
+from firesift.storage.watched import covered_days
 from firesift.storage.workspace import Workspace
 
 # A satellite that has been silent for this long has ended, rather than stalled.

@@ -11,7 +11,7 @@ from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import BusyError, WorkspaceError
 from firesift.features.history.pixels import PIXEL_COLUMNS, Pixels
-from firesift.features.history.summary import LAYOUT, Summary, summarise
+from firesift.features.history.summary import LAYOUT, HistorySummary, summarise
 from firesift.storage.detection_files import read_rows, row_count
 from firesift.storage.detections import DetectionStore
 from firesift.storage.summaries import SummarisedFile, SummaryEntry, SummaryStore
@@ -29,7 +29,7 @@ _GROWTH = 3
 
 @dataclass(frozen=True)
 class Summarised:
-    summaries: list[Summary]
+    summaries: list[HistorySummary]
     # The files of detections that need not be read, for the days that were asked for.
     files: set[str]
 
@@ -49,7 +49,7 @@ def summarised(workspace: Workspace, days: DayRange) -> Summarised:
         held = [day for name in names for day in files[name].days if days.first <= day <= days.last]
         if held:
             numbers = np.unique([schema.day_number(day) for day in held])
-            found.summaries.append(Summary(summary.arrays, numbers))
+            found.summaries.append(HistorySummary(summary.arrays, numbers))
             found.files.update(names)
     return found
 

@@ -16,7 +16,7 @@ from firesift.storage.user_cache import ListCache
 
 
 @dataclass(frozen=True)
-class Patience:
+class TimeLimits:
     # Attempts are remembered under this name, so that a brief one doesn't put off a patient one.
     name: str
     # How long to wait for any publisher to begin a reply, and for all the files.
@@ -27,10 +27,10 @@ class Patience:
     silence_seconds: float = 10
 
 
-BEFORE_AN_ALERT = Patience("brief", answer_seconds=5, total_seconds=5)
-BEFORE_SCORING = Patience("brief", answer_seconds=4, total_seconds=30)
-BEFORE_TRAINING = Patience("brief", answer_seconds=4, total_seconds=300, hold_off=timedelta(0))
-AFTER_AN_ALERT = Patience("patient", answer_seconds=30, total_seconds=300, silence_seconds=30)
+BEFORE_AN_ALERT = TimeLimits("brief", answer_seconds=5, total_seconds=5)
+BEFORE_SCORING = TimeLimits("brief", answer_seconds=4, total_seconds=30)
+BEFORE_TRAINING = TimeLimits("brief", answer_seconds=4, total_seconds=300, hold_off=timedelta(0))
+AFTER_AN_ALERT = TimeLimits("patient", answer_seconds=30, total_seconds=300, silence_seconds=30)
 
 
 def lacking(settings: Settings) -> list[Publisher]:
@@ -56,7 +56,9 @@ def _due_files(settings: Settings, publisher: Publisher) -> list[str]:
 class ListFetch:
     """One attempt to bring the cache up to date. `publishers` are those that `run` will ask."""
 
-    def __init__(self, settings: Settings, patience: Patience, now: datetime | None = None) -> None:
+    def __init__(
+        self, settings: Settings, patience: TimeLimits, now: datetime | None = None
+    ) -> None:
         self._settings = settings
         self._patience = patience
         self._now = now or datetime.now(UTC)

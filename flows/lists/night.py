@@ -23,7 +23,7 @@ def note_lists_in_use(settings: Settings, publication: Publication) -> bool:
     """Record which lists a region is about to be scored with, and say whether they are new."""
     if settings.lists or publication.is_replay:
         return False
-    in_use = {"digest": lists_at_hand(settings).lists.digest}
+    in_use = {"digest": lists_at_hand(settings).lists.fingerprint}
     if publication.state.read("lists") == in_use:
         return False
     publication.state.write("lists", in_use)

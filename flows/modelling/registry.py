@@ -116,7 +116,7 @@ def list_models(workspace: Workspace) -> list[tuple[Card, bool]]:
 
 
 def promote(workspace: Workspace, name: str) -> Card:
-    from firesift.flows.alerting import delivery  # scoring shouldn't load an HTTP client
+    from firesift.alerts import delivery  # scoring shouldn't load an HTTP client
 
     resolved = _resolve(workspace, name)
     card = _checked_card(_folder(workspace, resolved))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from firesift.features.images import Pixels, paper_image, small_image
+from firesift.features.images import ImageArray, paper_image, small_image
 from firesift.storage.tile_store import TileStore
 from firesift.storage.workspace import Workspace
 
@@ -27,10 +27,10 @@ class TileImages:
         self._cache = None if preset == "paper" else tempfile.TemporaryFile()  # noqa: SIM115
         self._offsets: dict[str, int] = {}
 
-    def __call__(self, references: Sequence[object]) -> Pixels:
+    def __call__(self, references: Sequence[object]) -> ImageArray:
         return np.stack([self._image(r) if isinstance(r, str) else self._blank for r in references])
 
-    def _image(self, reference: str) -> Pixels:
+    def _image(self, reference: str) -> ImageArray:
         if self._cache and reference in self._offsets:
             kept = os.pread(self._cache.fileno(), self._blank.nbytes, self._offsets[reference])
             return np.frombuffer(kept, np.float32).reshape(self._blank.shape)

@@ -5,22 +5,23 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from firesift.alerts.failures import cause_of, failure_reported, tell_operator
 from firesift.connectors.services.notify import call_heartbeat
 from firesift.core.coverage import DayRange
 from firesift.core.errors import FiresiftError, ServiceError, WorkspaceError
 from firesift.core.region import Region
-from firesift.flows.alerting.failures import cause_of, failure_reported, tell_operator
 from firesift.flows.context.nightly import add_context
-from firesift.flows.detections.pull import FirmsPull, watched_days
+from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.regions import find_region
-from firesift.flows.detections.selection import Selection
 from firesift.flows.lists.night import note_lists_in_use, wait_for_first_lists
 from firesift.flows.night.days import history_days, last_week
 from firesift.flows.night.refresh import refresh, sources_read_by_model
-from firesift.flows.night.report import Night
+from firesift.flows.night.report import NightReport
 from firesift.flows.offline import within_reach
-from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.publication import Publication
+from firesift.storage.selection import Selection
+from firesift.storage.watched import watched_days
 from firesift.storage.workspace import Workspace
 
 FAILURES_IN_A_ROW = 2
@@ -34,14 +35,14 @@ _CONTEXT_SECONDS = 6
 
 def alert_and_publish(
     workspace: Workspace, region_text: str, as_of: datetime | None, tasks: Tasks
-) -> Night:
+) -> NightReport:
     workspace.refuse_mixing()
     with failure_reported(workspace, f"nightly run of {region_text}", as_of or datetime.now(UTC)):
         region = find_region(workspace, region_text)
         with workspace.lock(f"night-{region.name}"):
             now = (as_of or datetime.now(UTC)).astimezone(UTC).replace(microsecond=0)
             publication = Publication(workspace, region, now, may_be_replay=as_of is not None)
-            night = Night(region.name, now, is_replay=publication.is_replay)
+            night = NightReport(region.name, now, is_replay=publication.is_replay)
             try:
                 _pull(workspace, region, publication, night, tasks)
                 _add_inputs_briefly(Selection(workspace, region, last_week(now), now), publication)
@@ -61,7 +62,7 @@ def alert_and_publish(
 
 
 def _pull(
-    workspace: Workspace, region: Region, publication: Publication, night: Night, tasks: Tasks
+    workspace: Workspace, region: Region, publication: Publication, night: NightReport, tasks: Tasks
 ) -> None:
     now = night.as_of
     week = last_week(now)

@@ -5,29 +5,29 @@ from datetime import timedelta
 
 import pandas as pd
 
+from firesift.alerts import delivery
+from firesift.alerts.fires import announce
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.region import Region
-from firesift.flows.alerting import delivery
-from firesift.flows.alerting.fires import announce
+from firesift.fires.record import FireRecord
+from firesift.fires.sites import record_sites, site_ids
+from firesift.fires.user_places import places_fingerprint
 from firesift.flows.context.source import ContextSource
 from firesift.flows.context.sources import nightly_sources
-from firesift.flows.detections.pull import watched_days
-from firesift.flows.detections.selection import Selection
-from firesift.flows.detections.sites import record_sites, site_ids
-from firesift.flows.fires.record import FireRecord
-from firesift.flows.fires.user_places import places_digest
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.night.days import open_days
-from firesift.flows.night.report import Night
+from firesift.flows.night.report import NightReport
 from firesift.flows.night.scores import NightScores
-from firesift.flows.orchestration.tasks import Tasks
-from firesift.flows.publish.region import is_published, publish_night
-from firesift.flows.publish.snapshot import Snapshot, placed_photos, week_of_photos
-from firesift.flows.score import class_counts
+from firesift.flows.scoring.score import class_counts
+from firesift.flows.tasks import Tasks
+from firesift.outputs.layers.snapshot import Snapshot, placed_photos, week_of_photos
+from firesift.outputs.publish import is_published, publish_night
 from firesift.storage.answers import answers_table
-from firesift.storage.files import digest
+from firesift.storage.files import fingerprint
 from firesift.storage.publication import Publication
+from firesift.storage.selection import Selection
+from firesift.storage.watched import watched_days
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def refresh(
     workspace: Workspace,
     region: Region,
     publication: Publication,
-    night: Night,
+    night: NightReport,
     tasks: Tasks,
     danger: pd.DataFrame | None = None,
     alerts_only: bool = False,
@@ -70,8 +70,10 @@ def refresh(
     is_live = not publication.is_replay
     photos = week_of_photos(now, is_live)
     photo_count = len(placed_photos(workspace, region, photos))
-    places = places_digest(workspace)
-    basis = digest(f"{scores.basis} {places} {photo_count} {len(watched)} {workspace.settings!r}")
+    places = places_fingerprint(workspace)
+    basis = fingerprint(
+        f"{scores.basis} {places} {photo_count} {len(watched)} {workspace.settings!r}"
+    )
     # In a busy region, a run with nothing new only moves the rolling windows on.
     is_quiet = (
         len(scored) > _BUSY_DETECTIONS

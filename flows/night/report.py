@@ -5,7 +5,7 @@ from datetime import datetime
 
 
 @dataclass
-class Night:
+class NightReport:
     region: str
     as_of: datetime
     model: str = ""

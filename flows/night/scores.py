@@ -13,16 +13,16 @@ from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.features.history.periods import HISTORY_DAYS
 from firesift.features.inputs import Surroundings
+from firesift.fires.user_labels import UserFiles
 from firesift.flows.context.join import context_columns, with_context
 from firesift.flows.context.rasters import with_rasters_at_night
-from firesift.flows.detections.selection import Selection
-from firesift.flows.detections.user_labels import UserFiles
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.modelling.world import known_world
-from firesift.flows.score import in_scoring_order, score
+from firesift.flows.scoring.score import in_scoring_order, score
 from firesift.storage.detections import DetectionStore
-from firesift.storage.outbox import digest
+from firesift.storage.files import fingerprint
 from firesift.storage.publication import Publication
+from firesift.storage.selection import Selection
 
 _log = logging.getLogger(__name__)
 _PLACE = ["acquired_at", "longitude", "latitude"]
@@ -36,8 +36,8 @@ class NightScores:
         self.model = load_model(selection.workspace)
         # All that an answer depends on, apart from the recent rows. It changes at least daily.
         world = known_world(selection.workspace.settings)
-        digests = self._user_files.digest, world.digest
-        self.basis = digest(
+        digests = self._user_files.fingerprint, world.fingerprint
+        self.basis = fingerprint(
             repr((version("firesift"), self.model.card.id, digests, self._fetched()))
         )
         # The rows that this run scored.

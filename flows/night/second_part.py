@@ -9,31 +9,32 @@ from contextlib import ExitStack
 
 import pandas as pd
 
+from firesift.alerts import delivery
+from firesift.alerts.failures import failure_reported, tell_operator
 from firesift.core.coverage import DayRange
 from firesift.core.errors import BusyError, InputError, ServiceError, WorkspaceError
 from firesift.core.region import Region
-from firesift.flows.alerting import delivery
-from firesift.flows.alerting.failures import failure_reported, tell_operator
 from firesift.flows.context.nightly import add_context
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.danger.layer import publish_danger
-from firesift.flows.detections.pull import FirmsPull, unwatched_days
+from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.regions import find_region
-from firesift.flows.detections.selection import Selection
 from firesift.flows.detections.summaries import update_summaries
-from firesift.flows.gis.night import publish_season
 from firesift.flows.lists.cache import lists_at_hand
 from firesift.flows.lists.fetch import AFTER_AN_ALERT, ListFetch, what_is_lacking
 from firesift.flows.lists.night import note_lists_in_use
 from firesift.flows.night.days import history_days, last_week
 from firesift.flows.night.first_part import FAILURES_IN_A_ROW
 from firesift.flows.night.refresh import refresh, sources_read_by_model
-from firesift.flows.night.report import Night
+from firesift.flows.night.report import NightReport
 from firesift.flows.offline import within_reach
 from firesift.flows.orchestration.retention import prune, prune_runs
-from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.tasks import Progress, Tasks
+from firesift.outputs.gis.night import publish_season
 from firesift.storage.files import remove_stale_drafts
 from firesift.storage.publication import Publication, RegionState
+from firesift.storage.selection import Selection
+from firesift.storage.watched import unwatched_days
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -43,7 +44,9 @@ _HISTORY_SECONDS = 3600
 _BUSY_REGION_ROWS = 2000
 
 
-def follow_up(workspace: Workspace, region_text: str, night: Night, tasks: Tasks) -> Night:
+def follow_up(
+    workspace: Workspace, region_text: str, night: NightReport, tasks: Tasks
+) -> NightReport:
     """Complete `night`, which the first part gave, and return it."""
     with (
         failure_reported(workspace, f"follow-up of {region_text}", night.as_of),
@@ -60,7 +63,9 @@ def follow_up(workspace: Workspace, region_text: str, night: Night, tasks: Tasks
 
 
 class _FollowUp:
-    def __init__(self, workspace: Workspace, region: Region, night: Night, tasks: Tasks) -> None:
+    def __init__(
+        self, workspace: Workspace, region: Region, night: NightReport, tasks: Tasks
+    ) -> None:
         self._workspace = workspace
         self._region = region
         self._night = night
@@ -103,14 +108,14 @@ class _FollowUp:
     def _fetch_lists(self) -> bool:
         """Whether the lists now differ from those that the first part scored with."""
         settings = self._workspace.settings
-        before = lists_at_hand(settings).lists.digest
+        before = lists_at_hand(settings).lists.fingerprint
         failures = ListFetch(settings, AFTER_AN_ALERT, self._now).run()
         self._night.warn(*failures)
         if failures and (lack := what_is_lacking(settings)):
             self._night.warn(lack)
         # They may also have come after the first part stopped waiting, or through another run.
         is_new_to_region = note_lists_in_use(settings, self._publication())
-        return is_new_to_region or lists_at_hand(settings).lists.digest != before
+        return is_new_to_region or lists_at_hand(settings).lists.fingerprint != before
 
     def _pull_history(self) -> bool:
         """Whether it brought anything that can change a score or a layer."""

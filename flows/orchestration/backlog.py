@@ -12,11 +12,11 @@ from datetime import date, datetime
 
 from pydantic import TypeAdapter, ValidationError
 
+from firesift.alerts.failures import cause_of
 from firesift.core.errors import ServiceError
-from firesift.flows.alerting.failures import cause_of
-from firesift.flows.night import Night
+from firesift.flows.night import NightReport
 from firesift.flows.orchestration.journal import FinishedStep, Journal
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.storage.files import write_bytes
 from firesift.storage.workspace import Workspace
 
@@ -26,19 +26,19 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class WaitingRun:
     region: str
-    night: Night
+    night: NightReport
     # Each step's name, seconds and error.
     steps: list[tuple[str, float, str | None]]
     # Each line's time, level and text.
     lines: list[tuple[float, int, str]]
 
     @classmethod
-    def of(cls, region: str, night: Night, journal: Journal) -> "WaitingRun":
+    def of(cls, region: str, night: NightReport, journal: Journal) -> "WaitingRun":
         steps = [(s.name, s.seconds, cause_of(s.error) if s.error else None) for s in journal.steps]
         lines = [(r.created, r.levelno, r.getMessage()) for r in journal.records]
         return cls(region, night, steps, lines)
 
-    def result(self, _: Tasks) -> Night:
+    def result(self, _: Tasks) -> NightReport:
         """Nothing of it is left to run."""
         return self.night
 

@@ -15,7 +15,7 @@ from prefect.states import Completed
 
 from firesift.core.errors import InputError
 from firesift.core.region import box_region, folder_name
-from firesift.flows.night import Night
+from firesift.flows.night import NightReport
 from firesift.flows.orchestration.journal import logs_sent_to
 
 _log = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ def show_counts(title: str, counts: Mapping[str, object], warnings: Sequence[str
         create_table_artifact(rows, key=key, description=title)
 
 
-def show_night(night: Night) -> None:
+def show_night(night: NightReport) -> None:
     counts = {
         "new detections": night.new_detections,
         "new fires": night.new_events,

@@ -8,7 +8,7 @@ from prefect.client.schemas import filters
 from prefect.client.schemas.objects import StateType
 from prefect.states import Cancelled, Crashed
 
-from firesift.flows.alerting.failures import cause_of
+from firesift.alerts.failures import cause_of
 
 _log = logging.getLogger(__name__)
 # Runs that start this close together are not told apart: the others are about to skip.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from firesift.flows.orchestration.tasks import P, T, Tasks
+from firesift.flows.tasks import P, T, Tasks
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from firesift.flows.alerting.failures import cause_of
-from firesift.flows.night import Night, alert_and_publish, follow_up
+from firesift.alerts.failures import cause_of
+from firesift.flows.night import NightReport, alert_and_publish, follow_up
 from firesift.flows.orchestration.backlog import Backlog, WaitingRun
 from firesift.flows.orchestration.journal import Journal, logs_sent_to
 from firesift.flows.orchestration.server import (
@@ -14,7 +14,7 @@ from firesift.flows.orchestration.server import (
     prefect_session,
     prepare_for_command,
 )
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -28,14 +28,14 @@ class _RegionRun:
         self.region = region
         self.journal = Journal()
         self.is_finished = False
-        self.result: Night | Exception
+        self.result: NightReport | Exception
         try:
             with logs_sent_to(self.journal.records.append):
                 self.result = alert_and_publish(workspace, region, as_of, self.journal)
         except Exception as error:
             self.result = error
 
-    def finish(self, tasks: Tasks) -> Night:
+    def finish(self, tasks: Tasks) -> NightReport:
         self.is_finished = True
         if isinstance(self.result, Exception):
             raise self.result
@@ -49,7 +49,7 @@ class _RegionRun:
 
 def run_nights(
     workspace: Workspace, regions: Sequence[str], as_of: datetime | None
-) -> list[Night | Exception]:
+) -> list[NightReport | Exception]:
     prepare_for_command(workspace)
     runs = [_RegionRun(workspace, region, as_of) for region in regions]
     now = (as_of or datetime.now(UTC)).astimezone(UTC)
@@ -69,7 +69,7 @@ def run_nights(
 
 def _can_wait(workspace: Workspace, runs: list[_RegionRun], now: datetime) -> bool:
     return (
-        all(isinstance(run.result, Night) for run in runs)
+        all(isinstance(run.result, NightReport) for run in runs)
         and Backlog(workspace).has_recorded(now.date())
         and not workspace.settings.dask
         and not configured_address()
@@ -80,7 +80,7 @@ def _finish_into_backlog(workspace: Workspace, runs: list[_RegionRun], now: date
     for run in runs:
         with logs_sent_to(run.journal.records.append), suppress(Exception):  # kept as its result
             run.finish(run.journal)
-        if isinstance(run.result, Night):
+        if isinstance(run.result, NightReport):
             Backlog(workspace).add(WaitingRun.of(run.region, run.result, run.journal), now)
     failed = [run for run in runs if isinstance(run.result, Exception)]
     if failed:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from prefect import State, flow
 
 from firesift.flows.backfill import Backfilled, choose, chosen_parts, run_backfill, unit_of
-from firesift.flows.night import Night
+from firesift.flows.night import NightReport
 from firesift.flows.orchestration import display
 from firesift.flows.orchestration.backlog import Backlog
 from firesift.flows.orchestration.journal import Journal
 from firesift.flows.orchestration.prefect_tasks import PrefectTasks
-from firesift.flows.orchestration.tasks import IncompleteError, Tasks
+from firesift.flows.tasks import IncompleteError, Tasks
 from firesift.models.card import Recipe
 from firesift.storage.workspace import Workspace
 
@@ -25,7 +25,7 @@ def finish_night(
     region: str,
     as_of: datetime | None,
     journal: Journal,
-    rest: Callable[[Tasks], Night],
+    rest: Callable[[Tasks], NightReport],
 ) -> None:
     """Show a night's first steps, which `journal` holds, and run the `rest` as its flow."""
 

@@ -14,7 +14,7 @@ from prefect.futures import PrefectFuture, as_completed
 
 from firesift.core.settings import Settings
 from firesift.flows.orchestration.journal import FinishedStep
-from firesift.flows.orchestration.tasks import IncompleteError, P, T, Tasks
+from firesift.flows.tasks import IncompleteError, P, T, Tasks
 
 # Enough to keep a cluster busy, without holding every partition's rows at once.
 _SUBMITTED_AT_ONCE = 64

@@ -9,27 +9,27 @@ from typing import Any
 
 import pandas as pd
 
+from firesift.alerts import delivery
+from firesift.alerts.routing import Router
+from firesift.alerts.wording import one_line
 from firesift.core.context import as_table
 from firesift.core.errors import BusyError
 from firesift.core.photos import STORED_PHOTO_TABLE
 from firesift.features.sightings import SAME_PLACE_FOR, at_new_places, in_new_folders, sightings
-from firesift.flows.alerting import delivery
-from firesift.flows.alerting.routing import Router
-from firesift.flows.alerting.wording import one_line
-from firesift.flows.photos.score import Scored, table_of
-from firesift.flows.publish.events import EVENTS
-from firesift.flows.publish.photos import PHOTOS
-from firesift.flows.publish.region import publish
-from firesift.flows.publish.views import published_snapshot
+from firesift.flows.photos.score import ScoredFile, table_of
+from firesift.flows.views import published_snapshot
+from firesift.outputs.layers.events import EVENTS
+from firesift.outputs.layers.photos import PHOTOS
+from firesift.outputs.publish import publish
 from firesift.storage.outbox import Message
 from firesift.storage.photos import PhotoStore, photo_times
-from firesift.storage.publication import Layers, RegionState
+from firesift.storage.publication import LayerFolder, RegionState
 from firesift.storage.workspace import Workspace
 
 _NAMES_SHOWN = 10
 
 
-def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> list[str]:
+def publish_photos(workspace: Workspace, results: list[ScoredFile], alert: bool) -> list[str]:
     """Store, alert and publish. The result has a warning for each address that failed."""
     if not results:
         return delivery.deliver(workspace)
@@ -56,7 +56,7 @@ def publish_photos(workspace: Workspace, results: list[Scored], alert: bool) -> 
             # A night that is running reads the photos itself, or else the next one does.
             with suppress(BusyError), workspace.lock(f"night-{state.name}", wait=False):
                 snapshot = published_snapshot(workspace, state)
-                publish(Layers(state.layers), snapshot, changed=[EVENTS, PHOTOS])
+                publish(LayerFolder(state.layers), snapshot, changed=[EVENTS, PHOTOS])
     return warnings
 
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.flows.photos.publish import publish_photos
-from firesift.flows.photos.score import Scored, Scorer, table_of
+from firesift.flows.photos.score import ScoredFile, Scorer, table_of
 from firesift.flows.photos.watch import Watcher
-from firesift.flows.publish.photos import PHOTOS
+from firesift.outputs.layers.photos import PHOTOS
 from firesift.storage.exports import write_table
 from firesift.storage.layers import write_layer
 from firesift.storage.workspace import Workspace
@@ -46,8 +46,8 @@ class PhotoRun:
     def watch(self, paths: Sequence[Path]) -> Iterator[pd.DataFrame]:
         """Score files as they arrive, without end, and yield the rows of each round."""
         watcher = Watcher(paths, self.scorer)
-        scored_so_far: dict[Path, Scored] = {}
-        unpublished: list[Scored] = []
+        scored_so_far: dict[Path, ScoredFile] = {}
+        unpublished: list[ScoredFile] = []
         sent_at = time.monotonic()
         while True:
             results = watcher.look(time.monotonic())
@@ -68,11 +68,11 @@ class PhotoRun:
             else:
                 time.sleep(_POLL_SECONDS)
 
-    def _publish(self, results: list[Scored]) -> None:
+    def _publish(self, results: list[ScoredFile]) -> None:
         for warning in publish_photos(self.workspace, results, self.alert):
             _log.warning("%s", warning)
 
-    def _write(self, results: list[Scored]) -> pd.DataFrame:
+    def _write(self, results: list[ScoredFile]) -> pd.DataFrame:
         rows = table_of(results)
         # An id comes from a file's content, and copies of one file still need one each.
         copy = rows.groupby("id").cumcount()

@@ -56,7 +56,7 @@ def load_photo_model(
 
 
 @dataclass
-class Scored:
+class ScoredFile:
     """The result of scoring one file. A video that breaks off has both records and an error."""
 
     records: list[dict[str, object]] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Scored:
     error: InputError | None = None
 
 
-def table_of(results: list[Scored]) -> pd.DataFrame:
+def table_of(results: list[ScoredFile]) -> pd.DataFrame:
     return as_table([record for each in results for record in each.records], PHOTO_TABLE)
 
 
@@ -79,12 +79,12 @@ class Scorer:
     log: FlightLog | None = None
     encoding: str = DEFAULT_ENCODING
 
-    def __call__(self, path: Path) -> Scored:
-        scored, digest = Scored(), ""
+    def __call__(self, path: Path) -> ScoredFile:
+        scored, file_id = ScoredFile(), ""
         try:
             for shot in self._shots(path):
-                digest = digest or _digest(path, shot)
-                photo_id = digest
+                file_id = file_id or _fingerprint(path, shot)
+                photo_id = file_id
                 if not np.isnan(shot.seconds):
                     photo_id += f"-{shot.seconds * 1000:.0f}"
                 p_fire = self.model.p_fire(squared(shot.image, self.model.card.side))
@@ -140,7 +140,7 @@ def _thumbnail(shot: Shot) -> bytes:
     return jpeg.getvalue()
 
 
-def _digest(path: Path, first: Shot) -> str:
+def _fingerprint(path: Path, first: Shot) -> str:
     """A short hash of a photo's bytes, or of a video's name and first frame."""
     if is_video(path):  # the same however much of it has been uploaded
         return hashlib.sha256(os.fsencode(path.name) + first.image.tobytes()).hexdigest()[:16]

@@ -44,7 +44,7 @@ class _Trained:
     graphs: dict[str, bytes]
     # Each model's probabilities of fire for the test photos, by the model's name.
     p_fire: dict[str, list[float]]
-    networks: dict[str, papers.Fitted] = field(default_factory=dict)
+    networks: dict[str, papers.FittedNetwork] = field(default_factory=dict)
 
 
 def train_photos(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from firesift.connectors.photos.files import is_video, media_files
 from firesift.connectors.photos.flight_log import log_beside
-from firesift.flows.photos.score import Scored
+from firesift.flows.photos.score import ScoredFile
 
 _log = logging.getLogger(__name__)
 # A file that has not changed for this long is taken to be complete.
@@ -46,11 +46,11 @@ def _versions(paths: Sequence[Path]) -> Iterator[tuple[Path, list[_Stamp]]]:
 class Watcher:
     """Scores the files under some paths, and again if a file changes or its flight log does."""
 
-    def __init__(self, paths: Sequence[Path], score: Callable[[Path], Scored]) -> None:
+    def __init__(self, paths: Sequence[Path], score: Callable[[Path], ScoredFile]) -> None:
         self._paths, self._score = paths, score
         self._files: dict[Path, _File] = {}
 
-    def look(self, now: float) -> dict[Path, Scored]:
+    def look(self, now: float) -> dict[Path, ScoredFile]:
         """Score the newest of the files that have stopped changing."""
         known, self._files = self._files, {}
         for path, version in _versions(self._paths):

@@ -11,7 +11,7 @@ from firesift.models.danger.model import Floats, vote
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedVoters:
     """Models that read the given columns of a table, and vote."""
 
     members: list[Any]

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from firesift.models.danger.fitted import Fitted
+from firesift.models.danger.fitted import FittedVoters
 from firesift.models.danger.model import Floats
 
 NETWORK_METHODS = ("perceptron", "perceptron-selected", "firesensenet", "firesensenet-tuned")
@@ -59,7 +59,7 @@ class Fitter:
         self._folds = StratifiedKFold(3, shuffle=True, random_state=seed)
         self._tunings: dict[str, Any] = {}
 
-    def fit(self, method: str) -> Fitted:
+    def fit(self, method: str) -> FittedVoters:
         if method in NETWORK_METHODS:
             return self._fit_network(method)
         if method == "rfe-rf":
@@ -68,7 +68,7 @@ class Fitter:
             return self._fit_estimators(["svm", "rf", "dt"], self._all_columns)
         return self._fit_estimators([method], self._all_columns)
 
-    def _fit_network(self, method: str) -> Fitted:
+    def _fit_network(self, method: str) -> FittedVoters:
         from firesift.models.danger import networks  # PyTorch comes with an extra
 
         table, targets, seed = self._table, self._targets, self._seed
@@ -76,12 +76,12 @@ class Fitter:
             return networks.fit_perceptron(method, table, targets, self._perceptron_columns, seed)
         return networks.fit_firesensenet(method, table, targets, self._names, seed)
 
-    def _fit_estimators(self, methods: list[str], columns: list[int]) -> Fitted:
+    def _fit_estimators(self, methods: list[str], columns: list[int]) -> FittedVoters:
         members = []
         for method in methods:
             pipeline = make_pipeline(StandardScaler(), self._estimator(method))
             members.append(pipeline.fit(self._table[:, columns], self._targets))
-        return Fitted(members, columns)
+        return FittedVoters(members, columns)
 
     def _columns_after_elimination(self) -> list[int]:
         """The columns that recursive feature elimination keeps, as a small forest ranks them."""

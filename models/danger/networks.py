@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from torch import nn
 
 from firesift.models.danger import firesensenet, perceptron
-from firesift.models.danger.fitted import Fitted
+from firesift.models.danger.fitted import FittedVoters
 from firesift.models.danger.model import Floats
 from firesift.models.networks.loop import to_onnx
 
 
-class FittedNetwork(Fitted):
+class FittedNetwork(FittedVoters):
     """A fitted model whose one member is a network."""
 
     def expression(self, inputs: list[str], classes: Sequence[str]) -> str | None:
@@ -36,7 +36,7 @@ class FittedNetwork(Fitted):
 
 def fit_perceptron(
     method: str, table: Floats, targets: NDArray[np.int64], columns: list[int], seed: int
-) -> Fitted:
+) -> FittedVoters:
     torch.set_num_threads(1)
     fit = perceptron.fit_perceptron if method == "perceptron" else perceptron.select_order
     return FittedNetwork([fit(table[:, columns], targets, seed)], columns)
@@ -44,7 +44,7 @@ def fit_perceptron(
 
 def fit_firesensenet(
     method: str, table: Floats, targets: NDArray[np.int64], names: list[str], seed: int
-) -> Fitted:
+) -> FittedVoters:
     torch.set_num_threads(1)
     grid = firesensenet.PLAIN if method == "firesensenet" else firesensenet.TUNED
     network = firesensenet.fit_firesensenet(table.astype(np.float32), targets, names, seed, grid)

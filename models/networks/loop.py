@@ -90,12 +90,12 @@ class Run:
     most_epochs: int | None = None
 
 
-class Trained(NamedTuple):
+class TrainedNetwork(NamedTuple):
     network: nn.Module
     curve: list[Epoch]
 
 
-def least_validation_loss(trained: Trained) -> float:
+def least_validation_loss(trained: TrainedNetwork) -> float:
     return min(epoch.validation_loss for epoch in trained.curve)
 
 
@@ -226,7 +226,7 @@ def fit(
     schedule: Schedule,
     samples: tuple[Samples, Samples],
     run: Run,
-) -> Trained:
+) -> TrainedNetwork:
     """Train a network, or resume from its checkpoint. `samples` are training, then validation."""
     seed = seed_of(name, run)
     torch.set_num_threads(run.threads)
@@ -264,7 +264,7 @@ def fit(
                 weights_only=True,
             )
     module.network.load_state_dict(module.best)
-    return Trained(module.network.cpu().eval(), module.curve)
+    return TrainedNetwork(module.network.cpu().eval(), module.curve)
 
 
 class Vote(nn.Module):

@@ -11,7 +11,7 @@ from firesift.models.networks.loop import (
     Run,
     Samples,
     Schedule,
-    Trained,
+    TrainedNetwork,
     fit,
     least_validation_loss,
     seed_of,
@@ -108,7 +108,7 @@ class PaperNetwork(nn.Module):
 
 def search(
     name: str, table: Table, columns: list[int], samples: tuple[Samples, Samples], run: Run
-) -> Trained:
+) -> TrainedNetwork:
     """Search at random. Return the best run of the trial with the least mean validation loss."""
     best_runs = []
 

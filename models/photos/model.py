@@ -15,7 +15,7 @@ from pydantic import Field
 from firesift.models.card import Frozen
 from firesift.models.serving import read_card, read_graphs, session
 
-Pixels = NDArray[np.uint8]
+PhotoArray = NDArray[np.uint8]
 # A probability of either class from which the small image settles a photo.
 _CONFIDENT = 0.97
 DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
@@ -52,12 +52,14 @@ def graph_name(side: int) -> str:
     return f"backbone-{side}"
 
 
-def as_batch(pixels: Pixels) -> NDArray[np.float32]:
+def as_batch(pixels: PhotoArray) -> NDArray[np.float32]:
     """Turn 8-bit photos with channels last into floats from 0 to 1 with channels first."""
     return np.multiply(pixels, 1 / 255, dtype=np.float32).transpose(0, 3, 1, 2)
 
 
-def embed(backbone: onnxruntime.InferenceSession, pixels: Pixels, side: int) -> NDArray[np.float32]:
+def embed(
+    backbone: onnxruntime.InferenceSession, pixels: PhotoArray, side: int
+) -> NDArray[np.float32]:
     """Embed one photo. In an 8-bit graph, the other photos of a batch would change its result."""
     pixels = np.asarray(Image.fromarray(pixels).resize((side, side)))
     return np.asarray(backbone.run(None, {"image": as_batch(pixels[np.newaxis])})[0])
@@ -73,7 +75,7 @@ class PhotoModel:
     def load(cls, folder: Path, threads: int) -> "PhotoModel":
         return cls(read_card(folder, PhotoCard), read_graphs(folder), threads)
 
-    def p_fire(self, pixels: Pixels) -> float:
+    def p_fire(self, pixels: PhotoArray) -> float:
         if not self.card.glance_side:
             return self._predict({"image": as_batch(pixels[np.newaxis])})
         for side in (self.card.glance_side, self.card.side):

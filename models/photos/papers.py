@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from firesift.models.card import Epoch
 from firesift.models.networks.loop import Run, Samples, Schedule, Vote, fit, to_onnx
-from firesift.models.photos.model import Pixels, as_batch
+from firesift.models.photos.model import PhotoArray, as_batch
 
 SIDES = {"cnn13": 512, "separable": 250}
 
@@ -73,7 +73,7 @@ _NETWORKS: dict[str, tuple[Callable[[], nn.Module], Schedule]] = {
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedNetwork:
     graph: bytes
     curve: list[Epoch]
     parameters: int
@@ -81,7 +81,7 @@ class Fitted:
 
 
 def with_mirror_images(
-    pixels: Pixels, classes: NDArray[np.int64], positions: NDArray[np.intp]
+    pixels: PhotoArray, classes: NDArray[np.int64], positions: NDArray[np.intp]
 ) -> Samples:
     """The photos at these positions, and then each of them flipped."""
 
@@ -94,10 +94,10 @@ def with_mirror_images(
     return Samples(load, np.tile(classes[positions], 2))
 
 
-def fit_paper_network(name: str, samples: tuple[Samples, Samples], run: Run) -> Fitted:
+def fit_paper_network(name: str, samples: tuple[Samples, Samples], run: Run) -> FittedNetwork:
     start = time.monotonic()
     build, schedule = _NETWORKS[name]
     network, curve = fit(name, build, schedule, samples, run)
     graph = to_onnx(Vote([network]), {"image": samples[0].load(np.arange(1))[0]})
     count = sum(weights.numel() for weights in network.parameters())
-    return Fitted(graph, curve, count, time.monotonic() - start)
+    return FittedNetwork(graph, curve, count, time.monotonic() - start)

@@ -13,7 +13,7 @@ import pytest
 from firesift.core import extras
 from firesift.flows import weekly
 from firesift.flows.danger import train as danger_training
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.models.card import Recipe
 from firesift.models.photos.model import PhotoCard, PhotoRecipe
 from firesift.models.serving import model_files

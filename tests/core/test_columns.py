@@ -7,13 +7,13 @@ from firesift.core.danger import USUAL_INPUTS
 from firesift.core.region import box_region
 from firesift.demo.weather import WeatherStandIn
 from firesift.flows.danger.layer import publish_danger
-from firesift.flows.detections.selection import Selection
 from firesift.flows.export import dataset_chunks
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.publish.layers import LAYERS
-from firesift.flows.publish.views import snapshot_of
-from firesift.flows.score import score
+from firesift.flows.scoring.score import score
+from firesift.flows.views import snapshot_of
+from firesift.outputs.layers.layers import LAYERS
 from firesift.storage.detections import ALL_DAYS
+from firesift.storage.selection import Selection
 from tests.support import detections, moment, store
 
 

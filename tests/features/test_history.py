@@ -10,7 +10,7 @@ from firesift.features.history import pixels as pixels_module
 from firesift.features.history import summary as summary_module
 from firesift.features.history.day_sums import KEYS_PER_SERIES, SERIES_PER_CELL, DaySums
 from firesift.features.history.pixels import Pixels
-from firesift.features.history.summary import SCALES, Summary, summarise
+from firesift.features.history.summary import SCALES, HistorySummary, summarise
 from firesift.features.inputs import input_bands
 from tests.support import daily, detections, watched
 
@@ -85,7 +85,7 @@ def assert_summaries_change_nothing(rows, past, owners):
     numbers = pd.to_datetime(DAYS).to_numpy("datetime64[D]").astype(int)
     arrays = summarise(Pixels.of(past))
     # Two summaries share the earlier days with the rows, and each must leave out the others' days.
-    summaries = [Summary(arrays, numbers[:-2][np.equal(owners[:-2], n)]) for n in (0, 1)]
+    summaries = [HistorySummary(arrays, numbers[:-2][np.equal(owners[:-2], n)]) for n in (0, 1)]
     is_summarised = np.isin(day, np.concatenate([each.days for each in summaries]))
 
     pd.testing.assert_frame_equal(
@@ -100,7 +100,7 @@ def test_totals_that_outgrow_their_type_still_give_exact_sums():
     arrays = summarise(Pixels.of(past))
     assert arrays["site_pixels"].dtype == np.int8
 
-    inputs = inputs_of(rows, rows, [Summary(arrays, np.unique(schema.days(past)))])
+    inputs = inputs_of(rows, rows, [HistorySummary(arrays, np.unique(schema.days(past)))])
     assert list(inputs["site_days_365d"]) == [100] * 9
     assert list(inputs["site_frp_a_pixel"]) == pytest.approx([0.6] * 9)
 

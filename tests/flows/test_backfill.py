@@ -20,10 +20,10 @@ from firesift.demo.server import Response
 from firesift.demo.services import simulated_services
 from firesift.flows.backfill import choose, chosen_parts, run_backfill
 from firesift.flows.export import PAPER_COLUMNS
-from firesift.flows.gis.night import publish_season
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
 from firesift.flows.status import workspace_status
+from firesift.flows.tasks import Tasks
+from firesift.outputs.gis.night import publish_season
 from firesift.storage import object_store
 from firesift.storage.detections import DetectionStore
 from firesift.storage.layers import LayerFormat, write_layer

@@ -11,14 +11,14 @@ import pandas as pd
 import pytest
 import shapely
 
+from firesift.alerts.failures import open_for_run, tell_operator
 from firesift.core.errors import WorkspaceError
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response
-from firesift.flows.alerting.failures import open_for_run, tell_operator
 from firesift.flows.detections.regions import find_region
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.models.serving import STARTER_FOLDER, Model
 from firesift.storage.registry import Registry
 from tests.support import BIN, Receiver, daily, detections, moment

@@ -12,9 +12,9 @@ from firesift.demo.firms import FirmsStandIn
 from firesift.flows.context.partitions import PerDetectionSource, Sampled
 from firesift.flows.context.sources import SOURCES
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
-from firesift.flows.publish.layer import Layer
-from firesift.flows.publish.layers import LAYERS
+from firesift.flows.tasks import Tasks
+from firesift.outputs.layers.layer import Layer
+from firesift.outputs.layers.layers import LAYERS
 from firesift.storage.layers import LayerFormat
 from firesift.storage.styles import Marker, categorized
 from tests.support import backfill, detections, moment, read_layer, store

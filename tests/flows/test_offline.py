@@ -15,7 +15,7 @@ from firesift.flows.context.sources import SOURCES
 from firesift.flows.context.terrain import terrain_tiles
 from firesift.flows.night import run_night
 from firesift.flows.offline import backbone_location, within_reach
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from tests.support import Receiver, daily, detections, firms_text
 
 ADDRESSES = [name for name in Settings.model_fields if name.endswith("_url")]

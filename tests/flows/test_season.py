@@ -18,9 +18,9 @@ from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response
 from firesift.flows.modelling.registry import load_model, promote
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
-from firesift.flows.score import score
+from firesift.flows.scoring.score import score
 from firesift.flows.status import workspace_status
+from firesift.flows.tasks import Tasks
 from firesift.flows.train import stored_examples
 from firesift.flows.weekly import run_week
 from firesift.models.card import Recipe

@@ -12,15 +12,15 @@ from firesift.core.errors import WorkspaceError
 from firesift.demo import summer
 from firesift.demo.services import simulated_services
 from firesift.flows.backfill import run_backfill
-from firesift.flows.detections.selection import Selection
 from firesift.flows.modelling.registry import load_model, promote
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.flows.train import fit, stored_examples, train
 from firesift.models.card import Recipe
 from firesift.models.networks import detections as networks
 from firesift.models.networks import loop, paper_ensemble
 from firesift.models.splits import TEST, split
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 from tests.planted import plant
 from tests.support import days, read_layer, store

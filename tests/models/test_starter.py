@@ -4,7 +4,7 @@ import pytest
 from firesift.connectors.firms.files import read_download
 from firesift.core.coverage import coverage_of_file
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.score import score
+from firesift.flows.scoring.score import score
 from tests.support import CORINTH, boeotia_fire, daily, detections, inside
 
 ALIAGA = (26.925, 38.730, 26.965, 38.760)

@@ -9,7 +9,7 @@ import pytest
 from firesift.core.coverage import coverage_of_file
 from firesift.core.errors import WorkspaceError
 from firesift.demo import summer
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.flows.train import labelled_examples, train
 from firesift.models import trees
 from firesift.models.card import Calibration, Recipe

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.score import class_counts, score
+from firesift.flows.scoring.score import class_counts, score
 from firesift.models.card import Recipe
 from firesift.models.serving import Model
 from firesift.storage.workspace import Workspace

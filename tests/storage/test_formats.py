@@ -13,7 +13,7 @@ from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.weather import WeatherStandIn
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.storage.detections import ALL_DAYS, DetectionStore
 from firesift.storage.disk_use import damaged_files
 from firesift.storage.outbox import Outbox

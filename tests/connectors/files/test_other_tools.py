@@ -23,8 +23,8 @@ from firesift.core.errors import InputError
 from firesift.core.settings import Settings
 from firesift.core.settings_file import load_settings
 from firesift.demo.lists import workbook
+from firesift.fires.user_labels import UserFiles
 from firesift.flows.danger.index import NEEDED_COLUMNS, with_fire_weather_index
-from firesift.flows.detections.user_labels import UserFiles
 from firesift.storage.workspace import Workspace
 from tests.support import detections, firms_text
 

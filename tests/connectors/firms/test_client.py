@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import shapely
 
-from firesift.connectors.firms.client import PRODUCTS, Firms, OverQuotaError, transactions
+from firesift.connectors.firms.client import PRODUCTS, Firms, FirmsQuotaError, transactions
 from firesift.connectors.services.countries import Country
 from firesift.core.errors import RefusedKeyError, ServiceError, TransientError
 from firesift.core.region import Box
@@ -70,7 +70,7 @@ def test_a_bad_key_stops(service):
 @pytest.mark.parametrize("wording", QUOTA_WORDINGS)
 def test_each_wording_of_the_quota_is_told_from_a_bad_key(service, wording, status):
     service.quota_wording, service.quota_status, service.quota_limit = wording, status, 3
-    with pytest.raises(OverQuotaError):
+    with pytest.raises(FirmsQuotaError):
         pull(service)
 
 

@@ -23,14 +23,14 @@ from firesift.flows.context.nightly import add_context
 from firesift.flows.context.reprocessed import places_of
 from firesift.flows.context.sources import sources_named
 from firesift.flows.context.weather_requests import RationedWeather
-from firesift.flows.detections.selection import Selection
 from firesift.flows.orchestration.retention import prune
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.flows.train import stored_examples
 from firesift.models.card import Recipe
 from firesift.storage.answers import answers_table
 from firesift.storage.detections import ALL_DAYS
 from firesift.storage.files import read_json
+from firesift.storage.selection import Selection
 from tests.support import at_places, backfill, days, detections, moment, store
 
 NOW = moment("2025-08-15T04:00")
@@ -40,8 +40,8 @@ import sys
 from datetime import datetime
 from firesift.flows.context.nightly import add_context
 from firesift.flows.context.sources import SOURCES
-from firesift.flows.detections.selection import Selection
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.storage.selection import Selection
+from firesift.flows.tasks import Tasks
 from firesift.storage.detections import ALL_DAYS
 from firesift.storage.workspace import Workspace
 

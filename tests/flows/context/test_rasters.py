@@ -10,7 +10,7 @@ from firesift.demo.firms import FirmsStandIn
 from firesift.flows.context.rasters import require_rasters, with_rasters
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.night import run_night, scores
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from tests.support import daily, detections, moment, read_layer
 
 NOW = moment("2025-08-14T02:41")

@@ -17,7 +17,7 @@ from firesift.features import fwi
 from firesift.flows.danger import grid
 from firesift.flows.danger.grid import danger_grid
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.storage.workspace import Workspace
 
 TODAY, AREA = date(2025, 8, 14), box_region("21.5,39,22.5,39.5")

@@ -6,7 +6,7 @@ from firesift.core.coverage import DayRange
 from firesift.core.region import box_region
 from firesift.demo.firms import FirmsStandIn
 from firesift.flows.detections.pull import FirmsPull
-from firesift.flows.orchestration.tasks import Progress, Tasks
+from firesift.flows.tasks import Progress, Tasks
 from tests.support import detections, moment
 
 

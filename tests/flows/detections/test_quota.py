@@ -29,7 +29,7 @@ class Clock:
 @pytest.fixture(autouse=True)
 def clock(firms, monkeypatch, configure):
     clock = Clock()
-    monkeypatch.setattr("firesift.flows.detections.pacing.time", clock)
+    monkeypatch.setattr("firesift.flows.detections.rate_limit.time", clock)
     configure(retry_seconds=2)
     firms.rows, firms.clock, firms.quota_wording = detections(*ROWS), clock.time, QUOTA_WORDINGS[0]
     return clock

@@ -7,10 +7,10 @@ import pytest
 from firesift.core.coverage import SatelliteDay
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import box_region
-from firesift.flows.detections.pull import watched_days
 from firesift.storage.coverage import month_named
 from firesift.storage.detection_files import write_rows
 from firesift.storage.detections import DetectionStore
+from firesift.storage.watched import watched_days
 from tests.support import daily, days, detections, snapshot, store, watched
 
 HOLE = days("2026-04-28", "2026-06-02")

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from firesift.core.context import as_table
 from firesift.features.site_ids import extended, recorded_ids
-from firesift.flows.detections.selection import Selection
-from firesift.flows.detections.sites import record_sites, site_ids
-from firesift.flows.publish.sites import SITES
-from firesift.flows.publish.snapshot import Snapshot, TimeSpan
+from firesift.fires.sites import record_sites, site_ids
+from firesift.outputs.layers.sites import SITES
+from firesift.outputs.layers.snapshot import Snapshot, TimeSpan
 from firesift.storage.detections import ALL_DAYS
+from firesift.storage.selection import Selection
 from firesift.storage.sites import RECORD_TYPES
 from tests.support import at_places, moment, store
 

@@ -11,7 +11,7 @@ from firesift.features.history.summary import LAYOUT
 from firesift.flows.detections import summaries
 from firesift.flows.detections.summaries import summarised, update_summaries
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.score import score
+from firesift.flows.scoring.score import score
 from firesift.storage import detections as detections_module
 from firesift.storage.detection_files import read_rows, superseded_path, write_rows
 from firesift.storage.detections import ALL_DAYS, DetectionStore

@@ -18,7 +18,7 @@ from firesift.flows.lists import night as night_lists
 from firesift.flows.lists.cache import lists_at_hand, stored_lists
 from firesift.flows.lists.fetch import AFTER_AN_ALERT, BEFORE_AN_ALERT, ListFetch
 from firesift.flows.night import alert_and_publish, follow_up, run_night, second_part
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from tests.support import daily, detections, firms_text, snapshot
 
 BOX = "20,38,24,41"
@@ -131,7 +131,7 @@ def test_a_parsed_copy_is_the_same_and_is_mended(publishers, configure, tmp_path
     parsed = stored_lists(settings)
     assert parsed.flares.equals(kept.flares)
     assert parsed.volcanoes.equals(kept.volcanoes)
-    assert parsed.digest == kept.digest
+    assert parsed.fingerprint == kept.fingerprint
 
 
 def test_a_first_night_has_lists_that_come_at_once(publishers, watched):

@@ -9,7 +9,7 @@ from firesift.core.errors import InputError, ServiceError
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import NOT_FOUND, Response
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
+from firesift.flows.tasks import Tasks
 from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
 from tests.support import daily, days, detections, moment, read_layer, snapshot

@@ -14,11 +14,11 @@ from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.weather import WeatherStandIn
 from firesift.flows.night import alert_and_publish, first_part, refresh, run_night
-from firesift.flows.orchestration.tasks import Tasks
 from firesift.flows.status import workspace_status
+from firesift.flows.tasks import Tasks
 from firesift.flows.weekly import run_week
 from firesift.storage.detections import DetectionStore
-from firesift.storage.outbox import digest
+from firesift.storage.files import fingerprint
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
 from tests.support import (
@@ -189,7 +189,7 @@ def test_a_scheduled_run_is_skipped_only_while_the_last_is_in_its_first_part(wat
     from firesift.flows.schedules import scheduled_night, scheduled_week
 
     def state_while_locked(flow, job):
-        with workspace.lock(f"scheduled-{job}-{digest(BOX)}"):
+        with workspace.lock(f"scheduled-{job}-{fingerprint(BOX)}"):
             return flow(workspace.address, BOX, return_state=True).name
 
     workspace = Workspace(watch.root)

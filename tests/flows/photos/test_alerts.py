@@ -8,9 +8,9 @@ from PIL import Image
 
 from firesift.demo.firms import FirmsStandIn
 from firesift.flows.night import run_night
-from firesift.flows.orchestration.tasks import Tasks
-from firesift.flows.photos.score import Scored
+from firesift.flows.photos.score import ScoredFile
 from firesift.flows.photos.watch import Watcher
+from firesift.flows.tasks import Tasks
 from tests.photo_builders import scene, tags, write_video
 from tests.support import BIN, Receiver, background, moment, read_layer, wait_for
 
@@ -41,7 +41,7 @@ def test_a_photo_dropped_in_a_watched_folder_alerts_and_reaches_the_layer(inbox,
 
 
 def test_a_file_is_scored_once_it_stops_growing(tmp_path):
-    watcher, path = Watcher([tmp_path], lambda _: Scored([{}])), tmp_path / "a.jpg"
+    watcher, path = Watcher([tmp_path], lambda _: ScoredFile([{}])), tmp_path / "a.jpg"
     for second in range(0, 12, 3):
         path.write_bytes(b"x" * second)
         assert not watcher.look(second)

@@ -1,0 +1,1 @@
+"""Layers, the map, reports and GIS feeds. They are written, and never read back."""

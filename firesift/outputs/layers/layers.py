@@ -1,0 +1,25 @@
+"""The list of layers. The night, the GeoPackage and `score --layer` read it."""
+
+from firesift.core.errors import InputError
+from firesift.outputs.layers.detections import DETECTIONS
+from firesift.outputs.layers.events import EVENTS
+from firesift.outputs.layers.layer import Layer
+from firesift.outputs.layers.perimeters import PERIMETERS
+from firesift.outputs.layers.photos import PHOTOS
+from firesift.outputs.layers.sites import SITES
+
+# In the order of the GeoPackage, and of writing: `latest.geojson` appears after the others.
+LAYERS: list[Layer] = [
+    EVENTS,
+    SITES,
+    PERIMETERS,
+    PHOTOS,
+    DETECTIONS,
+]
+
+
+def layer_named(name: str) -> Layer:
+    for layer in LAYERS:
+        if layer.name == name.lower():
+            return layer
+    raise InputError(f"--layer {name}: give one of {', '.join(layer.name for layer in LAYERS)}.")

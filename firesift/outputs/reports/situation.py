@@ -1,0 +1,228 @@
+"""The morning situation: the fires that burn, the worst first, on one printable page."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from firesift.core import schema
+from firesift.core.coverage import DayRange
+from firesift.core.errors import WorkspaceError
+from firesift.core.fires import ACTIVE_HOURS, BURNING, NO_LONGER_SEEN
+from firesift.core.region import Region
+from firesift.fires.facts.places import assets_near, user_areas, user_assets, with_places
+from firesift.fires.record import FireRecord
+from firesift.fires.wording import area_text, compass
+from firesift.outputs.layers.snapshot import Snapshot
+from firesift.outputs.reports.locator import map_view
+from firesift.outputs.reports.pages import counted, days_not_fetched, region_title, render
+from firesift.outputs.reports.totals import whole_fires
+from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.layers import read_geopackage
+from firesift.storage.publication import LayerFolder, RegionState
+from firesift.storage.selection import Selection, require_detections
+from firesift.storage.workspace import Workspace
+
+_DAY = timedelta(days=1)
+_ENDED_WITHIN = timedelta(hours=ACTIVE_HOURS) + 2 * _DAY
+# What fits on a page.
+_BURNING_SHOWN, _ENDED_SHOWN, _UNSURE_SHOWN = 8, 4, 3
+_TABLE_COLUMNS = [
+    *("id", "status", "new", "agricultural", "review", "place", "province", "country"),
+    *("area_km2", "growth_km2", "frp", "direction", "speed_km_a_day", "first_seen", "last_seen"),
+    *("last_seen_local", "assets", "areas", "land_cover", "longitude", "latitude"),
+]
+
+
+@dataclass(frozen=True)
+class Situation:
+    workspace: Workspace
+    region: Region | None
+    now: datetime
+    fires: pd.DataFrame
+    # The recent detections, with `acquired_at`, `class` and `review`.
+    detections: pd.DataFrame
+    # It tells whether a fire is closing in on an asset.
+    record: FireRecord | None
+    # Whole days that have passed since `now`.
+    days_old: int = 0
+
+    @cached_property
+    def _ranked(self) -> pd.DataFrame:
+        """Fires past a threshold or near an asset come first, and then by area plus growth."""
+        fires = self.fires
+        has_ended = (fires["status"] == NO_LONGER_SEEN) & (
+            fires["last_seen"] > self.now - _ENDED_WITHIN
+        )
+        fires = fires[(fires["status"] == BURNING) | has_ended]
+        is_burning = fires["status"] == BURNING
+        near = assets_near(self.workspace, fires[is_burning])
+        is_near = fires["id"].isin(near["event_id"])
+        settings = self.workspace.settings
+        is_urgent = (
+            is_near
+            | (fires["area_km2"] >= settings.alert_area_km2)
+            | (fires["growth_km2"] >= settings.alert_growth_km2)
+            | (fires["frp"] >= settings.alert_megawatts)
+        )
+        fires = fires.assign(
+            is_burning=is_burning,
+            is_near=is_near,
+            is_urgent=is_urgent,
+            is_field_burn=fires["agricultural"] & ~is_urgent,
+            new=fires["first_seen"] > self.now - _DAY,
+        )
+        size = fires["area_km2"] + fires["growth_km2"]
+        order = np.lexsort((-fires["frp"], -size, ~is_urgent, fires["is_field_burn"], ~is_burning))
+        return fires.iloc[order]
+
+    @cached_property
+    def _burning(self) -> pd.DataFrame:
+        return self._ranked[self._ranked["is_burning"] & ~self._ranked["is_field_burn"]]
+
+    @cached_property
+    def _field_burns(self) -> pd.DataFrame:
+        return self._ranked[self._ranked["is_burning"] & self._ranked["is_field_burn"]]
+
+    @cached_property
+    def _ended(self) -> pd.DataFrame:
+        ended = self._ranked[~self._ranked["is_burning"] & ~self._ranked["is_field_burn"]]
+        return ended.sort_values("area_km2", ascending=False, kind="stable")
+
+    @cached_property
+    def _shown(self) -> dict[str, list[dict[Any, Any]]]:
+        """The fires that the page names, by its section. Only these are given their places."""
+        sections = {
+            "burning": self._burning[:_BURNING_SHOWN],
+            "ended": self._ended[:_ENDED_SHOWN],
+            "unsure": self._burning[self._burning["review"]][:_UNSURE_SHOWN],
+        }
+        fires = pd.concat(sections.values()).drop_duplicates("id").reset_index(drop=True)
+        placed = with_places(self.workspace, fires, self.record).astype(object)
+        by_id = {}
+        for fire in placed.where(placed.notna(), None).to_dict("records"):
+            fire["moving"] = None if fire["direction"] is None else compass(fire["direction"])
+            fire["seen"] = _short_time(fire["last_seen"], fire["time_zone"])
+            by_id[fire["id"]] = fire
+        return {name: [by_id[each] for each in rows["id"]] for name, rows in sections.items()}
+
+    def totals(self) -> dict[str, object]:
+        burning = self._burning
+        return {
+            "as_of": self.now,
+            "burning": len(burning),
+            "area_km2": round(float(burning["area_km2"].sum()), 2),
+            "growth_km2": round(float(burning["growth_km2"].sum()), 2),
+            "new": int(burning["new"].sum()),
+            "no_longer_seen": len(self._ended),
+            "to_review": int(burning["review"].sum()),
+            "field_burns": len(self._field_burns),
+            "field_burns_km2": round(float(self._field_burns["area_km2"].sum()), 2),
+        }
+
+    def headline(self) -> str:
+        if self._burning.empty:
+            return "No wildfire was seen burning."
+        worst = self._shown["burning"][0]
+        text = f"{counted(len(self._burning), 'fire')} seen in the last {ACTIVE_HOURS} hours. "
+        text += f"The worst, {worst['place']}, covers {area_text(worst['area_km2'])}"
+        if worst["new"]:
+            text += " and is new"
+        elif worst["growth_km2"]:
+            text += f" and grew by {area_text(worst['growth_km2'])} in a day"
+        return f"{text}."
+
+    def table(self) -> pd.DataFrame:
+        """Every fire that the page counts, in the page's order."""
+        fires = with_places(self.workspace, self._ranked.reset_index(drop=True), self.record)
+        local = [
+            moment.astimezone(ZoneInfo(zone)).isoformat()
+            for moment, zone in zip(
+                fires["last_seen"], fires["time_zone"].fillna("UTC"), strict=True
+            )
+        ]
+        return fires.assign(last_seen_local=local)[_TABLE_COLUMNS]
+
+    def page(self) -> bytes:
+        area = self.region.area if self.region else None
+        named = [*self._shown["burning"], *self._shown["ended"]]
+        zone = (named[0]["time_zone"] if named else None) or "UTC"
+        week = DayRange(self.now.date() - 7 * _DAY, self.now.date() - _DAY)
+        coverage = DetectionStore(self.workspace).coverage.read(week)
+        rows, others = self.detections, self._burning[_BURNING_SHOWN:]
+        flagged = rows["review"] & (rows["acquired_at"] > self.now - _DAY)
+        flagged &= rows["class"] != schema.CLASSES[schema.FIRE]
+        newest = rows["acquired_at"].max() if len(rows) else None
+        dots = {"fires": self._burning, "ended": self._ended, "field_burns": self._field_burns}
+        return render(
+            "situation.html",
+            **self._shown,
+            simulated=self.workspace.simulated,
+            region=region_title(self.region),
+            clock=self.now.astimezone(ZoneInfo(zone)),
+            days_old=self.days_old,
+            not_fetched=days_not_fetched(coverage, week, area),
+            headline=self.headline(),
+            totals=self.totals(),
+            has_assets=len(user_assets(self.workspace)) > 0,
+            others={
+                "count": len(others),
+                "area_km2": others["area_km2"].sum(),
+                "near_assets": others["is_near"].sum(),
+            },
+            flagged=int(flagged.sum()),
+            newest=_short_time(newest, zone) if newest else None,
+            newest_hours=round((self.now - newest) / timedelta(hours=1)) if newest else None,
+            view=map_view(area, user_areas(self.workspace), self._burning[:_BURNING_SHOWN], dots),
+        )
+
+
+def _short_time(moment: datetime, time_zone: str | None) -> str:
+    local = moment.astimezone(ZoneInfo(time_zone or "UTC"))
+    return f"{local.day} {local:%b, %H:%M}"
+
+
+def last_situation(workspace: Workspace, region: Region | None) -> Situation:
+    """As of the last run, or where no run has published, as of the newest stored detection."""
+    record = FireRecord(workspace)
+    states = [state for state in RegionState.all(workspace) if state.read("published")]
+    if region:
+        states = [state for state in states if state.region().area.intersects(region.area)]
+    if states:
+        times = [datetime.fromisoformat(state.read("published")["as_of"]) for state in states]
+        # The oldest gives the age, or a region whose runs have stopped would look quiet.
+        now, oldest = max(times), min(times)
+        packages = [LayerFolder(state.layers).geopackage for state in states]
+        detections = pd.concat([read_geopackage(path, "detections") for path in packages])
+        detections = detections.drop_duplicates("id")
+        if region:
+            detections = detections[region.holds(detections)]
+        elif len(states) == 1:
+            region = states[0].region()
+        else:
+            region = Region("", shapely.union_all([state.region().area for state in states]))
+    else:
+        require_detections(workspace)
+        stored = Selection(workspace, region, ALL_DAYS, datetime.now(UTC))
+        newest_month = next(stored.months("Reading", newest_first=True), None)
+        if newest_month is None:
+            raise WorkspaceError(f"{workspace.root} has no detections in that region.")
+        detections = newest_month[1].assign(**{"class": None, "review": False})
+        now = oldest = detections["acquired_at"].max().to_pydatetime()
+    days = DayRange((now - _ENDED_WITHIN).date(), now.date())
+    fires = record.fires(now, region, days) if states else whole_fires(workspace, region, days, now)
+    days_old = (datetime.now(UTC) - oldest).days
+    return Situation(workspace, region, now, fires, detections, record, days_old)
+
+
+def night_page(snapshot: Snapshot) -> bytes:
+    fires, rows = snapshot.events, snapshot.detections
+    situation = Situation(
+        snapshot.workspace, snapshot.region, snapshot.now, fires, rows, snapshot.record
+    )
+    return situation.page()

@@ -1,0 +1,217 @@
+"""Fires and their area over a span of days, by month or by area. Each whole fire counts once."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from firesift.core import schema
+from firesift.core.coverage import Coverage, DayRange
+from firesift.core.errors import WorkspaceError
+from firesift.core.fires import DISMISSED, LINK_DAYS
+from firesift.core.region import Region
+from firesift.fires.facts.places import user_areas, with_places
+from firesift.fires.record import FireRecord
+from firesift.fires.wording import area_text
+from firesift.outputs.reports.locator import map_view
+from firesift.outputs.reports.pages import counted, days_not_fetched, region_title, render
+from firesift.storage.coverage import months_of
+from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.selection import day_range
+from firesift.storage.workspace import Workspace
+
+OUTSIDE = "Outside your areas"
+_LARGEST_SHOWN = 7
+_FIGURES = {
+    "fires": "Int64",
+    "area_km2": "Float64",
+    "largest_km2": "Float64",
+    "agricultural_fires": "Int64",
+    "agricultural_km2": "Float64",
+}
+
+
+def whole_fires(
+    workspace: Workspace, region: Region | None, days: DayRange, now: datetime
+) -> pd.DataFrame:
+    """The fires seen in the days, once stored days are on record to well past both their ends."""
+    record, margin = FireRecord(workspace), timedelta(days=LINK_DAYS + 1)
+    built = DayRange(days.first - margin, days.last + margin)
+    record.rebuild(region, built)
+    while True:
+        fires = record.fires(now, region, days)
+        if fires.empty:
+            return fires
+        first, last = fires["first_seen"].min().date(), fires["last_seen"].max().date()
+        if first - margin < built.first:
+            more = DayRange(first - 3 * margin, built.first - timedelta(days=1))
+        elif last + margin > built.last:
+            more = DayRange(built.last + timedelta(days=1), last + 3 * margin)
+        else:
+            return fires
+        record.rebuild(region, more)
+        built = DayRange(min(built.first, more.first), max(built.last, more.last))
+
+
+def _figures(fires: pd.DataFrame) -> dict[str, Any]:
+    wild, fields = (fires["area_km2"][fires["agricultural"] == kind] for kind in (False, True))
+    return {
+        "fires": len(wild),
+        "area_km2": round(float(wild.sum()), 2),
+        "largest_km2": float(max(wild, default=0)),
+        "agricultural_fires": len(fields),
+        "agricultural_km2": round(float(fields.sum()), 2),
+    }
+
+
+def main_areas(fires: pd.DataFrame, areas: pd.DataFrame) -> pd.Series:
+    """The name of the area that holds most of each fire. Of equal shares, the first listed."""
+    perimeters, outlines = fires["geometry"].to_numpy(), areas["geometry"].to_numpy()
+    fire, area = shapely.STRtree(outlines).query(perimeters, "intersects")
+    held = shapely.area(shapely.intersection(perimeters[fire], outlines[area]))
+    shares = pd.DataFrame(
+        {"fire": fire, "area": area, "share": held / shapely.area(perimeters[fire])}
+    )
+    shares = shares.round(6).sort_values(["share", "area"], ascending=[False, True])
+    best = shares.drop_duplicates("fire")
+    names = np.full(len(fires), OUTSIDE, object)
+    names[best["fire"]] = areas["name"].to_numpy()[best["area"]]
+    return pd.Series(names, fires.index)
+
+
+@dataclass(frozen=True)
+class Totals:
+    workspace: Workspace
+    region: Region | None
+    days: DayRange
+    by: Literal["month", "area", "province"]
+    # Those that were first seen in the days.
+    fires: pd.DataFrame
+    coverage: list[Coverage]
+
+    @cached_property
+    def _not_fetched(self) -> set[date]:
+        return days_not_fetched(self.coverage, self.days, self.region.area if self.region else None)
+
+    def totals(self) -> dict[str, object]:
+        span = {"from": self.days.first, "to": self.days.last}
+        return span | _figures(self.fires) | {"days_not_fetched": len(self._not_fetched)}
+
+    def headline(self) -> str:
+        total = _figures(self.fires)
+        text = (
+            f"{counted(total['fires'], 'fire')} of {area_text(total['area_km2'])} in all, "
+            f"and {counted(total['agricultural_fires'], 'likely field burn')}."
+        )
+        if self._not_fetched:
+            text += f" No data for {counted(len(self._not_fetched), 'day')}."
+        return text
+
+    def table(self) -> pd.DataFrame:
+        """A row with neither fires nor a fetched day has no figures: zero would be a claim."""
+        if self.by == "month":
+            table = pd.DataFrame(self._by_month())
+        else:
+            rows = self._by_area() if self.by == "area" else self._by_province()
+            table = pd.DataFrame(rows, columns=[self.by, *_FIGURES, "days", "days_not_fetched"])
+            table = table.sort_values(["area_km2", "agricultural_km2"], ascending=False)
+            table = table.sort_values(self.by, key=lambda names: names == OUTSIDE, kind="stable")
+        table = table.astype(_FIGURES)
+        is_unknown = table["days"] == table["days_not_fetched"]
+        is_unknown &= table["fires"] + table["agricultural_fires"] == 0
+        table.loc[is_unknown, list(_FIGURES)] = None
+        return table
+
+    def _row(
+        self, name: str, fires: pd.DataFrame, days: DayRange, not_fetched: set[date]
+    ) -> dict[str, Any]:
+        counts = {"days": len(days), "days_not_fetched": len(not_fetched.intersection(days))}
+        return {self.by: name} | _figures(fires) | counts
+
+    def _by_month(self) -> list[dict[str, Any]]:
+        month_of_fire = self.fires["first_seen"].dt.strftime("%Y-%m")
+        return [
+            self._row(name, self.fires[month_of_fire == name], month & self.days, self._not_fetched)
+            for name, month in months_of(self.days).items()
+        ]
+
+    def _by_area(self) -> list[dict[str, Any]]:
+        areas = user_areas(self.workspace)
+        names, rows = main_areas(self.fires, areas), []
+        for name, parts in areas.groupby("name", sort=False):
+            outline = shapely.union_all(parts["geometry"].to_numpy())
+            if self.region:
+                outline = shapely.intersection(outline, self.region.area)
+            fires = self.fires[names == name]
+            if outline.area or len(fires):
+                not_fetched = days_not_fetched(self.coverage, self.days, outline)
+                rows.append(self._row(str(name), fires, self.days, not_fetched))
+        outside = self.fires[names == OUTSIDE]
+        return [*rows, self._row(OUTSIDE, outside, self.days, self._not_fetched)]
+
+    def _by_province(self) -> list[dict[str, Any]]:
+        placed = with_places(self.workspace, self.fires)
+        names = (placed["province"] + ", " + placed["country"]).fillna(placed["country"])
+        return [
+            self._row(str(name), fires, self.days, self._not_fetched)
+            for name, fires in placed.groupby(names.fillna("Unknown"))
+        ]
+
+    def page(self) -> bytes:
+        from firesift.outputs.reports.timeline import timeline  # matplotlib is slow to load
+
+        table = self.table()
+        table["label"] = table[self.by]
+        if self.by == "month":
+            table["label"] = pd.to_datetime(table["month"]).dt.strftime("%B %Y")
+        is_field = self.fires["agricultural"]
+        wild = self.fires[~is_field]
+        largest = wild.nlargest(_LARGEST_SHOWN, "area_km2").reset_index(drop=True)
+        dots = {"fires": wild, "ended": wild[:0], "field_burns": self.fires[is_field]}
+        area = self.region.area if self.region else None
+        return render(
+            "summary.html",
+            simulated=self.workspace.simulated,
+            region=region_title(self.region),
+            by=self.by,
+            days=self.days,
+            not_fetched=self._not_fetched,
+            totals=self.totals(),
+            plot=timeline(self.fires, self.days, self._not_fetched),
+            rows=table.astype(object).where(table.notna(), None).to_dict("records"),
+            longest_bar=max([1, *(table["area_km2"] + table["agricultural_km2"]).dropna()]),
+            largest=with_places(self.workspace, largest).to_dict("records"),
+            view=map_view(area, user_areas(self.workspace), largest, dots),
+        )
+
+
+def summarize(
+    workspace: Workspace,
+    region: Region | None,
+    first: date | None,
+    last: date | None,
+    by_area: bool,
+) -> Totals:
+    """A date that is not given is the first or the last that the workspace has data for."""
+    now, asked = datetime.now(UTC), day_range(first, last)
+    coverage = DetectionStore(workspace).coverage.read(asked & ALL_DAYS)
+    spans = [part.days & asked for part in coverage if len(part.days & asked)]
+    if not spans:
+        raise WorkspaceError(
+            f"{workspace.root} has no data for those days. "
+            "Add it with `firesift ingest`, or `firesift backfill --region R --from DATE`."
+        )
+    days = DayRange(
+        first or min(span.first for span in spans), last or max(span.last for span in spans)
+    )
+    fires = whole_fires(workspace, region, days, now)
+    first_day = schema.days(pd.DataFrame({"acquired_at": fires["first_seen"]}))
+    began = (first_day >= schema.day_number(days.first)) & (fires["status"] != DISMISSED)
+    by: Literal["month", "area", "province"] = "month"
+    if by_area:
+        by = "area" if len(user_areas(workspace)) else "province"
+    return Totals(workspace, region, days, by, fires[began].reset_index(drop=True), coverage)

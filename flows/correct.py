@@ -1,0 +1,132 @@
+"""Record a person's decision on a fire or a detection, or take one back."""
+
+import getpass
+import logging
+import re
+from datetime import UTC, datetime
+
+import pandas as pd
+
+from firesift.alerts.fires import announce_withdrawal
+from firesift.connectors.files.user_labels import FIRE_ID, class_code, parse_detection_ids
+from firesift.core import schema
+from firesift.core.coverage import DayRange
+from firesift.core.errors import InputError
+from firesift.core.twins import twins
+from firesift.fires.decisions import as_corrected, dismissed_fires
+from firesift.fires.record import FireRecord
+from firesift.storage.corrections import Decision, DecisionLog, not_undone
+from firesift.storage.detections import DetectionStore
+from firesift.storage.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+
+
+def decide(
+    workspace: Workspace, target: str, class_word: str, note: str = "", by: str | None = None
+) -> Decision:
+    """Give a class to one detection, or to all that a fire has now."""
+    code = class_code(class_word)
+    if code is None:
+        raise InputError(f"{class_word!r} is no class. Give one of {', '.join(schema.CLASSES)}.")
+    record = FireRecord(workspace)
+    fire_id = _fire_id(workspace, record, target)
+    rows = record.members([fire_id]) if fire_id else _stored_detection(workspace, target)
+    fields = {
+        "kind": "fire" if fire_id else "detection",
+        "id": fire_id or rows["id"].iloc[0],
+        "new_class": schema.CLASSES[code],
+        "detections": as_corrected(rows),
+    }
+    return _carry_out(workspace, record, Decision.model_validate(fields | _signature(note, by)))
+
+
+def undo(workspace: Workspace, target: str, note: str = "", by: str | None = None) -> Decision:
+    """Take back every decision on a detection, or on a fire and the fires that it has absorbed."""
+    record = FireRecord(workspace)
+    standing = not_undone(DecisionLog(workspace).read())
+    fire_id = _fire_id(workspace, record, target)
+    if fire_id:
+        fires = [each for each in standing if each.kind == "fire"]
+        chosen = [each for each in fires if record.current_id(each.id) == fire_id]
+    else:
+        ids = {target.strip().lower(), _stored_detection(workspace, target)["id"].iloc[0].lower()}
+        chosen = [each for each in standing if each.id.lower() in ids]
+    if not chosen:
+        raise InputError(f"No decision on {target} stands. See `firesift correct --list`.")
+    fields = {
+        "id": fire_id or chosen[-1].id,
+        "undoes": [each.number for each in chosen],
+        "file_id": None,
+        "detections": [],
+    }
+    return _carry_out(
+        workspace, record, chosen[-1].model_copy(update=fields | _signature(note, by))
+    )
+
+
+def _carry_out(workspace: Workspace, record: FireRecord, decision: Decision) -> Decision:
+    """Log the decision, and tell people if it withdraws a fire."""
+    decision = DecisionLog(workspace).add(decision)
+    if decision.kind == "detection":
+        return decision
+    record.refresh_dismissed([decision.id])
+    if decision.id in dismissed_fires(workspace):
+        warnings = announce_withdrawal(
+            workspace,
+            decision.id,
+            decision.new_class,
+            decision.note,
+            decision.by,
+            decision.decided_at,
+        )
+        for warning in warnings:
+            _log.warning("%s", warning)
+    return decision
+
+
+def _signature(note: str, by: str | None) -> dict[str, object]:
+    if not by:
+        try:
+            by = getpass.getuser()
+        except (KeyError, OSError):  # a container's user may have no name
+            raise InputError("Say who decides, with --by.") from None
+    now = datetime.now(UTC).replace(microsecond=0)
+    return {"decided_at": now, "by": _one_line(by), "note": _one_line(note)}
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.encode(errors="replace").decode().split())
+
+
+def _fire_id(workspace: Workspace, record: FireRecord, target: str) -> str | None:
+    """The id that a fire has now, or None if the text is not of that form."""
+    typed = target.strip().lower()
+    if not re.fullmatch(FIRE_ID, typed):
+        return None
+    fire_id = record.current_id(typed)
+    if fire_id is None:
+        raise InputError(f"{workspace.root} has no fire {typed}. Check the id, and --workspace.")
+    return fire_id
+
+
+def _stored_detection(workspace: Workspace, target: str) -> pd.DataFrame:
+    """The one row with this id, or the row that FIRMS has since reprocessed it into."""
+    named = parse_detection_ids(pd.Series([_one_line(target)], dtype="str"))
+    if named.isna().any(axis=None):
+        raise InputError(
+            f"{target!r} is no id. A fire's looks like 20260731-1a2b3c4d, and a detection's like "
+            "NOAA20-202608010105-3812345N-2312345E."
+        )
+    day = named["acquired_at"].iloc[0].date()
+    stored = DetectionStore(workspace).read(DayRange(day, day))
+    found: pd.DataFrame = stored[stored["id"] == schema.detection_ids(named).iloc[0]]
+    standard = stored[stored["processing"] == "standard"]
+    if found.empty and len(standard):
+        twin = twins(named, standard)
+        found = standard.iloc[twin[twin >= 0]]
+    if found.empty:
+        raise InputError(
+            f"{workspace.root} has no detection {target}. Check the id, and --workspace."
+        )
+    return found

@@ -1,1 +1,0 @@
-"""The record of fires, and what people read and decide about them."""

@@ -1,0 +1,1 @@
+"""Bringing older workspaces to the current format. No other code knows older formats."""

@@ -1,0 +1,1 @@
+"""Scoring detections: for the table of scored detections, and on demand."""

@@ -1,0 +1,110 @@
+"""Score files, tables or stored days when a user asks, and make a layer of them."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+
+from firesift.core.coverage import DayRange
+from firesift.core.errors import WorkspaceError
+from firesift.core.region import Region
+from firesift.core.schema import without_copies
+from firesift.fires.record import FireRecord
+from firesift.flows.context.rasters import require_rasters
+from firesift.flows.ingest import ParsedFiles, read_files
+from firesift.flows.modelling.world import load_maps
+from firesift.flows.scoring.own_columns import by_detection_id, own_columns
+from firesift.flows.scoring.score import score
+from firesift.flows.scoring.stored import around, with_whole_fires
+from firesift.models.serving import Model
+from firesift.outputs.layers.detections import DETECTIONS
+from firesift.outputs.layers.layer import Layer
+from firesift.storage.detections import DetectionStore
+from firesift.storage.layers import PROPERTIES, LayerFormat
+from firesift.storage.selection import Selection
+from firesift.storage.workspace import Workspace
+
+_END_OF_TIME = datetime(2100, 1, 1, tzinfo=UTC)
+# The last two are GeoPackage's.
+_RESERVED_NAMES = (*PROPERTIES, "longitude", "latitude", "geometry", "geom", "fid")
+
+
+@dataclass(frozen=True)
+class ScoredRows:
+    workspace: Workspace
+    # With those just outside the area, since a fire that touches it is followed beyond it.
+    rows: pd.DataFrame
+    area: Region | None
+    # For stored days, the rows and the rest of their fires.
+    whole_fires: pd.DataFrame | None = None
+
+    def in_area(self) -> pd.DataFrame:
+        return self.rows[self.area.holds(self.rows)] if self.area else self.rows
+
+    def detections(self) -> pd.DataFrame:
+        """The rows in the area, with their `event_id`."""
+        record = FireRecord(self.workspace, keep=False)
+        if self.whole_fires is None:
+            ids = record.ids_if_added(self.rows)
+        else:
+            ids = record.ids_if_added(self.whole_fires, are_stored=True)
+        return replace(self, rows=self.rows.assign(event_id=ids)).in_area()
+
+    def table(self, layer: Layer) -> pd.DataFrame:
+        if layer is DETECTIONS:
+            return self.detections()
+        from firesift.flows.views import snapshot_of, within_region  # slow to load
+
+        snapshot = snapshot_of(self.workspace, self.rows, whole=self.whole_fires)
+        return layer.table(within_region(snapshot, self.area) if self.area else snapshot)
+
+
+def read_files_to_score(workspace: Workspace, paths: Sequence[Path], model: Model) -> ParsedFiles:
+    """Read the files, while a second thread unpacks the maps that scoring them will need."""
+    with ThreadPoolExecutor(1) as pool:
+        if model.threads > 1:
+            # It only fills caches. Any error comes again when the maps are used.
+            pool.submit(load_maps, workspace.settings)
+        return read_files(paths, workspace.settings.encoding)
+
+
+def score_files(
+    workspace: Workspace, files: ParsedFiles, model: Model, area: Region | None = None
+) -> ScoredRows:
+    require_rasters(workspace.settings, model.card.inputs, files.rows)
+    rows = score(workspace, without_copies(files.rows), model, files.coverage)
+    return ScoredRows(workspace, rows, area)
+
+
+def score_stored(
+    workspace: Workspace, days: DayRange, model: Model, area: Region | None = None
+) -> ScoredRows:
+    nearby = Selection(workspace, around(area), days, _END_OF_TIME)
+    stored = nearby.read()
+    require_rasters(workspace.settings, model.card.inputs, stored)
+    rows = score(workspace, stored, model)
+    is_watched = any(
+        len(part.days & days) and (area is None or part.area.intersects(area.area))
+        for part in DetectionStore(workspace).coverage.read(days)
+    )
+    if rows.empty and not is_watched:
+        asked = f"{days} in {area.name}" if area else str(days)
+        raise WorkspaceError(f"{workspace.root} has no data for {asked}. Pull or ingest it first.")
+    whole = with_whole_fires(workspace, rows, days, nearby.region, datetime.now(UTC), model)
+    return ScoredRows(workspace, rows, area, whole)
+
+
+def with_own_columns(
+    rows: pd.DataFrame, files: ParsedFiles, as_text: bool
+) -> tuple[pd.DataFrame, LayerFormat]:
+    """Scored detections with their files' own columns, and a layer format that writes those."""
+    if all(part.own_cells is None for part in files.parts):
+        return rows, DETECTIONS.format
+    own = own_columns(files.parts, _RESERVED_NAMES, as_text)
+    own = by_detection_id(own, files.parts).loc[rows["id"]].set_axis(rows.index)
+    rows = pd.concat([rows.drop(columns=own.columns, errors="ignore"), own], axis=1)
+    types = {str(name): dtype for name, dtype in own.dtypes.items()}
+    return rows, replace(DETECTIONS.format, properties=PROPERTIES | types)

@@ -1,0 +1,120 @@
+"""Score detections against all that is known of their places."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from firesift.core import schema
+from firesift.core.cells import place_keys
+from firesift.core.context import as_table
+from firesift.core.coverage import Coverage, DayRange
+from firesift.core.sensors import SATELLITES, sensor_values
+from firesift.features.history.inputs import HISTORY_KM
+from firesift.features.history.periods import HISTORY_DAYS
+from firesift.features.history.pixels import PIXEL_COLUMNS
+from firesift.features.inputs import Surroundings, input_bands
+from firesift.fires.sites import site_ids
+from firesift.fires.user_labels import UserFiles
+from firesift.flows.context.join import with_context
+from firesift.flows.context.land_cover import with_land_cover
+from firesift.flows.context.rasters import raster_inputs, with_rasters_or_nulls
+from firesift.flows.context.sources import context_inputs
+from firesift.flows.detections.summaries import summarised
+from firesift.flows.modelling.world import known_world
+from firesift.models.reasons import sources_used
+from firesift.models.serving import Model
+from firesift.models.verdicts import class_names
+from firesift.storage.detections import DetectionStore
+from firesift.storage.layers import PROPERTIES
+from firesift.storage.superseding import has_better_twin
+from firesift.storage.workspace import Workspace
+
+
+def known_past(
+    workspace: Workspace,
+    rows: pd.DataFrame,
+    observed: Sequence[Coverage] = (),
+    summarised_files: Collection[str] = (),
+) -> tuple[pd.DataFrame, list[Coverage]]:
+    """The rows with their stored neighbours, each once, and the record of what was watched.
+
+    Of the `summarised_files` it reads only the days that clusters need.
+    """
+    store, day = DetectionStore(workspace), schema.days(rows)
+    days = DayRange(schema.day_of(day.min() - HISTORY_DAYS), schema.day_of(day.max()))
+    older = DayRange(days.first, schema.day_of(day.min() - 2))
+    # Clusters reach wider than history does, but only a day back.
+    eve = DayRange(schema.day_of(day.min() - 1), schema.day_of(day.min() - 1))
+    own_days = DayRange(schema.day_of(day.min()), days.last)
+    parts = []
+    if store.stored_months(older):
+        near = Surroundings(rows, HISTORY_KM)
+        parts.append(store.read(older, near.box, near.holds, PIXEL_COLUMNS, summarised_files))
+    if store.stored_months(DayRange(eve.first, days.last)):
+        near = Surroundings(rows)
+        parts.append(store.read(eve, near.box, columns=PIXEL_COLUMNS))
+        stored = store.read(own_days, near.box, near.holds)
+        if len(stored):
+            rows = schema.without_copies(pd.concat([stored, rows]))
+    is_history = sensor_values(rows, "feeds_history") & ~has_better_twin(rows)
+    parts.append(rows.loc[is_history, PIXEL_COLUMNS])
+    return pd.concat(parts, ignore_index=True), [*store.coverage.read(days), *observed]
+
+
+def in_scoring_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """By time, then satellite, then place."""
+    overpass = schema.minutes(rows) * len(SATELLITES) + rows["satellite"].cat.codes.to_numpy()
+    by_place = np.argsort(place_keys(*schema.coordinates(rows)))
+    order = by_place[np.argsort(overpass[by_place], kind="stable")]
+    return rows.iloc[order].reset_index(drop=True)
+
+
+def score(
+    workspace: Workspace,
+    rows: pd.DataFrame,
+    model: Model,
+    observed: Sequence[Coverage] = (),
+    user_files: UserFiles | None = None,
+) -> pd.DataFrame:
+    """The rows in order of time, with the model's answers. `observed` is what their file saw."""
+    user_files = user_files or UserFiles(workspace)
+    if rows.empty:
+        classes = pd.CategoricalDtype(class_names(model.card.recipe.outputs))
+        answers_types = {"class": classes, "usual": "bool", "site_kind": "str", "site_name": "str"}
+        return as_table(rows, schema.DTYPES | PROPERTIES | answers_types)
+    rows = in_scoring_order(rows)
+    first_day = rows["acquired_at"].iloc[0].date()
+    earlier = summarised(
+        workspace, DayRange(first_day - timedelta(HISTORY_DAYS), first_day - timedelta(1))
+    )
+    past, coverage = known_past(workspace, rows, observed, earlier.files)
+    rows = with_context(workspace, rows)
+    users, sources = user_files.labels(rows), context_inputs() | raster_inputs(workspace.settings)
+    world = known_world(workspace.settings)
+    answers = []
+    sampled = with_rasters_or_nulls(workspace.settings, rows)
+    bands = input_bands(
+        sampled,
+        past,
+        coverage,
+        sources,
+        world=world,
+        summaries=earlier.summaries,
+        threads=model.threads,
+    )
+    for positions, inputs in bands:
+        of_users = None if users is None else users[positions]
+        answer = model.answer(inputs, of_users, rows[["longitude", "latitude"]].iloc[positions])
+        answers.append(answer.assign(inputs=sources_used(inputs, sources)))
+    scored = with_land_cover(workspace, rows.join(pd.concat(answers)))
+    return scored.assign(site_id=site_ids(workspace, scored))
+
+
+def class_counts(scored: pd.DataFrame) -> dict[str, int]:
+    """The number of rows of each of the four classes, and of `other` if the model has that."""
+    counts = dict.fromkeys(schema.CLASSES, 0)
+    for name, count in scored["class"].value_counts(sort=False).items():
+        counts[str(name)] = int(count)
+    return counts

@@ -1,0 +1,221 @@
+"""The record of fires, on answers that are given and not scored."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+from firesift.connectors.firms.files import read_download
+from firesift.core import schema
+from firesift.core.region import box_region
+from firesift.fires.record import FireRecord
+from firesift.flows.correct import decide
+from firesift.storage import fires as storage
+from firesift.storage.workspace import Workspace
+from tests.support import boeotia_fire, daily, days, detections, inside, moment, store
+
+WORLD, AUGUST, NOW = box_region("world"), days("2025-08-01", "2025-08-31"), moment("2025-08-20")
+AXIOS = (22.45, 40.5, 22.85, 40.8)
+
+
+def as_fires(rows):
+    return rows.assign(**{"class": "vegetation_fire"}, usual=False, p_fire=0.9, review=False)
+
+
+def fires_of(workspace, rows):
+    record = FireRecord(workspace, keep=False)
+    record.add(as_fires(rows))
+    return record.fires(rows["acquired_at"].max())
+
+
+def updated(workspace, rows, region=WORLD):
+    record = FireRecord(workspace)
+    record.update(rows, region, AUGUST, NOW)
+    return record
+
+
+def strip(count):
+    """A fire that moves 1.1 km north each day."""
+    rows = enumerate(daily("2025-08-14", count, frp=30))
+    return as_fires(detections(*(row | {"latitude": 39.5 + n / 100} for n, row in rows)))
+
+
+@pytest.mark.parametrize(
+    ("second_half", "peak"),
+    [
+        ({"acq_time": 1106}, 400),
+        ({"acq_time": 1117}, 400),
+        ({"acq_time": 1245}, 200),
+        ({"acq_time": 1106, "satellite": "Aqua"}, 200),
+    ],
+)
+def test_peak_power_is_that_of_one_satellites_whole_overpass(workspace, second_half, peak):
+    first_half = {"acq_date": "2025-08-13", "acq_time": 1105, "satellite": "N20", "frp": 100}
+    rows = detections(
+        *(first_half | {"latitude": north} for north in (38.5, 38.5034)),
+        *(first_half | second_half | {"latitude": north} for north in (38.5068, 38.5102)),
+    )
+    assert fires_of(workspace, rows)["peak_frp"].tolist() == [peak]
+
+
+def test_wide_pixels_that_touch_are_one_fire(workspace, data):
+    rows = read_download(data / "cases/modis_edge_of_scan.csv").detections
+    (fire,) = fires_of(workspace, rows).itertuples()
+    assert (fire.area_km2, fire.peak_frp) == (pytest.approx(25.2, abs=0.1), 1680)
+
+
+def test_a_fire_has_its_history_and_movement(workspace):
+    record = updated(workspace, strip(5))
+    (fire,) = record.fires(moment("2025-08-14T04:00")).itertuples()
+    assert (fire.status, fire.direction, fire.speed_km_a_day) == ("burning", 0, 1.1)
+    assert fire.growth_km2 == pytest.approx(0.15, abs=0.01)
+    passes = record.overpasses([fire.id])
+    assert passes["area_km2"].tolist() == pytest.approx(np.arange(1, 6) * 0.148, abs=0.01)
+    assert shapely.get_num_geometries(passes["front"]).tolist() == [1] * 5
+    assert record.fires(NOW)["status"].tolist() == ["no_longer_seen"]
+
+
+def test_field_burns_stay_apart_and_a_wildfire_among_them_stays_whole(workspace, aegean):
+    march = aegean["acquired_at"].between(moment("2026-03-01"), moment("2026-04-01"))
+    burns, wild = aegean[march & inside(aegean, *AXIOS)], aegean[boeotia_fire(aegean)]
+    fields = fires_of(workspace, burns)
+    assert fields["area_km2"].max() < 10
+    assert fields["agricultural"].mean() > 0.9
+    wild = wild[wild["longitude"] > 23.12]
+    moved = wild.assign(
+        longitude=wild["longitude"] - 0.6,
+        latitude=wild["latitude"] + 2.53,
+        acquired_at=wild["acquired_at"] - pd.Timedelta(days=136),
+    )
+    fires = fires_of(workspace, pd.concat([burns, moved], ignore_index=True))
+    largest = fires.loc[fires["area_km2"].idxmax()]
+    assert largest["detections"] > 0.98 * len(wild)
+    assert largest["first_seen"] > moment("2026-03-13")
+    assert not largest["agricultural"]
+
+
+def test_a_fire_does_not_inherit_a_plants_start(workspace):
+    rows = as_fires(detections(*daily("2025-08-14", 9))).assign(usual=[True] * 8 + [False])
+    (fire,) = updated(workspace, rows).fires(NOW).itertuples()
+    assert (fire.first_seen, fire.detections) == (moment("2025-08-14T00:39"), 1)
+
+
+def test_two_regions_share_one_whole_fire(workspace):
+    rows = strip(6)
+    regions = box_region("22,39,23,39.525"), box_region("22,39.525,23,40")
+    for region in regions * 2:
+        record = updated(workspace, rows[region.holds(rows)], region)
+    south, north = (record.fires(NOW, region, days("2025-08-10")) for region in regions)
+    assert south["id"].equals(north["id"])
+    assert south["detections"].tolist() == [6]
+
+
+def test_an_id_lasts_through_reprocessing_and_a_split(workspace):
+    rows = strip(7)
+    (name,) = updated(workspace, rows).fires(NOW)["id"]
+    moved = rows.assign(longitude=rows["longitude"] + 0.001)
+    moved["id"] = schema.detection_ids(moved)
+    assert set(FireRecord(workspace).event_ids(moved)) == {name}
+    assert updated(workspace, moved).fires(NOW)[["id", "detections"]].values.tolist() == [[name, 7]]
+    moved.loc[2, "class"] = "static_land"
+    parts = updated(workspace, moved).fires(NOW).set_index("id")["detections"]
+    assert (parts[name], sorted(parts)) == (4, [2, 4])
+    (other,) = parts.index.drop(name)
+    record = updated(workspace, moved.assign(**{"class": "vegetation_fire"}))
+    assert record.current_id(name) == record.current_id(other) == other
+
+
+@pytest.mark.parametrize(("seed", "west"), [(0, 22.6), (1, 21.3), (2, 179.9)])
+def test_the_order_in_which_rows_arrive_changes_no_fire(tmp_path, seed, west):
+    random = np.random.default_rng(seed)
+    rows = detections(
+        *(
+            {
+                "longitude": round((west + random.uniform(0, 0.2) + 180) % 360 - 180, 5),
+                "latitude": round(40.6 + random.uniform(0, 0.1), 5),
+                "acq_date": f"2025-08-{random.integers(5, 16):02}",
+                "acq_time": random.choice([39, 1105, 1110]),
+                "frp": random.choice([2, 40]),
+                "scan": random.choice([0.4, 0.7, 2.6], p=[0.6, 0.35, 0.05]),
+            }
+            for _ in range(90)
+        )
+    )
+    rows, arrival = as_fires(rows), random.integers(0, 4, len(rows))
+    hourly, held = Workspace(tmp_path / "hourly"), set()
+    for hour in range(4):
+        so_far = rows[arrival <= hour].copy()
+        if hour == 2:  # answers that a later scoring takes back
+            so_far.loc[so_far.index[::9], "usual"] = True
+        record = updated(hourly, so_far)
+        held = set(record.fires(NOW)["id"]) if hour == 2 else held
+    at_once = updated(Workspace(tmp_path / "nightly"), rows)
+    assert all(map(record.current_id, held))
+
+    def described(record):
+        first_row = rows["id"].groupby(record.event_ids(rows)).min()
+        fires = record.fires(NOW).set_index("id").rename(index=first_row).sort_index()
+        assert shapely.is_valid(fires["geometry"]).all()
+        return fires.drop(columns=["merged", "geometry"])
+
+    assert 3 < len(described(at_once)) < 80
+    pd.testing.assert_frame_equal(described(record), described(at_once), atol=0.011)
+
+
+@pytest.mark.parametrize("writes", range(3))
+def test_a_stop_between_two_writes_leaves_all_of_a_change_or_none(workspace, monkeypatch, writes):
+    rows, write, left = strip(6), storage._write, iter(range(writes))
+    rows = pd.concat([as_fires(detections({"acq_date": "2025-08-12", "longitude": 23})), rows])
+    rows = rows.reset_index(drop=True)
+    ids = updated(workspace, rows[:5]).fires(NOW)["id"]
+
+    def stopping(path, tables):
+        if next(left, None) is None:
+            raise KeyboardInterrupt
+        write(path, tables)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(storage, "_write", stopping)
+        updated(workspace, rows)
+    assert FireRecord(workspace).fires(NOW)["detections"].sum() == (7 if writes else 5)
+    fires = updated(workspace, rows).fires(NOW)
+    assert (fires["id"].tolist(), fires["detections"].sum()) == (ids.tolist(), 7)
+
+
+@pytest.mark.parametrize("small_is_west", [True, False])
+def test_of_two_fires_from_one_overpass_the_larger_keeps_its_id(workspace, small_is_west):
+    small, large = (22.1, 22.13) if small_is_west else (22.13, 22.1)
+    parts = [{"longitude": large, "latitude": 39.5 + n / 200} for n in range(3)]
+    parts += [{"longitude": small}, {"longitude": 22.115, "acq_time": 1105}]
+    rows = as_fires(detections(*(row | {"frp": 30} for row in parts)))
+    apart = updated(workspace, rows[rows["longitude"] != 22.115]).fires(NOW)
+    (fire,) = updated(workspace, rows).fires(NOW).itertuples()
+    assert [fire.merged, fire.id] == apart.sort_values("detections")["id"].tolist()
+
+
+def test_a_pixel_just_across_a_border_is_not_taken_for_a_reprocessed_one(workspace):
+    rows = as_fires(detections({"latitude": 39.499}, {"latitude": 39.5024}))
+    for region in (box_region("22,39,23,39.5"), box_region("22,39.5,23,40")):
+        record = updated(workspace, rows[region.holds(rows)], region)
+    assert record.fires(NOW)["detections"].tolist() == [2]
+
+
+def test_a_rebuild_scores_only_what_the_record_lacks(workspace, monkeypatch):
+    rows, scored = strip(4), []
+
+    def score(workspace, rows):
+        scored.append(len(rows))
+        return as_fires(rows)
+
+    monkeypatch.setattr("firesift.fires.record.scored_again", score)
+    store(workspace, rows[list(schema.DTYPES)])
+    record = updated(workspace, rows[:3])
+    for _ in range(2):
+        record.rebuild(None, AUGUST)
+    assert (scored, record.fires(NOW)["detections"].tolist()) == ([1], [4])
+    (workspace.root / "fires/2025-08-14.zip").unlink()
+    record.rebuild(None, AUGUST)
+    assert (scored, record.fires(NOW)["detections"].tolist()) == ([1, 4], [4])
+    decide(workspace, rows["id"].iloc[0], "static_land", by="duty")
+    record.rebuild(None, AUGUST)
+    assert scored == [1, 4, 1]
