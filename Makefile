@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BIOME := npx --yes @biomejs/biome@2.6.12
 
-.PHONY: install demo test lint constraints
+.PHONY: install demo test lint check constraints
 
 install: .venv/.installed
 
@@ -18,6 +18,13 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Lint, and the tests that need no outside data, program or server.
+QUICK := tests/core tests/features tests/fires/test_record.py tests/alerts tests/connectors/firms \
+	tests/flows/scoring tests/flows/test_extending.py tests/storage/test_geojson.py
+
+check: lint
+	$(BIN)/pytest --numprocesses 2 -m "not real_data" $(QUICK)
 
 lint: install
 	$(BIN)/ruff check .

@@ -86,7 +86,7 @@ def events_on_sites(aegean: Aegean) -> tuple[int, int]:
     """Events with most pixels within 1 km of a persistent cell, and all events."""
     scored = aegean.score(aegean.rows, aegean.rows)
     with tempfile.TemporaryDirectory() as folder:
-        event = FireRecord(Workspace(Path(folder)), keep=False).ids_if_added(scored)
+        event = FireRecord(Workspace(Path(folder)), is_draft=True).ids_if_added(scored)
     is_near = pd.Series(np.isfinite(km_to(aegean.sites, scored, 1)), scored.index)
     on_site = is_near.groupby(event).mean() > 0.5
     return int(on_site.sum()), len(on_site)

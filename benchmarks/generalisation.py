@@ -12,7 +12,7 @@ from firesift.core.coverage import DayRange
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.flows.context.sources import context_inputs
-from firesift.flows.ingest import ParsedFiles, read_files
+from firesift.flows.detections.ingest import ParsedFiles, read_files
 from firesift.flows.train import labelled_examples
 from firesift.models.card import Recipe
 from firesift.models.figures import baselines, figures, predicted_classes

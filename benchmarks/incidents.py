@@ -14,7 +14,7 @@ from timing import real_data
 from firesift.core import schema
 from firesift.features.points import pairs_within
 from firesift.fires.record import FireRecord
-from firesift.flows.ingest import read_files
+from firesift.flows.detections.ingest import read_files
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.scoring.score import score
 from firesift.storage.workspace import Workspace
@@ -63,7 +63,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(folder)
         scored = score(workspace, rows, load_model(workspace), read.coverage)
-        record = FireRecord(workspace, keep=False)
+        record = FireRecord(workspace, is_draft=True)
         record.add(scored)
         area = record.fires(rows["acquired_at"].max()).set_index("id")["area_km2"]
         scored["hectares"] = 100 * record.event_ids(scored).map(area)

@@ -9,7 +9,7 @@ from timing import real_data
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.flows.context.sources import context_inputs
-from firesift.flows.ingest import read_files
+from firesift.flows.detections.ingest import read_files
 from firesift.flows.train import labelled_examples
 from firesift.models.card import Recipe
 from firesift.models.examples import Examples

@@ -7,7 +7,7 @@ import sys
 import tarfile
 from pathlib import Path
 
-RELEASE = "cce35a3"
+RELEASE = "092a041"
 CHECKOUT = Path(__file__).parents[1]
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from firesift.core.context import as_table
 from firesift.core.fires import BURNING, FIRE_TYPES
 from firesift.core.region import Region
+from firesift.core.tables import as_table
 from firesift.outputs.reports.situation import Situation
 from firesift.storage.workspace import Workspace
 

@@ -20,7 +20,7 @@ import gc, os, pathlib, sys
 gc.disable()
 os.environ.update(OPENBLAS_NUM_THREADS="1", ARROW_DEFAULT_MEMORY_POOL="system")
 import firesift.cli.main
-from firesift.flows.ingest import read_files
+from firesift.flows.detections.ingest import read_files
 from firesift.storage.layers import PROPERTIES, LayerFormat, write_layer
 gc.freeze()
 rows = read_files([pathlib.Path(sys.argv[1])]).rows

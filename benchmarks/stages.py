@@ -14,7 +14,8 @@ HISTORY = """
 import sys
 from firesift.features.inputs import model_inputs
 from firesift.flows.context.sources import context_inputs
-from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.core.coverage import ALL_DAYS
+from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
 store = DetectionStore(Workspace(sys.argv[-1]))
 model_inputs(rows := store.read(), rows, store.coverage.read(ALL_DAYS), context_inputs())

@@ -19,7 +19,7 @@ from firesift.core.lists import PublishedLists
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.world import World
-from firesift.flows.ingest import read_files
+from firesift.flows.detections.ingest import read_files
 from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 from firesift.models.serving import STARTER_FOLDER, Model
 from scripts.starter.archives import read_modis

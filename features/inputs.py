@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import KM_PER_DEGREE, Floats, Ints
-from firesift.core.context import as_table
 from firesift.core.coverage import Coverage
 from firesift.core.region import Box
+from firesift.core.tables import as_table
 from firesift.features.cluster import clusters
 from firesift.features.grid import Nearby, share
 from firesift.features.history.inputs import Inputs, site_history

@@ -12,14 +12,12 @@ from shapely.affinity import scale
 
 from firesift.core import schema
 from firesift.core.cells import KM_PER_DEGREE, in_space
-from firesift.core.fires import ACTIVE_HOURS, LINK_KM
+from firesift.core.fires import ACTIVE_HOURS, BEFORE_AN_EVENT, LINK_KM
 
 FRAMES_IN_A_ROW = 3
 SAME_PLACE_KM = 1.0
 SAME_PLACE_FOR = timedelta(hours=12)
 SAME_FOLDER_FOR = timedelta(hours=1)
-# A drone can be there well before the next overpass.
-BEFORE_AN_EVENT = timedelta(hours=12)
 
 
 def sightings(rows: pd.DataFrame) -> pd.Series:

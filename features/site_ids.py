@@ -69,7 +69,7 @@ def _links(ones: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     return pairs[pairs["km"] <= LINK_KM].sort_values("km", kind="stable")
 
 
-def seeded(record: pd.DataFrame, layer: pd.DataFrame) -> pd.DataFrame:
-    """The record with a published layer's sites, apart from those that it has under any id."""
-    is_known = layer.index.isin(_links(layer, record)["one"])
-    return pd.concat([record, layer[~is_known]], ignore_index=True)
+def seeded(record: pd.DataFrame, sites: pd.DataFrame) -> pd.DataFrame:
+    """The record with these sites, apart from those that it has under any id."""
+    is_known = sites.index.isin(_links(sites, record)["one"])
+    return pd.concat([record, sites[~is_known]], ignore_index=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from firesift.core import schema
-from firesift.core.context import as_table
+from firesift.core.tables import as_table
 from firesift.features.sea import is_open_sea
 
 YEAR = timedelta(days=365)

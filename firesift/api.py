@@ -29,7 +29,8 @@ from firesift.flows.detections.regions import find_region
 from firesift.flows.export import dataset_chunks
 from firesift.flows.lists.prepare import prepare_lists
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.scoring.frames import CallerTable, given_files, given_table, with_answers
+from firesift.flows.opening import open_workspace
+from firesift.flows.scoring.frames import CallerTable, answered_table, given_files, given_table
 from firesift.flows.scoring.on_demand import score_files, score_stored
 from firesift.flows.tasks import Tasks
 from firesift.models.card import Recipe
@@ -61,10 +62,10 @@ def score(rows: Rows, *, model: str | None = None, workspace: Location = None) -
 
     A row that can't be read has null answers. Nothing is stored.
     """
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     chosen, given = load_model(opened, model), _read(opened, rows)
     prepare_lists(opened, _log.warning, _warn)
-    return with_answers(given, score_files(opened, given.files, chosen).detections())
+    return answered_table(given, score_files(opened, given.files, chosen).detections())
 
 
 def events(
@@ -81,7 +82,7 @@ def events(
 
     if rows is not None and (first or last):
         raise InputError("Give either rows, or stored days with first and last.")
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     chosen, area = load_model(opened, model), _region(opened, region)
     prepare_lists(opened, _log.warning, _warn)
     if rows is None:
@@ -100,7 +101,7 @@ def train(
     """What `firesift train` does. `options` are the command's, such as `seed` and `max_rows`."""
     from firesift.flows import train as training  # it is slow to load
 
-    recipe, opened = _recipe(model, options), Workspace(workspace)
+    recipe, opened = _recipe(model, options), open_workspace(workspace)
     require_detections(opened)
     if recipe.preset != "paper":
         prepare_lists(opened, _log.warning, _warn, for_training=True)
@@ -116,7 +117,7 @@ def evaluate(
 
     path = Path(out).expanduser() if out else None
     check_page_path(path)
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     chosen = load_model(opened, model)
     page = evaluation.evaluate(opened, chosen)
     write_report(opened, chosen.card.id, page.html(), page.data, path)
@@ -132,7 +133,7 @@ def load_dataset(
     answers: bool = False,
 ) -> gpd.GeoDataFrame:
     """What `firesift export` writes. Days are UTC, and both ends are included."""
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     selection = Selection(opened, _region(opened, region), _days(first, last), datetime.now(UTC))
     # Without the copy, pandas warns of a fragmented table whenever a column is added.
     rows = pd.concat(dataset_chunks(selection, answers), ignore_index=True).copy()
@@ -142,7 +143,7 @@ def load_dataset(
 def load_tile(reference: str, workspace: Location = None) -> xr.DataArray:
     """The tile that a row's `ndvi_tile` names, with its coordinates and projection."""
     with (
-        MemoryFile(TileStore(Workspace(workspace)).geotiff(reference)) as file,
+        MemoryFile(TileStore(open_workspace(workspace)).geotiff(reference)) as file,
         file.open() as tile,
     ):
         bands = rioxarray.open_rasterio(tile)
@@ -152,7 +153,7 @@ def load_tile(reference: str, workspace: Location = None) -> xr.DataArray:
 
 def load_tiles(rows: pd.DataFrame, workspace: Location = None) -> xr.DataArray:
     """The rows' tiles, stacked by `id`. All of a tile is NaN where a row has none."""
-    store = TileStore(Workspace(workspace))
+    store = TileStore(open_workspace(workspace))
     pixels = np.full((len(rows), TILE_PIXELS, TILE_PIXELS), np.nan, np.float32)
     for reference, positions in rows.groupby("ndvi_tile").indices.items():
         pixels[positions] = decode_tile(store.geotiff(str(reference)))[0]

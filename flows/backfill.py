@@ -7,17 +7,20 @@ from datetime import UTC, date, datetime
 
 from firesift.core.errors import InputError
 from firesift.core.region import Region
+from firesift.fires.record import FireRecord
+from firesift.fires.scored import ScoredDetections
 from firesift.flows.context.source import ContextProgress
 from firesift.flows.context.sources import SOURCES, source_names, sources_named
 from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.summaries import update_summaries
+from firesift.flows.scoring.stored import complete_record
 from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.selection import Selection, day_range, require_detections
 from firesift.storage.watched import unwatched_days
 from firesift.storage.workspace import Workspace
 
-FIRMS = "firms"
+FIRMS, FIRES = "firms", "fires"
 _FAILURES_IN_A_ROW = 6
 
 
@@ -33,16 +36,20 @@ class Backfilled:
 
 
 def chosen_parts(names: Sequence[str] | None = None) -> tuple[str, ...]:
-    """The parts that `--only` names, or else all of them."""
-    known = (FIRMS, *source_names())
+    """The parts that `--only` names, or else the detections and all their context."""
+    usual = (FIRMS, *source_names())
+    known = (*usual, FIRES)
     for name in names or ():
         if name.lower() not in known:
             raise InputError(f"--only {name}: give one of {', '.join(known)}.")
-    return tuple(name.lower() for name in names or known)
+    return tuple(name.lower() for name in names or usual)
 
 
 def unit_of(part: str) -> str:
-    return next((source.unit for source in sources_named([part])), "detections")
+    return next(
+        (source.unit for source in sources_named([part])),
+        "fires" if part == FIRES else "detections",
+    )
 
 
 def choose(
@@ -89,7 +96,7 @@ def run_backfill(
     selection: Selection, parts: Sequence[str], wait_for_quota: bool, tasks: Tasks
 ) -> Backfilled:
     selection.workspace.refuse_mixing()
-    done = {}
+    done: dict[str, Progress] = {}
     by_status = {}
     if selection.region and FIRMS in parts:
         done[FIRMS] = _pull(selection, selection.region, tasks)
@@ -99,6 +106,8 @@ def run_backfill(
             source.fill(selection, progress, tasks)
         done[source.name] = progress
         by_status[source.name] = dict(progress.by_status.most_common())
+    if FIRES in parts:
+        done[FIRES] = tasks.run("fires", _record_fires, selection)
     return Backfilled(
         new={name: progress.new for name, progress in done.items()},
         by_status=by_status,
@@ -120,3 +129,12 @@ def _pull(selection: Selection, region: Region, tasks: Tasks) -> Progress:
             note += " Days outside the yearly archives need a key."
         progress.note(note)
     return progress
+
+
+def _record_fires(selection: Selection) -> Progress:
+    """Score the days that have no answers, and put their fires on record. Nobody is alerted."""
+    record = FireRecord(selection.workspace)
+    before = len(record.fires(selection.now, selection.region, selection.days))
+    complete_record(selection, ScoredDetections(selection.workspace), record)
+    after = len(record.fires(selection.now, selection.region, selection.days))
+    return Progress(_FAILURES_IN_A_ROW, new=max(after - before, 0))

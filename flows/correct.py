@@ -12,11 +12,14 @@ from firesift.connectors.files.user_labels import FIRE_ID, class_code, parse_det
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError
-from firesift.core.twins import twins
+from firesift.core.twins import same_detections
 from firesift.fires.decisions import as_corrected, dismissed_fires
-from firesift.fires.record import FireRecord
+from firesift.fires.record import FireRecord, birthday
+from firesift.fires.scored import ScoredDetections
+from firesift.flows.scoring.stored import complete_record
 from firesift.storage.corrections import Decision, DecisionLog, not_undone
 from firesift.storage.detections import DetectionStore
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -68,10 +71,8 @@ def undo(workspace: Workspace, target: str, note: str = "", by: str | None = Non
 def _carry_out(workspace: Workspace, record: FireRecord, decision: Decision) -> Decision:
     """Log the decision, and tell people if it withdraws a fire."""
     decision = DecisionLog(workspace).add(decision)
-    if decision.kind == "detection":
-        return decision
-    record.refresh_dismissed([decision.id])
-    if decision.id in dismissed_fires(workspace):
+    record.follow(ScoredDetections(workspace))
+    if decision.kind == "fire" and decision.id in dismissed_fires(workspace):
         warnings = announce_withdrawal(
             workspace,
             decision.id,
@@ -105,6 +106,11 @@ def _fire_id(workspace: Workspace, record: FireRecord, target: str) -> str | Non
     if not re.fullmatch(FIRE_ID, typed):
         return None
     fire_id = record.current_id(typed)
+    if fire_id is None and (born := birthday(typed)) and workspace.exists():
+        # A report or a map can show a fire of days that no night has watched.
+        selection = Selection(workspace, None, DayRange(born, born), datetime.now(UTC))
+        complete_record(selection, ScoredDetections(workspace), record)
+        fire_id = record.current_id(typed)
     if fire_id is None:
         raise InputError(f"{workspace.root} has no fire {typed}. Check the id, and --workspace.")
     return fire_id
@@ -120,11 +126,8 @@ def _stored_detection(workspace: Workspace, target: str) -> pd.DataFrame:
         )
     day = named["acquired_at"].iloc[0].date()
     stored = DetectionStore(workspace).read(DayRange(day, day))
-    found: pd.DataFrame = stored[stored["id"] == schema.detection_ids(named).iloc[0]]
-    standard = stored[stored["processing"] == "standard"]
-    if found.empty and len(standard):
-        twin = twins(named, standard)
-        found = standard.iloc[twin[twin >= 0]]
+    position = same_detections(named.assign(id=schema.detection_ids(named)), stored)
+    found = stored.iloc[position[position >= 0]]
     if found.empty:
         raise InputError(
             f"{workspace.root} has no detection {target}. Check the id, and --workspace."

@@ -6,6 +6,7 @@ import pandas as pd
 
 from firesift.core import context, schema
 from firesift.core.errors import WorkspaceError
+from firesift.core.tables import as_table
 from firesift.features.inputs import model_inputs
 from firesift.flows.context.join import context_columns, with_context
 from firesift.flows.context.rasters import raster_inputs, require_rasters, with_rasters
@@ -33,9 +34,9 @@ def dataset_chunks(selection: Selection, answers: bool = False) -> Iterator[pd.D
     require_rasters(selection.workspace.settings)
     if not answers:
         return _chunks(selection)
-    from firesift.flows.export_answers import with_answers  # it loads the training libraries
+    from firesift.flows.export_answers import with_answer_columns  # it loads the training libraries
 
-    return with_answers(selection, _chunks(selection))
+    return with_answer_columns(selection, _chunks(selection))
 
 
 def _chunks(selection: Selection) -> Iterator[pd.DataFrame]:
@@ -55,7 +56,7 @@ def _chunks(selection: Selection) -> Iterator[pd.DataFrame]:
 def _assemble(selection: Selection, months: list[pd.DataFrame]) -> pd.DataFrame:
     workspace = selection.workspace
     detections = pd.concat(months).sort_values(["acquired_at", "id"], ignore_index=True)
-    rows = context.as_table(with_context(workspace, detections), schema.DTYPES | context_columns())
+    rows = as_table(with_context(workspace, detections), schema.DTYPES | context_columns())
     rows = with_rasters(workspace.settings, rows)
     sources = context_inputs() | raster_inputs(workspace.settings)
     past, coverage = known_past(workspace, detections)

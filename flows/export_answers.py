@@ -19,7 +19,9 @@ _TRAINING = {"split": "str", "disputed": "boolean"}
 _PARTS = {FIT: "train", VALIDATE: "validation", TEST: "test"}
 
 
-def with_answers(selection: Selection, chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+def with_answer_columns(
+    selection: Selection, chunks: Iterable[pd.DataFrame]
+) -> Iterator[pd.DataFrame]:
     workspace = selection.workspace
     model, training = load_model(workspace), _training_columns(workspace)
     for rows in chunks:

@@ -6,29 +6,37 @@ Registered deployments name these flows by this module's path.
 """
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from prefect import State, flow, get_client, serve
-from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, IntervalSchedule
+from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
-from firesift.alerts.failures import failure_reported, open_for_run
+from firesift.alerts.failures import cause_of, failure_reported
+from firesift.connectors.services.background import in_background
 from firesift.core.errors import BusyError, InputError, WorkspaceError
 from firesift.flows.detections.regions import require_regions
-from firesift.flows.night import alert_and_publish, follow_up
+from firesift.flows.night.driver import run_nights
+from firesift.flows.opening import open_for_run
 from firesift.flows.orchestration import display, prefect_flows
-from firesift.flows.orchestration.housekeeping import tidy_other_runs
+from firesift.flows.orchestration.housekeeping import other_runs_tidied
+from firesift.flows.orchestration.night_flow import shown_in_flow
 from firesift.flows.orchestration.prefect_tasks import PrefectTasks
+from firesift.flows.orchestration.stand_by import stand_by
 from firesift.storage.files import fingerprint
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 _CRONS = {"nightly": "0 4 * * *", "hourly": "20 * * * *"}
 _WEEKLY = "0 10 * * 1"
+_RESTART_SECONDS = 30
 
 
 @contextmanager
@@ -56,35 +64,19 @@ def scheduled_night(workspace: str | None = None, region: str | None = None) -> 
     opened = open_for_run(workspace)
     given = [region] if region else []
     regions = require_regions(opened, given)
-    tasks = PrefectTasks(opened.settings)
-    nights = {}
-    errors = []
-    failures = []
-    with display.logs_shown(), ExitStack() as following_up:
-        with _alone(opened, "night", given) as is_alone:
-            for each in regions if is_alone else ():
-                try:
-                    nights[each] = alert_and_publish(opened, each, None, tasks)
-                except Exception as error:  # one region's failure must not cost the others
-                    errors.append(error)
+
+    with ExitStack() as until_published:
+
+        def after_alerts() -> None:
+            until_published.close()  # the rest can be long, and the next run must not wait for it
             display.name_run("night", [display.region_label(each) for each in regions])
-            if not is_alone:
-                return _skipped()
-            # A follow-up can be long, and so the next run's alerts don't wait for it.
-            is_only_run = following_up.enter_context(_alone(opened, "follow-up", given))
-            if is_only_run:
-                tidy_other_runs()
-        for each, night in nights.items():
-            try:
-                if is_only_run:
-                    follow_up(opened, each, night, tasks)
-            except Exception as error:
-                errors.append(error)
-            display.show_night(night)
-            failures += night.failures
-    if errors:
-        raise errors[0]
-    return display.final_state(failures)
+
+        if not until_published.enter_context(_alone(opened, "night", given)):
+            after_alerts()
+            return _skipped()
+        return shown_in_flow(
+            opened, lambda tasks: run_nights(opened, regions, None, tasks, after_alerts)
+        )
 
 
 @flow(name="firesift-scheduled-week", flow_run_name="week", persist_result=False)
@@ -101,8 +93,7 @@ def scheduled_week(
     with display.logs_shown(), _alone(opened, "week", given) as is_alone:
         if not is_alone:
             return _skipped()
-        tidy_other_runs()
-        with failure_reported(opened, "weekly run", datetime.now(UTC)):
+        with other_runs_tidied(opened), failure_reported(opened, "weekly run", datetime.now(UTC)):
             week = run_week(opened, regions, None, PrefectTasks(opened.settings))
     counts: dict[str, object] = {
         f"{name}, rows graded": grades["undisputed"]["rows"] for name, grades in week.grades.items()
@@ -113,7 +104,7 @@ def scheduled_week(
     return display.final_state(week.failures)
 
 
-def _night_schedule(setting: str) -> SCHEDULE_TYPES:
+def _night_schedule(setting: str) -> CronSchedule | IntervalSchedule:
     try:
         if setting.isdigit():
             return IntervalSchedule(interval=timedelta(seconds=int(setting)))
@@ -127,9 +118,10 @@ def reschedule_pool_night() -> None:
     setting = open_for_run(None, "worker's start").settings.schedule
     if setting == "nightly":
         return
+    schedule: Any = _night_schedule(setting)
     with get_client(sync_client=True) as client:
         night = client.read_deployment_by_name(f"{scheduled_night.name}/night")
-        client.create_deployment_schedules(night.id, [(_night_schedule(setting), True)])
+        client.create_deployment_schedules(night.id, [(schedule, True)])
         for replaced in night.schedules:
             client.delete_deployment_schedule(night.id, replaced.id)
 
@@ -183,5 +175,15 @@ def serve_regions(workspace: Workspace, regions: dict[str, str]) -> None:
     """`regions` gives each region's text by its name. This runs until it is stopped."""
     deployments = _deployments(workspace, regions)
     _remove_replaced(workspace, regions, {each.name for each in deployments})
-    prefect_flows.record_backlog(workspace)
-    serve(*deployments, pause_on_shutdown=False, print_starting_message=False)
+    schedule = _night_schedule(workspace.settings.schedule)
+    in_background(
+        partial(copy_context().run, stand_by, workspace, list(regions.values()), schedule)
+    )
+    while True:
+        try:
+            serve(*deployments, pause_on_shutdown=False, print_starting_message=False)
+        except Exception as error:  # Prefect's runner gives up on a server that is down
+            _log.warning("Prefect's runner stopped, and is started again. %s", cause_of(error))
+            time.sleep(_RESTART_SECONDS)
+        else:
+            return

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, ParamSpec, TypeVar
 
-from firesift.core.errors import ServiceError, TransientError
+from firesift.core.errors import BusyError, ServiceError, TransientError, WorkspaceError
 
 P = ParamSpec("P")
 T = TypeVar("T")
+RETRIES = 2
 
 
 class IncompleteError(ServiceError):
@@ -24,11 +25,28 @@ class IncompleteError(ServiceError):
         return self.message
 
 
+def may_pass(error: BaseException | None) -> bool:
+    """A fault of the disk or the object store. Requests to services have their own retries."""
+    return isinstance(error, OSError | WorkspaceError) and not isinstance(error, BusyError)
+
+
 class Tasks:
     """Runs each step at once, in this process."""
 
     def run(self, name: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return step(*args, **kwargs)
+
+    def run_with_retries(self, name: str, step: Callable[[], None], pause_seconds: float) -> None:
+        """For a step that is safe to repeat. It is tried again after a fault that may pass."""
+        from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_fixed
+
+        retrying = Retrying(
+            retry=retry_if_exception(may_pass),
+            stop=stop_after_attempt(1 + RETRIES),
+            wait=wait_fixed(pause_seconds),
+            reraise=True,
+        )
+        retrying(step)
 
     def distribute(self, steps: Iterable[tuple[str, Callable[[], T]]]) -> Iterator[T]:
         """Run named steps that may go to other machines, and yield their results as they come.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from firesift.core.coverage import Coverage
+from firesift.core.coverage import ALL_DAYS, Coverage
 from firesift.core.errors import TooFewLabelsError
 from firesift.core.lists import PublishedLists
 from firesift.features import labels
@@ -28,7 +28,7 @@ from firesift.models.serving import Model
 from firesift.models.splits import Parts
 from firesift.models.training import train_model
 from firesift.models.verdicts import NO_CLASS
-from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.detections import DetectionStore
 from firesift.storage.registry import Registry
 from firesift.storage.workspace import Workspace
 

@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError, MissingExtraError, ServiceError, TooFewLabelsError
-from firesift.core.twins import twins
+from firesift.core.tables import as_table
+from firesift.core.twins import same_detections
 from firesift.features import labels
 from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.regions import find_region
@@ -19,8 +21,8 @@ from firesift.flows.tasks import Progress, Tasks
 from firesift.flows.train import Trained, train
 from firesift.models.card import Recipe
 from firesift.models.figures import figures
-from firesift.storage.answers import answers_table
 from firesift.storage.publication import RegionState
+from firesift.storage.scored import SCORED_TYPES, scored_table
 from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
@@ -37,15 +39,26 @@ class Week:
     warnings: list[str]
 
 
+def _first_answers(selection: Selection) -> pd.DataFrame:
+    """Those that were given before the row had NASA's label."""
+    table = scored_table(selection.workspace)
+    columns = ["id", "acquired_at", "longitude", "latitude", "satellite", "first_class"]
+    parts = [as_table([], SCORED_TYPES)[columns]]
+    for rows in map(table.read, table.days(selection.days)):
+        is_graded = rows["first_class"].notna() & (rows["first_processing"] != "standard")
+        parts.append(rows.loc[is_graded, columns])
+    return pd.concat(parts, ignore_index=True)
+
+
 def grade(selection: Selection) -> dict[str, Any]:
-    """How the nightly answers agree with the labels that came later."""
+    """How the model's first answers agree with the labels that came later."""
     rows = selection.read()
     disputed, has_label = labels.disputed(rows), rows["type"].notna().to_numpy()
     rows, disputed = rows[has_label], disputed[has_label]
-    answers = answers_table(selection.workspace).read(schema.days(rows))
-    at = twins(rows, answers)
+    answers = _first_answers(selection)
+    at = same_detections(rows, answers)
     codes = {name: code for code, name in enumerate(schema.CLASSES)} | {"other": schema.STATIC_LAND}
-    predicted = answers["class"].map(codes).to_numpy(int)[at[at >= 0]]
+    predicted = answers["first_class"].map(codes).to_numpy(int)[at[at >= 0]]
     truth, trusted = labels.classes(rows[at >= 0]), ~disputed[at >= 0]
     return {
         # Each satellite's labels are released at their own pace.

@@ -1,7 +1,7 @@
 """The one place that decides a detection's class.
 
 A model's probability goes through the rules in `predict_by_rules`, or for a paper preset is taken
-as it is. `decide` then lets the users' known sites overrule that, and their corrections all else.
+as it is. `decide` lets the users' known sites overrule that, and `with_corrections` comes last.
 """
 
 from collections.abc import Callable, Sequence
@@ -179,6 +179,8 @@ def decide(
             "review": review,
             "reason": reasons(inputs, places, findings),
             "usual": at_or_beside_site & ~stands_out,
+            "model_class": predicted.classes.copy(),
+            "model_p_fire": p_fire,
             "site_kind": site_kind,
             "site_name": inputs["volcano_name"].where(site_kind == "volcano"),
         },
@@ -187,18 +189,16 @@ def decide(
     if users is None:
         return verdicts
     overrun = users.at_known_site & is_fire & may_be_spreading(inputs)
-    return _overruled(verdicts, users, overrun)
+    return _at_known_sites(verdicts, users, overrun)
 
 
-def _overruled(verdicts: pd.DataFrame, users: UserLabels, overrun: Mask) -> pd.DataFrame:
-    """Apply the users' labels. A fire that has `overrun` a known site stays a fire."""
+def _at_known_sites(verdicts: pd.DataFrame, users: UserLabels, overrun: Mask) -> pd.DataFrame:
+    """A fire that has `overrun` a known site stays a fire."""
     verdicts = verdicts.astype({"reason": "str"})
-    users_class = users.classes(overrun)
-    has_class = users_class != NO_CLASS
-    # By name, since a paper preset numbers its classes in its own way.
-    verdicts.loc[has_class, "class"] = np.take(schema.CLASSES, users_class[has_class])
-
     dismissed = users.at_known_site & ~overrun
+    # By name, since a paper preset numbers its classes in its own way.
+    verdicts.loc[dismissed, "class"] = np.take(schema.CLASSES, users.site_class[dismissed])
+
     p_fire = verdicts.loc[dismissed, "p_fire"]
     verdicts.loc[dismissed, "p_fire"] = p_fire.clip(upper=_MOST_P_FIRE_DISMISSED)
     verdicts.loc[dismissed, "reason"] = "known site: " + users.site_name[dismissed]
@@ -208,8 +208,17 @@ def _overruled(verdicts: pd.DataFrame, users: UserLabels, overrun: Mask) -> pd.D
     verdicts.loc[overrun, "review"] = True
     verdicts.loc[overrun, "usual"] = False
 
-    corrected = users.is_corrected
-    verdicts.loc[corrected, "p_fire"] = np.where(users_class[corrected] == schema.FIRE, 1.0, 0.0)
+    return verdicts
+
+
+def with_corrections(verdicts: pd.DataFrame, corrected_class: NDArray[np.int64]) -> pd.DataFrame:
+    """People's corrections overrule all else. A row that has none has `NO_CLASS`."""
+    corrected = corrected_class != NO_CLASS
+    if not corrected.any():
+        return verdicts
+    verdicts, classes = verdicts.astype({"reason": "str"}), corrected_class[corrected]
+    verdicts.loc[corrected, "class"] = np.take(schema.CLASSES, classes)
+    verdicts.loc[corrected, "p_fire"] = np.where(classes == schema.FIRE, 1.0, 0.0)
     verdicts.loc[corrected, "reason"] = "corrected by a user"
     verdicts.loc[corrected, "review"] = False
     verdicts.loc[corrected, "usual"] = False

@@ -29,9 +29,8 @@ from firesift.demo.server import Request, Response, StandIn
 from firesift.demo.services import Services, simulated_services
 from firesift.flows.backfill import run_backfill
 from firesift.flows.danger import train as danger
-from firesift.flows.ingest import ingest
+from firesift.flows.detections.ingest import ingest
 from firesift.flows.modelling.registry import promote
-from firesift.flows.night import run_night
 from firesift.flows.photos.run import PhotoRun
 from firesift.flows.photos.score import Scorer, load_photo_model
 from firesift.flows.photos.train import train_photos
@@ -43,6 +42,7 @@ from firesift.models.photos.model import PhotoRecipe
 from firesift.storage.selection import Selection
 from firesift.storage.workspace import FORMAT, Workspace
 from tests.photo_builders import labelled_folder, scene, tags
+from tests.support import run_night
 
 FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"
 ROOT = Path("workspace")
@@ -94,12 +94,12 @@ def add_file(rows: pd.DataFrame) -> None:
 def add_nights(services: Services, receiver: Receiver) -> None:
     eve = summer.NIGHT - timedelta(days=1)
     services.firms.now = eve
-    run_night(opened(**services.settings() | {"firms_key": ""}), KEYLESS_REGION, eve, Tasks())
+    run_night(opened(**services.settings() | {"firms_key": ""}), KEYLESS_REGION, eve)
     workspace = opened(**services.settings())
-    run_night(workspace, REGION, eve, Tasks())
+    run_night(workspace, REGION, eve)
     receiver.status = 500  # from here on, alerts stay pending
     services.firms.now = summer.NIGHT
-    run_night(workspace, REGION, summer.NIGHT, Tasks())
+    run_night(workspace, REGION, summer.NIGHT)
     two_days = DayRange(summer.DAYS.last - timedelta(days=1), summer.DAYS.last)
     enough_for_fusion = DayRange(date(2024, 7, 10), date(2024, 7, 24))
     for days in (two_days, enough_for_fusion):

@@ -11,6 +11,7 @@ from firesift.cli.main import app
 from firesift.core.columns import TABLES
 from firesift.core.columns.dataset import DATASET
 from firesift.core.settings import Settings
+from firesift.fires.facts.listed import fact_columns
 
 DOCS = Path(__file__).parents[1] / "docs"
 GENERATED = "<!-- Written by scripts/write_reference.py -->"
@@ -91,6 +92,8 @@ _COLUMN_SECTIONS = {
 def column_section(table: str) -> str:
     heading, note = _COLUMN_SECTIONS[table]
     columns = DATASET if table == "dataset" else TABLES[table]  # its inputs have a section
+    if table == "events":
+        columns = {**columns, **fact_columns()}
     rows = "".join(
         f"| `{name}` | {column.name} | {column.unit} | {column.meaning} |\n"
         for name, column in columns.items()

@@ -11,10 +11,10 @@ import pandas as pd
 
 from firesift.core import schema
 from firesift.core.alerts import Severity
-from firesift.core.context import as_table
+from firesift.core.tables import as_table
 from firesift.storage.damage import read_or_set_aside
-from firesift.storage.files import read_shaped, replacing, write_json
-from firesift.storage.parquet import read_parquet
+from firesift.storage.files import read_shaped, write_json
+from firesift.storage.parquet import read_parquet, write_parquet
 from firesift.storage.workspace import Workspace
 
 # Well past the days across which a fire can come back under its id.
@@ -69,8 +69,7 @@ class LastAlert:
 
 @dataclass
 class AlertTimes:
-    # By region: when its fires were last looked at, and when its last digest went out.
-    looked: dict[str, datetime] = field(default_factory=dict)
+    # By region: when its last digest went out.
     digests: dict[str, datetime] = field(default_factory=dict)
     # By audience: the times of its latest messages about single fires.
     singles: dict[str, list[datetime]] = field(default_factory=dict)
@@ -82,8 +81,8 @@ class AlertHistory:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._table_path = workspace.root / "alerts" / "fires.parquet"
-        self._pace_path = workspace.root / "alerts" / "pace.json"
-        read = partial(read_parquet, columns=list(_TYPES))
+        self._times_path = workspace.root / "alerts" / "pace.json"
+        read = partial(read_parquet, types=_TYPES, keys=["id"])
         stored = read_or_set_aside(workspace, self._table_path, read)
         self._rows = as_table([] if stored is None else stored, _TYPES)
 
@@ -119,15 +118,16 @@ class AlertHistory:
         kept = rows[is_kept & ~is_replaced]
         fresh = as_table([_row(name, each) for name, each in told.items()], _TYPES)
         self._rows = pd.concat([kept, fresh], ignore_index=True)
-        with replacing(self._table_path) as file:
-            self._rows.to_parquet(file, index=False)
+        write_parquet(self._table_path, self._rows)
 
-    def pace(self) -> AlertTimes:
+    def times(self) -> AlertTimes:
         read = partial(read_shaped, shape=AlertTimes)
-        return read_or_set_aside(self._workspace, self._pace_path, read) or AlertTimes()
+        return read_or_set_aside(self._workspace, self._times_path, read) or AlertTimes()
 
-    def keep_pace(self, pace: AlertTimes) -> None:
-        write_json(self._pace_path, json.loads(json.dumps(vars(pace), default=datetime.isoformat)))
+    def keep_times(self, times: AlertTimes) -> None:
+        write_json(
+            self._times_path, json.loads(json.dumps(vars(times), default=datetime.isoformat))
+        )
 
 
 def _told(row: dict[Any, Any]) -> LastAlert:

@@ -19,6 +19,7 @@ from firesift.storage.workspace import Workspace
 # A file takes no further day once it holds this many. Most regions' months fit in one.
 FULL_ROWS = 50_000
 COLUMNS = tuple(schema.DTYPES)
+_KEYS = ("id", "acquired_at", "latitude", "longitude", "satellite", "processing")
 
 
 class DamagedDetectionsError(WorkspaceError):
@@ -29,8 +30,7 @@ def read_rows(path: Path, columns: Sequence[str] = COLUMNS, filters: object = No
     if not path.exists():
         return schema.no_detections()[list(columns)]
     try:
-        rows = read_parquet(path, list(columns), filters)
-        return rows.astype({name: schema.DTYPES[name] for name in columns})
+        return read_parquet(path, {name: schema.DTYPES[name] for name in columns}, _KEYS, filters)
     except (WorkspaceError, ValueError, KeyError, TypeError, OSError) as error:
         # Arrow reports a broken page as a bare OSError. Any other is the disk's or the network's.
         if isinstance(error, OSError) and (error.errno or type(error) is not OSError):

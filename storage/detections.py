@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import ids, schema
-from firesift.core.coverage import Coverage, DayRange, SatelliteDay
+from firesift.core.coverage import ALL_DAYS, Coverage, DayRange, SatelliteDay
 from firesift.core.errors import WorkspaceError
 from firesift.core.ids import among
 from firesift.core.region import Box
@@ -29,11 +29,11 @@ from firesift.storage.detection_files import (
     write_rows,
 )
 from firesift.storage.holes import split_off_holes
-from firesift.storage.inventory import Inventory, StoredFile, stamp_of
+from firesift.storage.inventory import Inventory, StoredFile
 from firesift.storage.repair import Repair
+from firesift.storage.stamps import file_stamp, files_stamp
 from firesift.storage.workspace import Workspace
 
-ALL_DAYS = DayRange(date(2000, 1, 1), date(2099, 12, 31))
 Keep = Callable[[pd.DataFrame], NDArray[np.bool_]]
 
 
@@ -117,13 +117,20 @@ class DetectionStore:
         """The files of the months that the days touch, by names like `2026-08/part-00.parquet`."""
         return {f"{month}/{path.name}": path for path, month in self._files(days).items()}
 
+    def stamp(self, days: DayRange) -> str:
+        return files_stamp(self._files(days))
+
+    def superseded(self, days: DayRange) -> pd.DataFrame:
+        """The rows that FIRMS has replaced or withdrawn, in the months that the days touch."""
+        parts = [read_superseded(self._workspace, path) for path in self._files(days)]
+        return pd.concat([schema.no_detections(), *parts], ignore_index=True)
+
     def described_files(self, days: DayRange = ALL_DAYS) -> dict[str, StoredFile]:
         """What each of `files` holds now. Only one that is not as firesift left it is opened."""
-        self.repair.restore_superseded(days)
         inventories = {month: self._inventory.read(month) for month in self.stored_months(days)}
         described = {}
         for path, month in self._files(days).items():
-            file, stamp = (inventories.get(month) or {}).get(path.name), stamp_of(path)
+            file, stamp = (inventories.get(month) or {}).get(path.name), file_stamp(path)
             if file is None or file.stamp != stamp:
                 held = days_of(read_rows(path, ["acquired_at"]))
                 file = StoredFile(stamp=stamp, days=sorted(held))
@@ -160,7 +167,6 @@ class DetectionStore:
             for condition in ((name, ">=", low), (name, "<=", high))
         ]
         parts = [schema.no_detections()[list(columns)]]
-        self.repair.restore_superseded(days)
         self.repair.warn_of_missing_files(days)
         files = self._files(days)
         listed = {month: self._inventory.read(month) or {} for month in set(files.values())}
@@ -168,7 +174,7 @@ class DetectionStore:
             if f"{month}/{path.name}" in without_files:
                 continue
             known = listed[month].get(path.name)
-            if known and known.lacks(days) and known.stamp == stamp_of(path):
+            if known and known.lacks(days) and known.stamp == file_stamp(path):
                 continue
             try:
                 rows = read_rows(path, columns, filters)

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import shutil
 import time
 import uuid
 from collections.abc import Iterator
@@ -124,3 +125,14 @@ def remove_stale_drafts(root: Path) -> int:
                     draft.unlink()
                     removed += 1
     return removed
+
+
+def remove_all(path: Path) -> None:
+    """A file, or a folder with all that it holds."""
+    if not is_local(path):
+        remote: Any = path
+        remote.fs.rm(str(path), recursive=True)
+    elif path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

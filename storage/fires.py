@@ -9,19 +9,23 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+from pydantic import TypeAdapter
 
-from firesift.core.context import as_table
+from firesift.core.coverage import DayRange
 from firesift.core.fires import MEMBER_TYPES, STORED_FIRE_TYPES, STORED_OVERPASS_TYPES
 from firesift.core.ids import among
-from firesift.storage.damage import set_aside
-from firesift.storage.files import DamagedError, damaged, replacing, write_bytes
-from firesift.storage.inventory import stamp_of
+from firesift.core.tables import as_table
+from firesift.storage.daily import stored_days
+from firesift.storage.damage import read_or_set_aside
+from firesift.storage.files import damaged, read_shaped, replacing, write_bytes
+from firesift.storage.parquet import DECODING_ERRORS, decode_parquet, encode_parquet
+from firesift.storage.stamps import Stamps, file_stamp
 from firesift.storage.workspace import Workspace
 
 Tables = dict[str, pd.DataFrame]
@@ -32,6 +36,7 @@ _TYPES: dict[str, Mapping[str, Any]] = {
 }
 _FIRE_COLUMN = {"fires": "id", "overpasses": "event_id", "members": "event_id"}
 _JOURNAL_TYPES = _TYPES | {"replaced": STORED_FIRE_TYPES}
+_KEYS = "id", "event_id", "acquired_at", "first_seen", "last_seen"
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,12 @@ class RecordChange:
     members: pd.DataFrame
 
 
+class _IndexedDay(NamedTuple):
+    # The file's stamp when it was written, and the day on which its earliest fire began.
+    stamp: str
+    since: date
+
+
 class FireStore:
     """Days are read once and then held. Changes are held too, until they are saved."""
 
@@ -51,34 +62,49 @@ class FireStore:
         self._folder = workspace.root / "fires"
         self._journal = self._folder / "journal.zip"
         self._held: dict[date, Tables] = {}
-        self._stamps: dict[date, str | None] = {}
+        self._stamps: dict[date, str] = {}
         self._unsaved: set[date] = set()
-        self._damaged: set[date] = set()
+        self.changes_held = 0
+        self._index_path = self._folder / "days.json"
+        self._index: dict[date, _IndexedDay] = {}
 
     def catch_up(self) -> None:
         """See what other processes have written, or had begun to write."""
         for day in list(self._held):
-            if day in self._unsaved or self._stamps[day] != self._stamp(day):
+            if day in self._unsaved or self._stamps[day] != file_stamp(self._path(day)):
                 del self._held[day]
         self._unsaved.clear()
+        read = partial(read_shaped, shape=dict[date, _IndexedDay])
+        self._index = read_or_set_aside(self._workspace, self._index_path, read) or {}
         if journal := self._read(self._journal, _JOURNAL_TYPES):
             self.apply(RecordChange(**journal))
 
     def days(self) -> list[date]:
-        return sorted(self._days_of("*.zip") | self._unsaved)
+        return sorted({*stored_days(self._folder, ".zip"), *self._unsaved})
+
+    def days_burning_in(self, span: DayRange) -> list[date]:
+        """The days that may hold a fire which burnt during the span."""
+        days = [day for day in self.days() if day >= span.first]
+        return [day for day in days if self._since(day) <= span.last]
+
+    def _since(self, day: date) -> date:
+        indexed = self._index.get(day)
+        if day in self._held or indexed is None or indexed.stamp != file_stamp(self._path(day)):
+            first_seen = self._day(day)["fires"]["first_seen"]
+            return first_seen.min().date() if len(first_seen) else date.max
+        return indexed.since
 
     def stamps(self) -> dict[date, str]:
-        """For each stored day, text that changes whenever its file does."""
-        stamps = {day: self._stamp(day) for day in self._days_of("*.zip")}
-        return {day: stamp for day, stamp in stamps.items() if stamp}
+        return {day: file_stamp(self._path(day)) for day in stored_days(self._folder, ".zip")}
 
     def table(self, name: str, days: Iterable[date]) -> pd.DataFrame:
         """`fires`, `overpasses` or `members`, of the fires that were last seen on these days."""
         parts = [self._day(day)[name] for day in days]
-        return pd.concat(parts, ignore_index=True) if parts else _empty(name).copy()
+        return pd.concat(parts, ignore_index=True) if parts else as_table([], _TYPES[name])
 
     def apply(self, change: RecordChange) -> None:
         """Doing it twice is the same as once."""
+        self.changes_held += 1
         going = pd.concat([change.replaced["id"], change.fires["id"]])
         last_day = change.fires["last_seen"].dt.date
         for day in {*change.replaced["last_seen"].dt.date, *last_day}:
@@ -96,82 +122,76 @@ class FireStore:
         self.save()
 
     def save(self) -> None:
+        """Write the unsaved days, and index every file that is new or was changed from outside."""
+        index = dict(self._index)
         for day in sorted(self._unsaved):
             if len(self._held[day]["fires"]):
                 _write(self._path(day), self._held[day])
             else:
                 self._path(day).unlink(missing_ok=True)
-            self._stamps[day] = self._stamp(day)
+                index.pop(day, None)
+            self._stamps[day] = file_stamp(self._path(day))
         self._unsaved.clear()
+        self.changes_held = 0
+        for day, stamp in self.stamps().items():
+            is_indexed = day in index and index[day].stamp == stamp
+            if not is_indexed and (since := self._since(day)) <= day:
+                index[day] = _IndexedDay(stamp, since)
+        self._write_index(index)
         self._journal.unlink(missing_ok=True)
 
-    def lost_days(self) -> list[date]:
-        """The days whose file was damaged, and whose fires have yet to be rebuilt."""
-        return sorted(self._days_of("*.lost") | self._damaged)
+    def release(self, before: date = date.max) -> None:
+        """Let go of the earlier days that can be read again."""
+        for day in [day for day in self._held if day < before and day not in self._unsaved]:
+            del self._held[day]
 
-    def mark_rebuilt(self, day: date) -> None:
-        self._damaged.discard(day)
-        (self._folder / f"{day}.lost").unlink(missing_ok=True)
+    def lost(self) -> list[DayRange]:
+        """For each day whose file has gone or was damaged, the days on which its fires burnt."""
+        gone = self._index.keys() - set(self.days())
+        return [DayRange(self._index[day].since, day) for day in sorted(gone)]
+
+    def forget_lost(self, stored_too: bool) -> None:
+        days = set(self.days())
+        index = {day: each for day, each in self._index.items() if day in days}
+        if stored_too:
+            self._write_index(index)
+        self._index = index
+
+    def followed(self) -> Stamps:
+        """By day, the scored detections that the record was made from."""
+        return Stamps(self._workspace, self._folder / "stamps.json")
+
+    def _write_index(self, index: dict[date, _IndexedDay]) -> None:
+        if index != self._index:
+            self._index = dict(sorted(index.items()))
+            write_bytes(
+                self._index_path, TypeAdapter(dict[date, _IndexedDay]).dump_json(self._index)
+            )
 
     def _day(self, day: date) -> Tables:
         if day not in self._held:
-            self._stamps[day] = self._stamp(day)
-            tables = self._read(self._path(day), _TYPES, day)
-            self._held[day] = tables or {name: _empty(name) for name in _TYPES}
+            self._stamps[day] = file_stamp(self._path(day))
+            tables = self._read(self._path(day), _TYPES)
+            self._held[day] = tables or {name: as_table([], _TYPES[name]) for name in _TYPES}
         return self._held[day]
 
-    def _read(
-        self, path: Path, types: Mapping[str, Mapping[str, Any]], day: date | None = None
-    ) -> Tables | None:
-        try:
-            return _decoded(path, path.read_bytes(), types)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except DamagedError as error:
-            if day and not self._workspace.read_only:
-                self._damaged.add(day)
-                write_bytes(self._folder / f"{day}.lost", b"")
-            set_aside(self._workspace, path, error)
-            return None
-
-    def _days_of(self, pattern: str) -> set[date]:
-        days = set()
-        for path in self._folder.glob(pattern):
-            with suppress(ValueError):
-                days.add(date.fromisoformat(path.stem))
-        return days
-
-    def _stamp(self, day: date) -> str | None:
-        try:
-            return stamp_of(self._path(day))
-        except FileNotFoundError:
-            return None
+    def _read(self, path: Path, types: Mapping[str, Mapping[str, Any]]) -> Tables | None:
+        with suppress(NotADirectoryError):
+            return read_or_set_aside(self._workspace, path, partial(_decoded, types=types))
+        return None
 
     def _path(self, day: date) -> Path:
         return self._folder / f"{day}.zip"
 
 
-@cache
-def _empty(name: str) -> pd.DataFrame:
-    return as_table([], _TYPES[name])
-
-
-def _decoded(path: Path, content: bytes, types: Mapping[str, Mapping[str, Any]]) -> Tables:
-    import pyarrow.parquet as pq  # scoring a file may need no Parquet
-
-    tables = {}
+def _decoded(path: Path, types: Mapping[str, Mapping[str, Any]]) -> Tables:
+    content, tables = path.read_bytes(), {}
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             for name, columns in types.items():
-                file = pq.ParquetFile(pa.BufferReader(archive.read(f"{name}.parquet")))
-                rows = file.read(use_threads=False).to_pandas(use_threads=False)[list(columns)]
-                found = rows.dtypes
-                wrong = {each: kind for each, kind in columns.items() if found[each] != kind}
-                tables[name] = rows.astype(wrong) if wrong else rows
-    except (
-        *(zipfile.BadZipFile, pa.ArrowException, OSError, EOFError),
-        *(ValueError, KeyError, TypeError, RuntimeError),
-    ) as error:
+                file = pa.BufferReader(archive.read(f"{name}.parquet"))
+                tables[name] = decode_parquet(file, columns, columns.keys() & _KEYS)
+    except (*DECODING_ERRORS, zipfile.BadZipFile, EOFError, RuntimeError) as error:
         raise damaged(path, error) from None
     return tables
 
@@ -180,5 +200,5 @@ def _write(path: Path, tables: Tables) -> None:
     """Parquet tables in one zip file, whose checksums show any damage."""
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, rows in tables.items():
-            content = rows.to_parquet(index=False, compression="zstd", use_dictionary=False)
+            content = encode_parquet(rows, use_dictionary=False)
             archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), content)

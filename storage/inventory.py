@@ -9,6 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from firesift.core.coverage import DayRange
 from firesift.storage.damage import set_aside
 from firesift.storage.files import write_bytes
+from firesift.storage.stamps import file_stamp
 from firesift.storage.workspace import Workspace
 
 
@@ -19,18 +20,13 @@ class StoredFile(BaseModel):
 
     @classmethod
     def of(cls, path: Path, days: Iterable[date]) -> "StoredFile":
-        return cls(stamp=stamp_of(path), days=sorted(days))
+        return cls(stamp=file_stamp(path), days=sorted(days))
 
     def lacks(self, days: DayRange) -> bool:
         return not any(days.first <= day <= days.last for day in self.days)
 
 
 _FILES = TypeAdapter(dict[str, StoredFile])
-
-
-def stamp_of(path: Path) -> str:
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime}"
 
 
 class Inventory:
@@ -42,7 +38,7 @@ class Inventory:
         return {path.stem for path in self._folder.glob("*.json")}
 
     def read(self, month: str) -> dict[str, StoredFile] | None:
-        """A month's files by name, or None if it has no inventory, as those of 0.1.0 haven't."""
+        """A month's files by name, or None if it has no inventory."""
         path = self._folder / f"{month}.json"
         try:
             return _FILES.validate_json(path.read_bytes())

@@ -13,7 +13,7 @@ from firesift.core.settings import Settings
 from firesift.core.settings_file import load_settings
 from firesift.storage.damage import Notices, read_or_set_aside
 from firesift.storage.files import is_local, replacing
-from firesift.storage.parquet import read_parquet
+from firesift.storage.parquet import read_parquet, write_parquet
 from firesift.storage.workspace import Workspace
 
 
@@ -59,12 +59,12 @@ def _copy_with_permissions(file: Path, copy: Path) -> None:
 
 def keep_table(workspace: Workspace, name: str, rows: pd.DataFrame) -> None:
     """Keep what was read from a user's file. A disk that is full is passed over."""
-    with suppress(WorkspaceError), replacing(_table_path(workspace, name)) as file:
-        rows.to_parquet(file, index=False)
+    with suppress(WorkspaceError):
+        write_parquet(_table_path(workspace, name), rows)
 
 
 def kept_table(workspace: Workspace, name: str, columns: Sequence[str]) -> pd.DataFrame | None:
-    read = partial(read_parquet, columns=list(columns))
+    read = partial(read_parquet, keys=columns)
     return read_or_set_aside(workspace, _table_path(workspace, name), read)
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import tempfile
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,7 +18,7 @@ from firesift.core import schema
 from firesift.core.credits import credit
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.storage.exports import write_table
-from firesift.storage.files import damaged, replacing, write_bytes
+from firesift.storage.files import replacing, write_bytes
 from firesift.storage.geojson import feature_blocks
 
 if TYPE_CHECKING:
@@ -112,21 +111,6 @@ def _with_geometry(rows: pd.DataFrame, layer: LayerFormat) -> "gpd.GeoDataFrame"
     shapes = np.where(rows["longitude"].isna(), np.array(None), np.asarray(shapes))
     properties = _properties(rows, layer).astype(layer.properties or {})
     return gpd.GeoDataFrame(properties, geometry=shapes, crs=4326)
-
-
-def read_geopackage(path: Path, name: str, is_shaped: bool = False) -> pd.DataFrame:
-    """A layer as `write_geopackage` took it: with a `geometry`, or else as points."""
-    import pyogrio
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # that bytes have no extension
-            rows = pd.DataFrame(pyogrio.read_dataframe(path.read_bytes(), layer=name))
-    except (OSError, RuntimeError) as error:
-        raise damaged(path, error) from None
-    shapes = rows.pop("geometry").to_numpy()
-    if is_shaped:
-        return rows.assign(geometry=shapes)
-    return rows.assign(longitude=shapely.get_x(shapes), latitude=shapely.get_y(shapes))
 
 
 def write_geopackage(

@@ -1,6 +1,7 @@
 """A keyed table, stored as one Parquet file a month."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from firesift.core import context
+from firesift.core.tables import as_table
 from firesift.storage.damage import read_or_set_aside
-from firesift.storage.files import damaged, replacing
-from firesift.storage.parquet import read_parquet, require_columns
+from firesift.storage.parquet import read_parquet, write_parquet
+from firesift.storage.stamps import files_stamp
 from firesift.storage.workspace import Workspace
 
 
@@ -22,16 +23,12 @@ def month_names(days: NDArray[np.int64]) -> NDArray[np.str_]:
 
 class MonthlyTable:
     def __init__(
-        self,
-        workspace: Workspace,
-        name: str,
-        dtypes: Mapping[str, Any],
-        key: list[str],
-        required: Iterable[str] = (),
+        self, workspace: Workspace, name: str, dtypes: Mapping[str, Any], key: list[str]
     ) -> None:
-        """A month that lacks a `required` column is damaged. Other columns are read as nulls."""
-        self._required = list(required)
         self._workspace, self._name, self._dtypes, self._key = workspace, name, dtypes, key
+
+    def stamp(self) -> str:
+        return files_stamp(self._workspace.root.glob(f"{self._name}/month=*/part.parquet"))
 
     def exists(self) -> bool:
         return (self._workspace.root / self._name).exists()
@@ -58,12 +55,11 @@ class MonthlyTable:
 
     def add(self, rows: pd.DataFrame, days: NDArray[np.int64]) -> None:
         """Each row goes to its day's month, in place of any with the same key."""
-        for month, fresh in context.as_table(rows, self._dtypes).groupby(month_names(days)):
+        for month, fresh in as_table(rows, self._dtypes).groupby(month_names(days)):
             with self._workspace.lock():
                 merged = pd.concat([self._read([str(month)]), fresh])
                 merged = merged.drop_duplicates(self._key, keep="last").sort_values(self._key)
-                with replacing(self._path(str(month))) as file:
-                    merged.to_parquet(file, index=False, compression="zstd")
+                write_parquet(self._path(str(month)), merged)
 
     def _read(self, months: Iterable[str]) -> pd.DataFrame:
         # An open span of days has a thousand months, and an empty table is slow to make.
@@ -71,22 +67,13 @@ class MonthlyTable:
         return self._joined([self._month(month) for month in stored])
 
     def _joined(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
-        return context.as_table(pd.concat(parts, ignore_index=True) if parts else [], self._dtypes)
+        return as_table(pd.concat(parts, ignore_index=True) if parts else [], self._dtypes)
 
     def _month(self, month: str) -> pd.DataFrame:
         """A month's rows. A damaged file is set aside, and its rows are then missing."""
-        rows = read_or_set_aside(self._workspace, self._path(month), self._read_file)
+        read = partial(read_parquet, types=self._dtypes, keys=self._key)
+        rows = read_or_set_aside(self._workspace, self._path(month), read)
         return self._joined([]) if rows is None else rows
-
-    def _read_file(self, path: Path) -> pd.DataFrame:
-        rows = read_parquet(path)
-        require_columns(path, rows, self._required)
-        if rows.columns.intersection(list(self._dtypes)).empty:
-            raise damaged(path, "it has none of its columns")
-        try:
-            return context.as_table(rows, self._dtypes)
-        except (ValueError, TypeError) as error:
-            raise damaged(path, error) from None
 
     def _path(self, month: str) -> Path:
         return self._workspace.root / self._name / f"month={month}" / "part.parquet"

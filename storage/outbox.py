@@ -133,11 +133,8 @@ class Outbox:
 
     def last_audiences(self) -> list[Audience]:
         """The audiences that were last configured."""
-        read = partial(read_shaped, shape=list[Audience] | list[str])
-        stored = read_or_set_aside(self._workspace, self._recipients_file, read) or []
-        if stored and isinstance(stored[0], str):  # as written before there were audiences
-            return [Audience(EVERYTHING, [Subscription()], stored)]
-        return stored
+        read = partial(read_shaped, shape=list[Audience])
+        return read_or_set_aside(self._workspace, self._recipients_file, read) or []
 
     def remember_audiences(self, audiences: list[Audience]) -> None:
         if audiences != self.last_audiences():

@@ -21,9 +21,10 @@ def photo_times(rows: pd.DataFrame) -> pd.Series:
 class PhotoStore:
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
-        self._table = MonthlyTable(
-            workspace, "photos", STORED_PHOTO_TABLE, ["id"], required=STORED_PHOTO_TABLE
-        )
+        self._table = MonthlyTable(workspace, "photos", STORED_PHOTO_TABLE, ["id"])
+
+    def stamp(self) -> str:
+        return self._table.stamp()
 
     def add(self, rows: pd.DataFrame, thumbnails: Mapping[str, bytes]) -> None:
         for name, jpeg in thumbnails.items():

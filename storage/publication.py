@@ -1,21 +1,25 @@
 """A region's folder of layers, and what its nightly runs remember."""
 
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError
 from firesift.core.region import Region
 from firesift.storage.damage import read_or_set_aside
-from firesift.storage.files import replacing, write_bytes, write_json
+from firesift.storage.files import write_bytes, write_json
+from firesift.storage.parquet import write_parquet
 from firesift.storage.region_files import read_area, read_record, read_table
+from firesift.storage.stamps import Stamps, file_stamp, files_stamp
 from firesift.storage.workspace import Workspace
 
 
 class RegionState:
-    """Small records, such as `published`, `run` and `grades`, and tables such as `events`.
+    """Small records, such as `published`, `run` and `grades`, and tables such as `sites`.
 
     A damaged file is set aside, and then counts as not yet written.
     """
@@ -62,8 +66,18 @@ class RegionState:
         return read_or_set_aside(self._workspace, path, read_table)
 
     def keep_table(self, name: str, rows: pd.DataFrame) -> None:
-        with replacing(self._folder / f"{name}.parquet") as file:
-            rows.to_parquet(file, index=False)
+        write_parquet(self._folder / f"{name}.parquet", rows)
+
+    def table_stamp(self, name: str) -> str:
+        return file_stamp(self._folder / f"{name}.parquet")
+
+    def stamps(self) -> Stamps:
+        """What the region's stages last worked from."""
+        return Stamps(self._workspace, self._folder / "stamps.json")
+
+    def published_at(self) -> datetime | None:
+        published = self.read("published")
+        return datetime.fromisoformat(published["as_of"]) if published else None
 
 
 class LayerFolder:
@@ -74,6 +88,10 @@ class LayerFolder:
 
     def layer(self, name: object) -> Path:
         return self.folder / f"{name}.geojson"
+
+    def stamp(self, layer_names: Iterable[str]) -> str:
+        """Of the pages and these layers, so that one which is deleted or damaged is noticed."""
+        return files_stamp([self.page, self.geopackage, self.report, *map(self.layer, layer_names)])
 
 
 class Publication(LayerFolder):
@@ -104,7 +122,10 @@ class Publication(LayerFolder):
                 "run", {"at": self._as_of.isoformat(), "region": region_text, "error": error}
             )
 
-    def finish(self) -> None:
+    def finish(self, watched: set[date]) -> None:
+        """`watched` are the days that now have their layers."""
+        since_last_run = DayRange((self.previous or self._as_of).date(), self._as_of.date())
+        self.gaps = self.gaps.union(since_last_run) - watched
         if not self.is_replay:
             record = {"as_of": self._as_of.isoformat(), "gaps": sorted(map(str, self.gaps))}
             self.state.write("published", record)

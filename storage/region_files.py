@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 
 from firesift.core.danger import MOISTURE_CODES
 from firesift.storage.files import damaged, read_shaped
-from firesift.storage.parquet import read_parquet, require_columns
+from firesift.storage.parquet import read_parquet
 
 
 class _Published(BaseModel):
@@ -23,10 +23,6 @@ class _Run(BaseModel):
     at: AwareDatetime
     region: str | None = None
     error: str | None = None
-
-
-class _Danger(BaseModel):
-    today: date
 
 
 class _Agreement(BaseModel):
@@ -42,21 +38,11 @@ class _Grades(BaseModel):
 _RECORDS: dict[str, type[BaseModel]] = {
     "published": _Published,
     "run": _Run,
-    "danger": _Danger,
     "grades": _Grades,
 }
-_PLACE = ("longitude", "latitude")
-_COLUMNS = {
-    "events": (
-        *("id", "acquired_at", *_PLACE, "satellite", "instrument", "frp", "usual"),
-        *("event", "born_as", "listed", "alerted"),
-    ),
-    "scores": (
-        *("hash", "basis", "acquired_at", *_PLACE),
-        *("class", "p_fire", "review", "reason", "usual", "model", "inputs"),
-    ),
-    "danger": (*_PLACE, "date", "fwi", "danger_class"),
-    "moisture": (*_PLACE, "day", *MOISTURE_CODES),
+_KEYS = {
+    "sites": ("id", "longitude", "latitude"),
+    "moisture": ("longitude", "latitude", "day", *MOISTURE_CODES),
 }
 
 
@@ -71,9 +57,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    rows = read_parquet(path)
-    require_columns(path, rows, _COLUMNS.get(path.stem, ()))
-    return rows
+    return read_parquet(path, keys=_KEYS.get(path.stem, ()))
 
 
 def read_area(path: Path) -> BaseGeometry:

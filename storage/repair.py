@@ -14,22 +14,17 @@ import pandas as pd
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange, SatelliteDay, runs_of
-from firesift.core.errors import WorkspaceError
-from firesift.storage import superseding
 from firesift.storage.coverage import CoverageStore, month_named, months_of
 from firesift.storage.damage import set_aside
 from firesift.storage.detection_files import (
     FULL_ROWS,
     DamagedDetectionsError,
     days_of,
-    distinct,
     read_rows,
-    read_superseded,
-    superseded_path,
-    write_rows,
 )
 from firesift.storage.holes import split_off_holes
-from firesift.storage.inventory import Inventory, StoredFile, stamp_of
+from firesift.storage.inventory import Inventory, StoredFile
+from firesift.storage.stamps import file_stamp
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -51,23 +46,10 @@ class Repair:
         months = self._coverage.months() | self._inventory.months() | self._months("detections")
         for month in sorted(filter(_MONTH.fullmatch, months)):
             files = self._inventory.read(month)
-            stamps = {path.name: stamp_of(path) for path in self._paths(month)}
+            stamps = {path.name: file_stamp(path) for path in self._paths(month)}
             if files is None or stamps != {name: file.stamp for name, file in files.items()}:
                 with self._workspace.lock():
                     self.check_month(month, set_damaged_aside=True)
-
-    def restore_superseded(self, days: DayRange) -> None:
-        """Bring back rows that 0.1.0 wrongly superseded."""
-        wanted, listed = months_of(days).keys(), self._inventory.months()
-        for month in sorted((self._months("superseded") - listed) & wanted):
-            try:
-                with self._workspace.lock():
-                    self.check_month(month)
-            except DamagedDetectionsError:
-                raise
-            except WorkspaceError:  # a read-only workspace can be read if it lacks no row
-                if any(len(self._wrongly_superseded(month, path)) for path in self._paths(month)):
-                    raise
 
     def warn_of_missing_files(self, days: DayRange) -> None:
         months = (self._inventory.months() & months_of(days).keys()) - self._months_warned_of
@@ -93,7 +75,7 @@ class Repair:
         files, damaged, rows_in_last_file = {}, [], 0
         for path in self._paths(month):
             known = (expected or {}).get(path.name)
-            if known and known.stamp == stamp_of(path):
+            if known and known.stamp == file_stamp(path):
                 files[path.name] = known
                 continue
             try:
@@ -103,8 +85,6 @@ class Repair:
                     raise
                 damaged.append(path)
                 continue
-            if expected is None:
-                rows = self._restore(month, path, rows)
             files[path.name] = StoredFile.of(path, days_of(rows))
             rows_in_last_file = len(rows)
 
@@ -132,47 +112,14 @@ class Repair:
         """Take holes that FIRMS lists out of the days that are recorded as watched."""
         for month in sorted({f"{hole.day:%Y-%m}" for hole in listed} & self._coverage.months()):
             with self._workspace.lock():
-                self._move_holes(month, self.places_of(month), listed)
+                self.move_holes(month, self.places_of(month), listed)
 
-    def _move_holes(self, month: str, rows: pd.DataFrame, listed: Collection[SatelliteDay]) -> None:
+    def move_holes(self, month: str, rows: pd.DataFrame, listed: Collection[SatelliteDay]) -> None:
         days = month_named(month)
         watched, holes = split_off_holes(self._coverage.read(days), rows, listed)
         if holes:
             self._holes.add(days, holes)
             self._coverage.write(days, watched)
-
-    def _restore(self, month: str, path: Path, rows: pd.DataFrame) -> pd.DataFrame:
-        """Put a file's wrongly superseded rows back, and return all that it then holds."""
-        restored = self._wrongly_superseded(month, path)
-        if restored.empty:
-            return rows
-        rows = distinct(rows, restored)
-        replaced = superseding.has_better_twin(rows)
-        aside = distinct(read_superseded(self._workspace, path), rows[replaced])
-        rows = rows[~replaced].reset_index(drop=True)
-        # In this order, a stop at any point leaves each row in at least one of the files.
-        write_rows(superseded_path(self._workspace, path), aside)
-        write_rows(path, rows)
-        self._move_holes(month, rows, ())
-        keys = ["id", "version"]
-        is_current = pd.MultiIndex.from_frame(aside[keys]).isin(
-            pd.MultiIndex.from_frame(rows[keys])
-        )
-        write_rows(superseded_path(self._workspace, path), aside[~is_current])
-        _log.info("Restored %d detections of %s from superseded/", len(restored), month)
-        return rows
-
-    def _wrongly_superseded(self, month: str, path: Path) -> pd.DataFrame:
-        """Rows that an empty standard reply replaced, or an older version of MODIS."""
-        aside = read_superseded(self._workspace, path)
-        aside = aside[~superseding.is_real_time(aside)]
-        if aside.empty:
-            return aside
-        rows = pd.concat([aside, read_rows(path)], ignore_index=True)
-        recorded = self._coverage.read(month_named(month))
-        replaced = superseding.has_better_twin(rows)
-        replaced |= superseding.fetched_as_standard(rows, recorded)
-        return aside[~replaced[: len(aside)]]
 
     def _lacks_a_file(self, month: str, names: set[str]) -> bool:
         """Whether a gap in the numbers, or a file of superseded rows, shows that one has gone."""

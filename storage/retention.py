@@ -1,19 +1,14 @@
 """Remove what has outlived its retention. Each function gives the number of things removed."""
 
 import re
-import sqlite3
 from collections.abc import Collection
-from contextlib import closing, suppress
-from datetime import UTC, date, datetime
+from contextlib import suppress
+from datetime import date, datetime
 from pathlib import Path
 
-from firesift.core.errors import WorkspaceError
 from firesift.storage.workspace import Workspace
 
 _DATED_LAYER = re.compile(r"(\d{4}-\d\d-\d\d)\.(geojson|qml)")
-_DATABASE_WAIT_SECONDS = 30
-# A run that is scheduled for later is kept, however long ago it was made.
-_OLD_RUNS = "SELECT id FROM flow_run WHERE max(updated, coalesce(expected_start_time, '')) < ?"
 
 
 def remove_dated_layers(workspace: Workspace, before: date) -> int:
@@ -59,24 +54,6 @@ def remove_tiles(workspace: Workspace, before: datetime, keep: Collection[str]) 
             _remove_if_empty(scene)
         removed += len(old)
     return removed
-
-
-def remove_runs(workspace: Workspace, before: datetime) -> int:
-    """Flow runs in the workspace's own Prefect database, with their tasks, logs and artifacts."""
-    # Not through Prefect's API, which leaves artifacts behind and may be a user's own server.
-    path = workspace.local_folder("prefect") / "prefect.db"
-    if not path.exists():
-        return 0
-    cutoff = [f"{before.astimezone(UTC):%Y-%m-%d %H:%M:%S}"]
-    try:
-        with closing(sqlite3.connect(path, _DATABASE_WAIT_SECONDS)) as database, database:
-            database.execute("PRAGMA foreign_keys = ON")  # tasks and states go with their run
-            for table in ("log", "artifact", "artifact_collection"):
-                database.execute(f"DELETE FROM {table} WHERE flow_run_id IN ({_OLD_RUNS})", cutoff)
-            runs = database.execute(f"DELETE FROM flow_run WHERE id IN ({_OLD_RUNS})", cutoff)
-            return runs.rowcount
-    except sqlite3.Error as error:
-        raise WorkspaceError(f"Old runs can't be removed from {path}: {error}") from None
 
 
 def _written_before(path: Path, moment: datetime) -> bool:

@@ -117,7 +117,7 @@ class SeasonUpdate:
         self._now = time_text(datetime.now(UTC))
 
     def stamps(self) -> dict[str, str]:
-        """The state in which each source, such as a dated layer, was last taken in."""
+        """Of each source as it was last taken in. They are here to change with the rows."""
         return dict(self._database.execute("SELECT name, stamp FROM firesift_sources"))
 
     def keep_stamps(self, stamps: Mapping[str, str]) -> None:
@@ -185,30 +185,18 @@ class SeasonUpdate:
         if ended.rowcount:
             self._note_change("fires")
 
-    def orphans(self) -> pd.DataFrame:
-        """The detections that this revision leaves with the id of a fire that is not there."""
-        columns = ["id", "acquired_at", "longitude", "latitude", "satellite"]
-        select = (
-            f"SELECT {quoted(columns)} FROM detections WHERE event_id IS NOT NULL "
-            "AND NOT EXISTS (SELECT 1 FROM fires WHERE fires.id = event_id)"
+    def set_event_ids(self, members: pd.DataFrame) -> None:
+        """Give these detections their `event_id`, which a merge or a split may have changed."""
+        changed = self._database.executemany(
+            "UPDATE detections SET event_id = ?2, changed_at = ?3, revision = ?4 "
+            "WHERE id = ?1 AND event_id IS NOT ?2",
+            [
+                (id, event_id, self._now, self._revision)
+                for id, event_id in zip(members["id"], members["event_id"], strict=True)
+            ],
         )
-        gone = "SELECT id FROM firesift_deleted WHERE layer = 'fires' AND revision = ?1"
-        query = f"{select} AND revision = ?1 UNION {select} AND event_id IN ({gone})"
-        rows = self._database.execute(query, (self._revision,)).fetchall()
-        return pd.DataFrame(rows, columns=columns)
-
-    def amend_detections(self, rows: pd.DataFrame) -> None:
-        """Set these columns of the detections whose `id` is in the first."""
-        if rows.empty:
-            return
-        names = quoted([*rows.columns, "changed_at", "revision"])
-        marks = ", ".join(f"?{n + 1}" for n in range(len(rows.columns) + 2))
-        records = zip(*(_values(rows[name]) for name in rows.columns), strict=True)
-        self._database.executemany(
-            f"UPDATE detections SET ({names}) = ({marks}) WHERE id = ?1",
-            [(*record, self._now, self._revision) for record in records],
-        )
-        self._note_change("detections")
+        if changed.rowcount > 0:
+            self._note_change("detections")
 
     def _note_change(self, table_name: str) -> None:
         query = "UPDATE gpkg_contents SET last_change = ? WHERE table_name = ?"

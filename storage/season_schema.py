@@ -2,7 +2,7 @@
 
 import sqlite3
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,15 +10,24 @@ from pathlib import Path
 import pyarrow as pa
 
 from firesift.core.credits import SEASON_CREDIT
-from firesift.core.season import TABLES, SeasonTable, meaning
+from firesift.core.season import SeasonTable, meaning
 from firesift.storage.styles import Style
 
-ARROW_TYPES = {
+# The tables, each with its style.
+Styles = Sequence[tuple[SeasonTable, Style]]
+_ARROW_TYPES = {
     "text": pa.string(),
     "time": pa.timestamp("ms", "UTC"),
     "real": pa.float64(),
     "integer": pa.int64(),
     "boolean": pa.bool_(),
+}
+_SQL_TYPES = {
+    "text": "TEXT",
+    "time": "DATETIME",
+    "real": "REAL",
+    "integer": "INTEGER",
+    "boolean": "BOOLEAN",
 }
 # The first table is the standard's. GIS tools don't list the others.
 _OWN_TABLES = """
@@ -45,15 +54,15 @@ def time_text(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def empty_season(styles: Mapping[str, Style]) -> bytes:
+def empty_season(styles: Styles) -> bytes:
     import pyogrio  # only a new file needs GDAL
 
     now = time_text(datetime.now(UTC))
     pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": now})
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, "season.gpkg")
-        for table in TABLES:
-            types = {name: ARROW_TYPES[kind] for name, kind in table.columns.items()}
+        for table, _ in styles:
+            types = {name: _ARROW_TYPES[kind] for name, kind in table.columns.items()}
             pyogrio.write_arrow(
                 pa.schema(types | {"digest": pa.int64(), "geom": pa.binary()}).empty_table(),
                 draft,
@@ -64,11 +73,11 @@ def empty_season(styles: Mapping[str, Style]) -> bytes:
                 layer_metadata={"DESCRIPTION": table.description, "CREDIT": SEASON_CREDIT},
                 dataset_options={"VERSION": "1.2"},
             )
-        rows = [_style_row(table, styles[table.name], now) for table in TABLES]
+        rows = [_style_row(table, style, now) for table, style in styles]
         pyogrio.write_arrow(pa.Table.from_pylist(rows), draft, layer="layer_styles")
         with closing(sqlite3.connect(draft)) as database:
             database.executescript("PRAGMA synchronous = OFF;" + _OWN_TABLES)
-            for table in TABLES:
+            for table, _ in styles:
                 _complete(database, table)
             database.commit()
         return draft.read_bytes()
@@ -96,7 +105,19 @@ def _complete(database: sqlite3.Connection, table: SeasonTable) -> None:
         database.execute(f"CREATE INDEX {name}_{column} ON {name} ({column})")
     meanings = {column: meaning(table, column) for column in table.columns}
     meanings["digest"] = "A hash by which firesift tells whether the row has changed."
+    _describe(database, table, meanings)
+
+
+def add_missing_columns(database: sqlite3.Connection, table: SeasonTable) -> None:
+    present = {row[1] for row in database.execute(f"PRAGMA table_info({table.name})")}
+    for column, kind in table.columns.items():
+        if column not in present:
+            database.execute(f'ALTER TABLE {table.name} ADD "{column}" {_SQL_TYPES[kind]}')
+            _describe(database, table, {column: meaning(table, column)})
+
+
+def _describe(database: sqlite3.Connection, table: SeasonTable, meanings: dict[str, str]) -> None:
     database.executemany(
         "INSERT INTO gpkg_data_columns (table_name, column_name, description) VALUES (?, ?, ?)",
-        [(name, column, text) for column, text in meanings.items()],
+        [(table.name, column, text) for column, text in meanings.items()],
     )

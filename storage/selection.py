@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from firesift.core.coverage import DayRange
+from firesift.core import schema
+from firesift.core.coverage import ALL_DAYS, DayRange
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.core.region import Box, Region
 from firesift.core.schema import DTYPES
-from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -46,6 +49,14 @@ class Selection:
             box, keep = Box(*self.region.area.bounds), self.region.holds
         rows = DetectionStore(self.workspace).read(self.days & days, box, keep, columns)
         return rows[rows["acquired_at"] <= self.now].reset_index(drop=True)
+
+    def holds(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        day = schema.days(rows)
+        held = (day >= schema.day_number(self.days.first)) & (
+            day <= schema.day_number(self.days.last)
+        )
+        held &= (rows["acquired_at"] <= self.now).to_numpy()
+        return held & self.region.holds(rows) if self.region else held
 
     def months(self, doing: str, newest_first: bool = False) -> Iterator[tuple[str, pd.DataFrame]]:
         """Each month's name and rows. `doing` labels the progress that is logged."""

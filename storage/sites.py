@@ -1,15 +1,12 @@
-"""The workspace's record of persistent sites: a point in each cell that a site has ever held."""
+"""Persistent sites: a point in each cell that a site has ever held."""
 
-import json
-from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
 import pandas as pd
 
-from firesift.core.context import as_table
+from firesift.core.tables import as_table
 from firesift.storage.damage import read_or_set_aside
-from firesift.storage.files import replacing
-from firesift.storage.parquet import read_parquet, require_columns
+from firesift.storage.parquet import read_parquet, write_parquet
 from firesift.storage.workspace import Workspace
 
 RECORD_TYPES = {
@@ -29,32 +26,8 @@ class SiteStore:
 
     def read(self) -> pd.DataFrame | None:
         """A damaged record is set aside, and then counts as not yet written."""
-        return read_or_set_aside(self._workspace, self._path, _read_record)
+        read = partial(read_parquet, types=RECORD_TYPES, keys=("id", "longitude", "latitude"))
+        return read_or_set_aside(self._workspace, self._path, read)
 
     def write(self, record: pd.DataFrame) -> None:
-        with replacing(self._path) as file:
-            as_table(record, RECORD_TYPES).to_parquet(file, index=False)
-
-    def published(self) -> Iterator[pd.DataFrame]:
-        """The sites of each region's layer, whose ids users may hold."""
-        for path in sorted(self._workspace.root.glob("layers/*/sites.geojson")):
-            try:
-                sites = _read_layer(path)
-            except (OSError, ValueError, LookupError, TypeError):  # the night writes it anew
-                continue
-            yield sites
-
-
-def _read_record(path: Path) -> pd.DataFrame:
-    record = read_parquet(path)
-    require_columns(path, record, RECORD_TYPES)
-    return record
-
-
-def _read_layer(path: Path) -> pd.DataFrame:
-    sites = []
-    for feature in json.loads(path.read_bytes())["features"]:
-        longitude, latitude = feature["geometry"]["coordinates"]
-        place = {"longitude": longitude, "latitude": latitude}
-        sites.append(feature["properties"] | place | {"name": None})
-    return as_table(sites, RECORD_TYPES).dropna(subset=["id", "longitude", "latitude"])
+        write_parquet(self._path, as_table(record, RECORD_TYPES))

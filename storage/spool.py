@@ -39,8 +39,8 @@ class Spool:
         for days in self._batches():
             between = [("day", ">=", days[0]), ("day", "<=", days[-1])]
             paths = [path for path, held in self._days_by_file.items() if held.intersection(days)]
-            parts = [read_parquet(path, list(schema.DTYPES), between) for path in paths]
-            yield pd.concat([part.astype(schema.DTYPES) for part in parts], ignore_index=True)
+            parts = [read_parquet(path, schema.DTYPES, filters=between) for path in paths]
+            yield pd.concat(parts, ignore_index=True)
 
     def _batches(self) -> list[list[int]]:
         counts = pd.Series(self._rows_by_day, dtype=int).sort_index()

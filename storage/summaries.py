@@ -5,20 +5,19 @@ mapped into memory and not read, so they lie on this machine even for a workspac
 """
 
 import uuid
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import xxhash
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from firesift.core.region import folder_name
 from firesift.storage.files import DamagedError, is_local, read_shaped, replacing, write_bytes
-from firesift.storage.inventory import StoredFile, stamp_of
+from firesift.storage.inventory import StoredFile
 from firesift.storage.user_cache import cache_root
 from firesift.storage.workspace import Workspace
 
@@ -30,9 +29,7 @@ class SummarisedFile(BaseModel):
 
 class SummaryEntry(BaseModel):
     name: str
-    stamp: str
     checksum: int
-    lengths: dict[str, int]
     # The files of detections, by their names in `DetectionStore.files`.
     files: dict[str, SummarisedFile]
 
@@ -64,26 +61,27 @@ class SummaryStore:
             self._folder = cache_root(workspace.settings) / "summaries" / name
         self._index = self._folder / "index.json"
 
-    def read(self) -> list[StoredSummary]:
-        """The summaries that have the size, time and shape that they were written with."""
+    def entries(self) -> list[SummaryEntry]:
         try:
             index: _Index = read_shaped(self._index, _Index)
         except (OSError, DamagedError):
             return []
+        return index.summaries if index.layout == self._layout else []
+
+    def content(self, name: str) -> pa.Buffer:
+        return pa.memory_map(str(self._folder / name)).read_buffer()
+
+    def read(self) -> list[StoredSummary]:
+        """The summaries whose every byte is as it was written."""
         summaries = []
-        for entry in index.summaries if index.layout == self._layout else []:
-            path = self._folder / entry.name
-            with suppress(OSError, ValueError, pa.ArrowException):
-                if stamp_of(path) != entry.stamp:
-                    continue
-                arrays = _mapped(path)
-                if _lengths(arrays) == entry.lengths:
+        for entry in self.entries():
+            with suppress(OSError):
+                content = self.content(entry.name)
+                if xxhash.xxh3_64_intdigest(content) == entry.checksum:
+                    batch = pa.ipc.open_file(content).get_batch(0)
+                    arrays = {name: batch[name].values.to_numpy() for name in batch.schema.names}
                     summaries.append(StoredSummary(entry, arrays))
         return summaries
-
-    def is_intact(self, entry: SummaryEntry) -> bool:
-        """It reads every byte, which would take too long before each scoring."""
-        return _checksum(self._folder / entry.name) == entry.checksum
 
     def make_folder(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -100,9 +98,7 @@ class SummaryStore:
             writer.write_batch(batch)
         return SummaryEntry(
             name=path.name,
-            stamp=stamp_of(path),
-            checksum=_checksum(path),
-            lengths=_lengths(arrays),
+            checksum=xxhash.xxh3_64_intdigest(self.content(path.name)),
             files=files,
         )
 
@@ -113,18 +109,3 @@ class SummaryStore:
         for path in self._folder.glob("*.arrow"):
             if path.name not in names:
                 path.unlink(missing_ok=True)
-
-
-def _lengths(arrays: Mapping[str, NDArray[Any]]) -> dict[str, int]:
-    return {name: len(values) for name, values in arrays.items()}
-
-
-def _checksum(path: Path) -> int:
-    with pa.memory_map(str(path)) as file:
-        return zlib.crc32(file.read_buffer())
-
-
-def _mapped(path: Path) -> dict[str, NDArray[Any]]:
-    batch = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
-    batch.validate()
-    return {name: batch[name].values.to_numpy() for name in batch.schema.names}

@@ -5,7 +5,7 @@ import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from firesift.core.errors import BusyError, WorkspaceError
@@ -16,14 +16,16 @@ from firesift.storage import object_store
 from firesift.storage.damage import set_aside
 from firesift.storage.files import DamagedError, is_local, read_shaped, write_bytes, write_json
 
-FORMAT = 1
+FORMAT = 2
 _LOCK_WAIT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class _Marker:
+class Marker:
     format: int = FORMAT
     simulated: bool | None = None
+    # A migration has finished, but for removing the older format's files.
+    has_leftovers: bool = False
 
 
 class Workspace:
@@ -37,14 +39,16 @@ class Workspace:
     ) -> None:
         """With `read_only`, damaged files are listed in `notices` and not set aside."""
         self.read_only = read_only
+        # The unwritable workspace that this one is a migrated copy of.
+        self.stands_in_for: str | None = None
         # What this process has for the operator, by cause.
         self.notices: dict[str, str] = {}
         text = workspace_location(str(location or ""))
         self.root = object_store.open_root(text) if "://" in text else Path(text).expanduser()
         if self.root.is_file():
             raise WorkspaceError(f"The workspace {self.root} is a file, not a folder.")
-        self._marker = self.root / "workspace.json"
-        found = self._read_marker().format
+        self._marker_path = self.root / "workspace.json"
+        found = self.marker().format
         if found > FORMAT:
             raise WorkspaceError(
                 f"{self.root} has format {found}, and this firesift reads up to format {FORMAT}. "
@@ -52,17 +56,47 @@ class Workspace:
             )
         self.settings = settings or load_settings(self.root / "firesift.toml")
 
-    def _read_marker(self) -> _Marker:
+    def marker(self) -> Marker:
         """A damaged marker is set aside, and the next writer makes a new one."""
         try:
-            marker: _Marker = read_shaped(self._marker, _Marker)
+            marker: Marker = read_shaped(self._marker_path, Marker)
         except FileNotFoundError:
-            return _Marker()
+            pass
         except DamagedError as error:
             with suppress(WorkspaceError):
-                set_aside(self, self._marker, error)
-            return _Marker()
-        return marker
+                set_aside(self, self._marker_path, error)
+        else:
+            return marker
+        # It may have been of any format, and a needless migration changes nothing.
+        return Marker(format=1 if (self.root / "coverage").exists() else FORMAT)
+
+    def write_marker(self, marker: Marker) -> None:
+        write_json(self._marker_path, asdict(marker))
+
+    @contextmanager
+    def presence(self, name: str) -> Iterator[None]:
+        """Let other processes see, through `is_present`, that this one is alive."""
+        with ExitStack() as held:
+            if self.exists():
+                with suppress(WorkspaceError):  # as on a full disk, which the job meets too
+                    held.callback(self._remove_lock, f"run-{name}")
+                    held.enter_context(self.lock(f"run-{name}"))
+            yield
+
+    def is_present(self, name: str) -> bool:
+        try:
+            with self.lock(f"run-{name}", wait=False):
+                pass
+        except BusyError:
+            return True
+        self._remove_lock(f"run-{name}")
+        return False
+
+    def _remove_lock(self, name: str) -> None:
+        path = self.root / ".locks" / f"{name}.lock"
+        with suppress(OSError):
+            for each in [path] if is_local(path) else list(path.glob("*")):
+                each.unlink()
 
     @contextmanager
     def lock(
@@ -71,6 +105,8 @@ class Workspace:
         """Wait for other holders of the named lock. A killed process's locks are released."""
         from filelock import FileLock  # a command that only reads takes no lock
 
+        if self.stands_in_for:
+            raise WorkspaceError(f"{self.stands_in_for} can't be written.")
         path = self.root / ".locks" / f"{name}.lock"
         if not wait:
             seconds = 0
@@ -88,8 +124,8 @@ class Workspace:
             except OSError as error:
                 cause = error.strerror or error
                 raise WorkspaceError(f"{self.root} can't be written: {cause}") from None
-            if not self._marker.exists():
-                write_json(self._marker, {"format": FORMAT, "simulated": self.settings.simulated})
+            if not self._marker_path.exists():
+                self.write_marker(Marker(self.marker().format, self.settings.simulated))
             yield
 
     def impatient(self, silence_seconds: float) -> "Workspace":
@@ -97,7 +133,7 @@ class Workspace:
         return Workspace(self.address, self.settings.impatient(silence_seconds))
 
     def exists(self) -> bool:
-        return self._marker.exists() or (self.root / "damaged").exists()
+        return self._marker_path.exists() or (self.root / "damaged").exists()
 
     @property
     def address(self) -> str:
@@ -112,7 +148,7 @@ class Workspace:
 
     @property
     def simulated(self) -> bool:
-        recorded = self._read_marker().simulated
+        recorded = self.marker().simulated
         return self.settings.simulated if recorded is None else recorded
 
     def refuse_mixing(self) -> None:

@@ -39,6 +39,12 @@ def pytest_configure():
     os.environ.update(NO_TELEMETRY, FIRESIFT_RETRY_SECONDS="0", AWS_EC2_METADATA_DISABLED="true")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "data" in item.fixturenames:
+            item.add_marker(pytest.mark.real_data)
+
+
 @pytest.fixture(scope="session")
 def data():
     if not DATA.is_dir():

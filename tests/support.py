@@ -20,14 +20,19 @@ import requests
 import shapely
 
 from firesift.connectors.firms.records import read_csv
-from firesift.core.context import as_table
-from firesift.core.coverage import Coverage, DayRange, coverage_of_file
+from firesift.core.coverage import ALL_DAYS, Coverage, DayRange, coverage_of_file
 from firesift.core.schema import DTYPES
+from firesift.core.tables import as_table
 from firesift.demo.server import Response, StandIn
+from firesift.fires.record import FireRecord
+from firesift.fires.scored import ScoredDetections
 from firesift.flows.backfill import run_backfill
 from firesift.flows.context.join import context_columns, with_context
+from firesift.flows.night.driver import run_nights
+from firesift.flows.scoring.score import in_scoring_order
 from firesift.flows.tasks import Tasks
-from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.detections import DetectionStore
+from firesift.storage.scored import SCORED_TYPES, scored_table
 from firesift.storage.selection import Selection
 
 BIN = Path(sys.executable).parent
@@ -252,3 +257,40 @@ def prefect_server_at(home, **settings):
     with background(*words, log=home / "server.log", env=own):
         wait_for(lambda: requests.get(f"{url}/health", timeout=5).ok)
         yield SimpleNamespace(url=url, home=home, environment=environment)
+
+
+def run_night(workspace, region, as_of=None):
+    """One region's night, through the driver that the command and the schedules use."""
+    (result,) = run_nights(workspace, [region], as_of, Tasks())
+    if isinstance(result, Exception):
+        raise result
+    return result
+
+
+def track(workspace, rows, selection=None):
+    """Store answers that are given and not scored, in place of the selection's, and track them."""
+    table = scored_table(workspace)
+    rows = as_table(rows.assign(superseded=False), SCORED_TYPES)
+    stored = table.read_days(ALL_DAYS)
+    if selection:
+        stored = stored.assign(superseded=stored["superseded"] | selection.holds(stored))
+    both = pd.concat([stored, rows]).drop_duplicates("id", keep="last")
+    for day, of_day in both.groupby(both["acquired_at"].dt.date):
+        table.write(day, in_scoring_order(of_day))
+    record = FireRecord(workspace)
+    record.follow(ScoredDetections(workspace))
+    return record
+
+
+class AlertsAreOutError(Exception):
+    pass
+
+
+def until_published(workspace, region, as_of=None):
+    """A night that is stopped before its slow downloads."""
+
+    def stop():
+        raise AlertsAreOutError
+
+    with pytest.raises(AlertsAreOutError):
+        run_nights(workspace, [region], as_of, Tasks(), after_alerts=stop)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from firesift.core.credits import SEASON_CREDIT
 from firesift.core.errors import InputError, ServiceError
-from firesift.core.season import TABLES, Revision, SeasonTable, meaning
+from firesift.core.season import Revision, SeasonTable, meaning
 from firesift.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -74,29 +74,36 @@ def _connect(settings: Settings) -> "Connection[Any]":
         ) from None
 
 
+def _comment(table: SeasonTable, column: str) -> str:
+    from psycopg.sql import quote
+
+    return f'COMMENT ON COLUMN firesift_{table.name}."{column}" IS {quote(meaning(table, column))}'
+
+
 class Postgis:
     def __init__(self, connection: "Connection[Any]", silence_seconds: float) -> None:
         self._connection, self._silence_seconds = connection, silence_seconds
 
-    def probe(self, workspace: str) -> str:
+    def probe(self, workspace: str, tables: Sequence[SeasonTable]) -> str:
         """Whether the tables can be written. It leaves them as they are, unless committed."""
-        revision = self.prepare(workspace)
-        for table in TABLES:
+        revision = self.prepare(workspace, tables)
+        for table in tables:
             self._run(f"DELETE FROM firesift_{table.name} WHERE false")
         state = "its tables can be written" if revision else "the next run fills its tables"
         return f"PostGIS {self._run('SELECT postgis_lib_version()')[0][0]} answers, and {state}"
 
-    def prepare(self, workspace: str) -> Revision | None:
-        """Make the missing tables. Gives the revision that they hold, if all were there."""
+    def prepare(self, workspace: str, tables: Sequence[SeasonTable]) -> Revision | None:
+        """Add missing tables and columns. Gives the revision that they hold, if all were there."""
         # So that the server lets go of its locks if this machine is cut off.
         self._run("SET LOCAL idle_in_transaction_session_timeout = '5min'")
         self._run(f"SET LOCAL lock_timeout = {int(self._silence_seconds * 500)}")
         self._run("SELECT pg_advisory_xact_lock(hashtext('firesift'))")
-        missing = [table for table in TABLES if not self._has(table.name)]
+        missing = [table for table in tables if not self._has(table.name)]
         if missing:
             self._run("CREATE EXTENSION IF NOT EXISTS postgis")
         for table in missing:
             self._create(table)
+        added = [column for table in tables for column in self._add_columns(table)]
         if not self._has("state"):
             self._run("CREATE TABLE firesift_state (workspace text, revision integer, token text)")
         for owner, number, token in self._run("SELECT * FROM firesift_state"):
@@ -105,7 +112,7 @@ class Postgis:
                     f"The tables in PostGIS are those of the workspace {owner}. Use another "
                     "schema, or drop the table firesift_state to have this one replace their rows."
                 )
-            if not missing:
+            if not missing and not added:
                 return Revision(number, token)
         return None
 
@@ -162,11 +169,18 @@ class Postgis:
         ]
         if "event_id" in table.columns:
             statements.append(f"CREATE INDEX ON {name} (event_id)")
-        for column in table.columns:
-            statements.append(
-                f'COMMENT ON COLUMN {name}."{column}" IS {quote(meaning(table, column))}'
-            )
+        statements += [_comment(table, column) for column in table.columns]
         self._run("; ".join(statements))
+
+    def _add_columns(self, table: SeasonTable) -> list[str]:
+        name = f"firesift_{table.name}"
+        query = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s)"
+        present = {column for (column,) in self._run(query, [name])}
+        missing = [column for column in table.columns if column not in present]
+        for column in missing:
+            self._run(f'ALTER TABLE {name} ADD "{column}" {_TYPES[table.columns[column]]}')
+            self._run(_comment(table, column))
+        return missing
 
     def _run(self, query: str, values: Sequence[object] | None = None) -> list[Any]:
         with self._patience():

@@ -7,7 +7,6 @@ import pandas as pd
 import shapely
 
 from firesift.core import schema
-from firesift.core.context import as_table
 from firesift.core.fires import (
     ACTIVE_HOURS,
     BURNING,
@@ -16,6 +15,7 @@ from firesift.core.fires import (
     NO_LONGER_SEEN,
     STORED_FIRE_TYPES,
 )
+from firesift.core.tables import as_table
 from firesift.features.fires.overpasses import FirePixels
 from firesift.features.land_cover import main_covers
 

@@ -6,9 +6,9 @@ import shapely
 
 from firesift.core import schema
 from firesift.core.cells import Ints
-from firesift.core.context import as_table
 from firesift.core.fires import STORED_OVERPASS_TYPES
 from firesift.core.sensors import pass_numbers
+from firesift.core.tables import as_table
 from firesift.features.fires.shapes import Origins, footprints, joined, on_the_map, perimeters
 
 

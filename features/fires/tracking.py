@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import Ints
-from firesift.core.context import as_table
 from firesift.core.fires import MEMBER_TYPES
 from firesift.core.ids import among, positions
 from firesift.core.sensors import OVERPASS_MINUTES, sensor_values
-from firesift.core.twins import twins
-from firesift.features.fires.claims import published_as
+from firesift.core.tables import as_table
+from firesift.core.twins import same_detections, twins
 from firesift.features.fires.links import linked, within_reach
 from firesift.features.linking import connected
 
@@ -39,12 +38,14 @@ def track(
     known: pd.DataFrame,
     scored: pd.DataFrame,
     is_covered: Mask | None,
-    dismissed: Collection[str] = (),
+    dismissed: Collection[str],
+    given: pd.DataFrame,
 ) -> Tracked:
     """`known` holds the members of whole fires. Those that `scored` should hold are `is_covered`.
 
     Without `is_covered`, `scored` is any choice of detections, and no member is missing from it.
     `dismissed` are the ids of fires that a person has withdrawn, which keep their detections.
+    `given` has the detections that once gave a fire its `event_id`, the oldest first.
     """
     source = positions(scored["id"], known["id"])
     is_gone = np.ones(len(known), bool)
@@ -68,8 +69,7 @@ def track(
     # A fire that loses a member may fall apart, and so is linked anew.
     has_left = ~is_kept
     before, after = known.iloc[source[is_same]], rows[is_same]
-    # Members from 0.1.0 have no footprints. Getting them must not split what people were told of.
-    has_moved = _differ(before, after, _LINKED_BY) & before["scan"].notna().to_numpy()
+    has_moved = _differ(before, after, _LINKED_BY)
     has_left[source[is_same][~has_moved]] = False
     is_altered = _differ(before, after, _LINKED_BY + _DESCRIBED_BY)
 
@@ -81,8 +81,11 @@ def track(
     is_touched[np.flatnonzero(is_same)[is_altered]] = True
     changed = np.isin(group, group[is_touched])
     replaced = pd.concat([known["event_id"][has_left], members["event_id"][changed]])
-    named, successors = _named(members[changed], group[changed], known["event_id"])
-    return Tracked(named, replaced.dropna().drop_duplicates(), successors)
+    unused = given[~among(given["event_id"], known["event_id"])]
+    taken = pd.concat([known["event_id"], unused["event_id"]])
+    named, successors = _named(members[changed], group[changed], taken)
+    tracked = Tracked(named, replaced.dropna().drop_duplicates(), successors)
+    return _with_earlier_ids(tracked, unused) if len(unused) else tracked
 
 
 def is_burning(scored: pd.DataFrame) -> Mask:
@@ -92,29 +95,22 @@ def is_burning(scored: pd.DataFrame) -> Mask:
     return np.asarray(is_burning & sensor_values(scored, "draws_perimeters"))
 
 
-def from_regions(members: pd.DataFrame) -> Tracked:
-    """Join the events that 0.1.0 kept for each region. Those that share ground are one fire."""
-    group = _groups(members, np.zeros(len(members), bool), linked(members))
-    named, successors = _named(members, group, members["event_id"])
-    born_as = named["event_id"].set_axis(named["born_as"])
-    successors = pd.concat([successors, born_as[born_as.index.notna()]])
-    named = as_table(named.drop_duplicates("id"), MEMBER_TYPES).reset_index(drop=True)
-    return Tracked(named, members["event_id"][:0], successors[~successors.index.duplicated()])
-
-
-def with_published_ids(tracked: Tracked, published: pd.DataFrame) -> Tracked:
-    """A new fire takes the oldest id that it was published under. Its others count as merged."""
-    ids = tracked.members["event_id"]
-    claims = published_as(tracked.members, published).drop_duplicates("old")
-    is_in_use = among(claims["old"], ids) | among(claims["old"], tracked.replaced)
-    is_new = ~among(claims["id"], tracked.successors)
-    own = claims[claims["is_own"] & is_new & (~is_in_use | (claims["old"] == claims["id"]))]
-    renamed = own.drop_duplicates("id").set_index("id")["old"]
-    claims = claims[~is_in_use]
-    meanings = renamed.reindex(claims["id"]).set_axis(claims.index).fillna(claims["id"])
-    members = tracked.members.assign(event_id=renamed.reindex(ids).set_axis(ids.index).fillna(ids))
-    successors = pd.concat([tracked.successors, meanings.set_axis(claims["old"])])
-    return Tracked(members, tracked.replaced, successors)
+def _with_earlier_ids(tracked: Tracked, given: pd.DataFrame) -> Tracked:
+    """A new fire takes the oldest id that its detections once gave. Any others count as merged."""
+    members = tracked.members
+    found = same_detections(given, members)
+    old_ids, new_ids = (
+        given["event_id"].array[found >= 0],
+        members["event_id"].array[found[found >= 0]],
+    )
+    claims = pd.DataFrame({"old": old_ids, "new": new_ids})
+    claims = claims[~among(claims["new"], tracked.successors)]
+    if claims.empty:
+        return tracked
+    oldest = claims.drop_duplicates("new").set_index("new")["old"]
+    ids = members["event_id"].map(oldest).astype("str").fillna(members["event_id"])
+    successors = pd.concat([tracked.successors, claims["new"].map(oldest).set_axis(claims["old"])])
+    return Tracked(members.assign(event_id=ids), tracked.replaced, successors)
 
 
 def _as_members(

@@ -91,7 +91,7 @@ class HistorySummary:
         series = self.arrays[f"{scale}_series"]
         start = np.searchsorted(series, cells * SERIES_PER_CELL)
         stop = np.searchsorted(series, (cells + 1) * SERIES_PER_CELL)
-        counts = np.maximum(stop - start, 0)  # not even damage on the disk may stop a night
+        counts = stop - start
         is_counted = np.zeros(KEYS_PER_SERIES, bool)
         is_counted[self.days] = True
         yield self._from_totals(scale, spread(start, counts), cuts, is_counted)
@@ -119,7 +119,7 @@ class HistorySummary:
             start, stop, first_day = found[row, span], found[row, span + 1], days[bounds[span]]
         else:
             first, last = positions(ends).T
-            counts = np.maximum(last - first, 0)
+            counts = last - first
             row, start = np.repeat(np.arange(len(series)), counts), spread(first, counts)
             stop, first_day = start + 1, days[entries[start] % len(days)]
         counted = np.flatnonzero(is_counted[first_day])

@@ -4,16 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
-
-from pydantic import SecretStr
+from datetime import datetime
 
 from firesift.alerts import delivery
 from firesift.core.errors import FiresiftError, InputError, WorkspaceError
-from firesift.core.settings import ENV_PREFIX, Settings
 from firesift.storage.damage import Notices
 from firesift.storage.files import fingerprint
-from firesift.storage.last_good import settings_or_last_good
 from firesift.storage.outbox import Message
 from firesift.storage.workspace import Workspace
 
@@ -29,7 +25,7 @@ def cause_of(error: Exception) -> str:
     return f"{type(error).__name__}: see the log"
 
 
-def _failure_message(what: str, error: Exception, now: datetime) -> Message:
+def failure_message(what: str, error: Exception, now: datetime) -> Message:
     """Its key is the same all day for one cause, whatever counts, times and ids that names."""
     cause = cause_of(error)
     words = [
@@ -50,7 +46,7 @@ def failure_reported(workspace: Workspace, what: str, now: datetime) -> Iterator
         if isinstance(error, InputError) and not workspace.exists():
             raise  # a first run's typing mistake makes no workspace
         with suppress(WorkspaceError):
-            delivery.send_now(workspace, [_failure_message(what, error, now)])
+            delivery.send_now(workspace, [failure_message(what, error, now)])
         raise
 
 
@@ -75,26 +71,3 @@ def tell_operator(workspace: Workspace, now: datetime) -> list[str]:
             delivery.send_now(workspace, [delivery.message(key, title, "\n".join(lines), now)])
         notices.mark_told(untold, now.date())
     return list(untold.values())
-
-
-def open_for_run(location: str | None, what: str = "nightly run") -> Workspace:
-    """Open a workspace for an unattended run, with its last good settings if need be.
-
-    If it can't be opened, the addresses in `FIRESIFT_ALERT_URLS` are told.
-    """
-    urls = os.environ.get(f"{ENV_PREFIX}ALERT_URLS", "")
-    # Not validated, since another variable may be what is wrong.
-    bare = Settings.model_construct(alert_urls=SecretStr(urls))
-    workspace = None
-    try:
-        workspace = Workspace(location, bare)
-        workspace.settings = settings_or_last_good(workspace)
-    except (FiresiftError, OSError) as error:
-        failed = _failure_message(what, error, datetime.now(UTC))
-        if workspace and workspace.exists():
-            with suppress(WorkspaceError):
-                delivery.send_now(workspace, [failed])
-        else:
-            delivery.send_directly(bare, [failed])
-        raise
-    return workspace

@@ -21,10 +21,8 @@ from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import Region
-from firesift.fires.facts.places import with_places
+from firesift.fires.facts.listed import with_facts
 from firesift.fires.record import FireRecord
-from firesift.flows.danger.layer import with_danger
-from firesift.flows.migration.alerts import told_by_regions
 from firesift.storage.alert_history import KEPT_FOR, AlertHistory, AlertTimes
 from firesift.storage.outbox import Message
 from firesift.storage.workspace import Workspace
@@ -38,8 +36,6 @@ _SINGLES_PER_RUN = 6
 # The regions of one run, and their follow-ups, share its messages.
 _ONE_RUN = timedelta(minutes=30)
 _BETWEEN_DIGESTS_OF_SPECKS = timedelta(hours=6)
-# With no new detection, only time makes news, and that is looked for less often.
-_BETWEEN_IDLE_LOOKS = timedelta(hours=3)
 _NOTE_LENGTH = 500
 
 
@@ -50,19 +46,13 @@ def announce(
     scored: pd.DataFrame,
     now: datetime,
     previous_run: datetime | None,
-    danger: pd.DataFrame | None,
-    changed: bool,
 ) -> int:
     """Queue the messages about a region's fires, and give the number of new fires told."""
     latest = timedelta(hours=workspace.settings.latest_hours)
     since = max((previous_run or now) - latest, now - _OLD_NEWS)
     with workspace.lock("told"):
         store = AlertHistory(workspace)
-        pace = store.pace()
-        if not changed and _is_within(pace.looked.get(region.name), _BETWEEN_IDLE_LOOKS, now):
-            return 0
-        if region.name not in pace.looked:
-            _take_over(workspace, store, record, now)
+        times = store.times()
 
         first = min(since, store.oldest_open(after=now - KEPT_FOR) or since)
         fires = record.fires(now, region, DayRange(first.date(), now.date()))
@@ -74,19 +64,18 @@ def announce(
         items += _vanished_items(store, record, unseen, now)
         items += _site_items(workspace, store, scored, since, now)
         if any(not (item.news.can_wait or item.news.deserves_message) for item in items):
-            pace.digests[region.name] = now
-        elif _is_within(pace.digests.get(region.name), _BETWEEN_DIGESTS_OF_SPECKS, now):
+            times.digests[region.name] = now
+        elif _is_within(times.digests.get(region.name), _BETWEEN_DIGESTS_OF_SPECKS, now):
             items = [item for item in items if not item.news.can_wait]
         elif any(item.news.can_wait for item in items):
-            pace.digests[region.name] = now
+            times.digests[region.name] = now
 
         composer = Composer(Router(workspace), region.name, workspace.address, now)
-        items = _with_places(workspace, record, items, danger)
+        items = _with_facts(record, items, now)
         # Queued first: a run that is stopped between the two may repeat an alert, but loses none.
-        delivery.queue(workspace, _paced_messages(workspace, composer, items, pace))
+        delivery.queue(workspace, _messages_within_limit(workspace, composer, items, times))
         _note(store, items, now)
-        pace.looked[region.name] = now
-        store.keep_pace(pace)
+        store.keep_times(times)
     new = sum(Change.NEW in item.news.changes for item in items)
     _log.info("Fires with news: %d. New: %d", len(items), new)
     return new
@@ -114,18 +103,16 @@ def announce_withdrawal(
         remark += f" Note: {one_line(note, _NOTE_LENGTH)}"
     with workspace.lock("told"):
         store = AlertHistory(workspace)
-        if not store.pace().looked:
-            _take_over(workspace, store, record, now)
         before = most_told(list(store.of([row["id"], *merged_ids(row)]).values()))
         was_withdrawn = before is not None and before.state == "withdrawn"
         if not is_dismissed and not was_withdrawn:
             return []
-        facts = FireStates(workspace, record, fires, now, now)
-        fire = replace(facts.fire(row, is_followed=True), is_dismissed=is_dismissed)
+        states = FireStates(workspace, record, fires, now, now)
+        fire = replace(states.fire(row, is_followed=True), is_dismissed=is_dismissed)
         news = News(fire, [change], before, as_told(fire, before, workspace.settings, now))
-        item = Item(news, row, facts.assets[fire.id], remark=remark)
+        item = Item(news, row, states.assets[fire.id], remark=remark)
         if is_dismissed != was_withdrawn:
-            (item,) = _with_places(workspace, record, [item], None)
+            (item,) = _with_facts(record, [item], now)
             composer = Composer(Router(workspace), None, workspace.address, now)
             delivery.queue(workspace, composer.to_all(item))
         _note(store, [item], now)
@@ -135,14 +122,6 @@ def announce_withdrawal(
 def _is_within(moment: datetime | None, span: timedelta, now: datetime) -> bool:
     """A moment in the future, from a clock that ran fast, holds nothing back."""
     return moment is not None and timedelta(0) <= now - moment < span
-
-
-def _take_over(
-    workspace: Workspace, store: AlertHistory, record: FireRecord, now: datetime
-) -> None:
-    earlier = told_by_regions(workspace, record, now)
-    known = store.of(earlier.keys())
-    store.update({name: told for name, told in earlier.items() if name not in known}, now)
 
 
 def _note(store: AlertHistory, items: Sequence[Item], now: datetime) -> None:
@@ -162,15 +141,15 @@ def _fire_items(
         return []
     rows = fires.to_dict("records")
     told = store.of({name for row in rows for name in [row["id"], *merged_ids(row)]})
-    facts = FireStates(workspace, record, fires, since, now)
+    states = FireStates(workspace, record, fires, since, now)
     items = []
     for row in rows:
         parts = [name for name in [row["id"], *merged_ids(row)] if name in told]
         before = most_told([told[name] for name in parts])
-        fire = facts.fire(row, is_followed=before is not None and before.is_followed)
+        fire = states.fire(row, is_followed=before is not None and before.is_followed)
         if news := news_of(fire, before, workspace.settings, now):
             joined = [name for name in parts if name != fire.id and told[name].is_followed]
-            items.append(Item(news, row, facts.assets[fire.id], joined))
+            items.append(Item(news, row, states.assets[fire.id], joined))
     return items
 
 
@@ -216,32 +195,31 @@ def _site_items(
     return items
 
 
-def _with_places(
-    workspace: Workspace, record: FireRecord, items: Sequence[Item], danger: pd.DataFrame | None
-) -> list[Item]:
+def _with_facts(record: FireRecord, items: Sequence[Item], now: datetime) -> list[Item]:
     """Only fires with news are looked up, since the list of towns is slow to load."""
     if not items:
         return []
     plain = pd.DataFrame([item.row for item in items])
-    plain["active"] = [bool(item.row.get("active")) for item in items]  # a site has none
-    placed = with_danger(with_places(workspace, plain, record), danger, workspace.settings)
-    added = placed.drop(columns=plain.columns).to_dict("records")
+    # A site, or a fire that has left the record, lacks these two.
+    plain["first_seen"] = [item.row.get("first_seen") or item.row["last_seen"] for item in items]
+    plain["active"] = [bool(item.row.get("active")) for item in items]
+    added = with_facts(record, plain, now).drop(columns=plain.columns).to_dict("records")
     return [
         replace(item, row={**item.row, **more}) for item, more in zip(items, added, strict=True)
     ]
 
 
-def _paced_messages(
-    workspace: Workspace, composer: Composer, items: Sequence[Item], pace: AlertTimes
+def _messages_within_limit(
+    workspace: Workspace, composer: Composer, items: Sequence[Item], times: AlertTimes
 ) -> list[Message]:
-    """Each audience's messages. It notes in `pace` how many were about single fires."""
+    """Each audience's messages. It notes in `times` how many were about single fires."""
     now, messages = composer.now, []
     # Each region may need a summary, and the operator a word.
     most = min(_SINGLES_PER_RUN, _MESSAGES_PER_RUN - len(workspace.settings.region) - 1)
-    earlier, pace.singles = pace.singles, {}
+    earlier, times.singles = times.singles, {}
     for audience in composer.router.audiences:
         sent = [each for each in earlier.get(audience.name, []) if _is_within(each, _ONE_RUN, now)]
         own = composer.messages(items, audience, room=max(most - len(sent), 0))
-        pace.singles[audience.name] = sent + [now for each in own if each.key.startswith("event ")]
+        times.singles[audience.name] = sent + [now for each in own if each.key.startswith("event ")]
         messages += own
     return messages

@@ -10,7 +10,7 @@ from firesift.connectors.services import notify
 from firesift.core.errors import InputError
 from firesift.core.health import Check
 from firesift.core.settings import Settings
-from firesift.fires.facts.places import user_areas
+from firesift.fires.user_places import user_areas
 from firesift.storage.outbox import MACHINES
 from firesift.storage.workspace import Workspace
 

@@ -93,7 +93,7 @@ class Router:
     """Says which audiences want news of a place."""
 
     def __init__(self, workspace: Workspace) -> None:
-        from firesift.fires.facts.places import user_areas  # a failure is told without it
+        from firesift.fires.user_places import user_areas  # a failure is told without it
 
         self.audiences = audiences(workspace)
         areas = user_areas(workspace)

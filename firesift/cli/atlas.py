@@ -20,13 +20,13 @@ def atlas(
 ) -> None:
     """Build an atlas of persistently hot places from FIRMS archives."""
     from firesift.flows.modelling.atlas import atlas_of_files
+    from firesift.flows.opening import open_workspace
     from firesift.storage.files import write_bytes
-    from firesift.storage.workspace import Workspace
 
     if out.suffix.lower() != ".npz":
         raise InputError(f"--out {out}: give a file name that ends in .npz")
     with output.progress():
-        built, bad_rows = atlas_of_files(files, alone, Workspace(workspace).settings.encoding)
+        built, bad_rows = atlas_of_files(files, alone, open_workspace(workspace).settings.encoding)
     output.warn_of_bad_rows(bad_rows)
     write_bytes(out, built.to_bytes())
     cells = output.plural(built.records["cell"].nunique(), "hot cell")

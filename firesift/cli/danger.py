@@ -50,10 +50,10 @@ def index(
     """Add the six codes and the danger class to a table of noon weather."""
     from firesift.connectors.files.daily_tables import read_daily_table
     from firesift.flows.danger.index import NEEDED_COLUMNS, with_fire_weather_index
+    from firesift.flows.opening import open_workspace
     from firesift.storage.exports import write_table
-    from firesift.storage.workspace import Workspace
 
-    settings = Workspace(workspace).settings
+    settings = open_workspace(workspace).settings
     table = read_daily_table(file, NEEDED_COLUMNS, settings.encoding)
     rows = with_fire_weather_index(table, latitude, settings.danger_limits)
     write_table(out, rows, source=file)
@@ -72,9 +72,9 @@ def map_(
     """Write the index on a grid, for today and the next six days."""
     from firesift.flows.danger.layer import publish_danger
     from firesift.flows.detections.regions import chosen_regions, find_region
-    from firesift.storage.workspace import Workspace
+    from firesift.flows.opening import open_workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     opened.refuse_mixing()
     today = (as_of or datetime.now(UTC)).astimezone(UTC).date()
     for name, text in chosen_regions(opened, [region] if region else []).items():
@@ -109,12 +109,12 @@ def train(
     """Train one model or compare them all, and write a report."""
     from firesift.connectors.files.daily_tables import read_daily_table, standard_name
     from firesift.core.danger import TARGET_COLUMNS, USUAL_INPUTS
+    from firesift.flows.opening import open_workspace
     from firesift.storage.reports import check_page_path
-    from firesift.storage.workspace import Workspace
 
     check_page_path(out)
     names = [standard_name(name) for name in inputs.split(",") if name.strip()]
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     needed = [*(names or USUAL_INPUTS), *TARGET_COLUMNS[target.value]]
     table = read_daily_table(file, needed, opened.settings.encoding)
     output.warn_of_bad_rows(table.text.bad_rows)
@@ -149,13 +149,13 @@ def predict(
     from firesift.connectors.files.daily_tables import read_daily_table
     from firesift.flows.danger.predict import predictions, read_conditions
     from firesift.flows.danger.registry import load_danger_model
+    from firesift.flows.opening import open_workspace
     from firesift.storage.exports import write_table
-    from firesift.storage.workspace import Workspace
 
     bounds = read_conditions(conditions or [])
     if bool(file) == bool(bounds) or any(low != high for low, high in bounds.values()):
         raise InputError("Give either a table, or one value for each input with --set.")
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     chosen = load_danger_model(opened, model)
     given = values = pd.DataFrame([{name: low for name, (low, _) in bounds.items()}])
     if file:
@@ -182,10 +182,10 @@ def optimise(
     """Find the conditions of lowest or highest risk, within bounds."""
     from firesift.flows.danger.predict import predictions, read_conditions
     from firesift.flows.danger.registry import load_danger_model
+    from firesift.flows.opening import open_workspace
     from firesift.storage.exports import write_table
-    from firesift.storage.workspace import Workspace
 
-    chosen = load_danger_model(Workspace(workspace), model)
+    chosen = load_danger_model(open_workspace(workspace), model)
     found = chosen.extreme_conditions(read_conditions(conditions or []), highest)
     write_table(None, found.join(predictions(chosen, found)))
 
@@ -194,9 +194,9 @@ def optimise(
 def expression(model: DangerModelOption = None, workspace: WorkspaceOption = None) -> None:
     """Print a perceptron as a plain expression."""
     from firesift.flows.danger.registry import load_danger_model
-    from firesift.storage.workspace import Workspace
+    from firesift.flows.opening import open_workspace
 
-    card = load_danger_model(Workspace(workspace), model).card
+    card = load_danger_model(open_workspace(workspace), model).card
     if not card.expression:
         raise InputError(f"{card.id} is {card.method}. Only a perceptron has an expression.")
     output.say(card.expression.rstrip())

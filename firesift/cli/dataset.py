@@ -21,7 +21,7 @@ def backfill(
     last: ToOption = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(help="firms, or a context source such as weather. Repeat for more."),
+        typer.Option(help="firms, a context source such as weather, or fires. Repeat for more."),
     ] = None,
     plan: Annotated[bool, typer.Option("--plan", help="Only estimate the cost.")] = False,
     wait: Annotated[
@@ -32,11 +32,11 @@ def backfill(
 ) -> None:
     """Fetch past detections and their context. Without --region, add context to stored ones."""
     from firesift.flows.backfill import choose, chosen_parts, plan_backfill
+    from firesift.flows.opening import open_workspace
     from firesift.flows.orchestration.server import prefect_session
     from firesift.flows.tasks import IncompleteError
-    from firesift.storage.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     parts = chosen_parts(only)
     selection = choose(opened, region, first, last, parts)
     if plan:
@@ -101,11 +101,11 @@ def export(
     """Write the assembled dataset, with one row a detection."""
     from firesift.flows.detections.regions import find_region
     from firesift.flows.export import dataset_chunks
+    from firesift.flows.opening import open_workspace
     from firesift.storage.exports import write_dataset
     from firesift.storage.selection import Selection, day_range
-    from firesift.storage.workspace import Workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     area = find_region(opened, region) if region else None
     selection = Selection(opened, area, day_range(first, last), datetime.now(UTC))
     with output.progress():

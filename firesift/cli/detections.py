@@ -28,10 +28,10 @@ def ingest(
     as_json: JsonOption = False,
 ) -> None:
     """Store FIRMS downloads. Repeating it changes nothing."""
-    from firesift.flows.ingest import ingest
-    from firesift.storage.workspace import Workspace
+    from firesift.flows.detections.ingest import ingest
+    from firesift.flows.opening import open_workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     with output.progress():
         result = ingest(opened, files)
     output.warn_of_bad_rows(result.bad_rows)
@@ -60,6 +60,7 @@ def score(
     """
     with tuned_imports():
         from firesift.flows.modelling.registry import load_model
+        from firesift.flows.opening import open_workspace
         from firesift.flows.scoring.on_demand import (
             read_files_to_score,
             score_files,
@@ -70,7 +71,6 @@ def score(
         from firesift.outputs.layers.detections import DETECTIONS
         from firesift.storage.layers import check_layer_path, write_layer
         from firesift.storage.selection import day_range
-        from firesift.storage.workspace import Workspace
 
     if bool(files) == bool(first or last):
         raise InputError("Give either files to score, or stored days with --from and --to.")
@@ -80,7 +80,7 @@ def score(
         from firesift.outputs.layers.layers import layer_named  # the others are slow to load
 
         chosen_layer = layer_named(layer)
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     for file in [*(files or ()), *([Path(region)] if region else ())]:
         # Unlike pathlib, this doesn't raise on a region that can be no path.
         if os.path.exists(file) and out.exists() and out.samefile(file):  # noqa: PTH110

@@ -35,24 +35,24 @@ def correct(
     as_json: JsonOption = False,
 ) -> None:
     """Dismiss or confirm a fire or a detection."""
+    from firesift.flows.opening import open_workspace
     from firesift.storage.corrections import DecisionLog
-    from firesift.storage.workspace import Workspace
 
     if show:
         if target or undo:
             raise InputError("--list takes no id, and no --undo.")
-        _list_decisions(DecisionLog(Workspace(workspace)).read(), as_json)
+        _list_decisions(DecisionLog(open_workspace(workspace)).read(), as_json)
         return
     if not target or not (new_class or undo):
         raise InputError("Give an id and a class, or an id and --undo, or --list.")
-    from firesift.flows import correct as deciding
+    from firesift.flows import correct as correcting
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     with output.progress(bar=False):
         if new_class and not undo:
-            decision = deciding.decide(opened, target, new_class, note, by)
+            decision = correcting.decide(opened, target, new_class, note, by)
         else:
-            decision = deciding.undo(opened, target, note, by)
+            decision = correcting.undo(opened, target, note, by)
     if as_json:
         output.say_json(_described(decision))
         return
@@ -104,23 +104,24 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Write the situation on one page, or with dates, fires and their area by area or month."""
+    from firesift.flows import views
     from firesift.flows.detections.regions import find_region
-    from firesift.outputs.reports import situation
-    from firesift.outputs.reports import totals as summary
+    from firesift.flows.opening import open_workspace
+    from firesift.outputs.reports.situation import Situation
+    from firesift.outputs.reports.totals import Totals
     from firesift.storage.exports import write_table
     from firesift.storage.files import write_bytes
-    from firesift.storage.workspace import Workspace
 
     if out.suffix.lower() not in (".html", ".htm", ".csv") or out.is_dir():
         raise InputError(f"--out {out}: give a file name that ends in .html or .csv")
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     area = find_region(opened, region) if region else None
-    made: situation.Situation | summary.Totals
+    made: Situation | Totals
     with output.progress():
         if first or last or by:
-            made = summary.summarize(opened, area, first, last, by_area=by == Grouping.AREA)
+            made = views.stored_totals(opened, area, first, last, by_area=by == Grouping.AREA)
         else:
-            made = situation.last_situation(opened, area)
+            made = views.last_situation(opened, area)
         if out.suffix.lower() == ".csv":
             write_table(out, made.table())
         else:

@@ -28,10 +28,10 @@ def serve(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Serve the season with pygeoapi, read-only, until stopped."""
+    from firesift.flows.opening import open_workspace
     from firesift.outputs.gis import ogc
-    from firesift.storage.workspace import Workspace
 
-    opened = Workspace(workspace, read_only=True)
+    opened = open_workspace(workspace, read_only=True)
     ogc.serve(opened, host, port, ogc.public_url(host, port, url), allow_origin)
 
 
@@ -44,9 +44,9 @@ def config(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write pygeoapi's configuration for the season, to run it under a server of your own."""
+    from firesift.flows.opening import open_workspace
     from firesift.outputs.gis import ogc
-    from firesift.storage.workspace import Workspace
 
-    opened = Workspace(workspace, read_only=True)
+    opened = open_workspace(workspace, read_only=True)
     ogc.write_configuration(opened, out, host, port, ogc.public_url(host, port, url))
     output.say(f"Wrote pygeoapi.yml and openapi.yml in {out}")

@@ -67,10 +67,10 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train, test and register a model on the stored labels. A stopped training resumes."""
+    from firesift.flows.opening import open_workspace
     from firesift.flows.orchestration.server import prefect_session
     from firesift.models.card import Calibration, Recipe
     from firesift.storage.selection import require_detections
-    from firesift.storage.workspace import Workspace
 
     if model == ModelKind.TREES and (preset == Preset.PAPER or epochs):
         raise InputError("--preset and --epochs are for networks")
@@ -89,7 +89,7 @@ def train(
         | {k: v for k, v in chosen.items() if v}
     )
     recipe.require_libraries()
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     require_detections(opened)
     if preset != Preset.PAPER:
         prepare_lists(opened, for_training=True)
@@ -129,11 +129,11 @@ def evaluate(
     """Write a model's report, as HTML and JSON. It trains the recipe again for each split."""
     from firesift.flows.evaluate import evaluate
     from firesift.flows.modelling.registry import load_model
+    from firesift.flows.opening import open_workspace
     from firesift.storage.reports import check_page_path, write_report
-    from firesift.storage.workspace import Workspace
 
     check_page_path(out)
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     chosen = load_model(opened, model)
     with output.progress():
         page = evaluate(opened, chosen)
@@ -161,9 +161,9 @@ def list_models(
     context.obj = workspace
     if context.invoked_subcommand:
         return
-    from firesift.storage.workspace import Workspace
+    from firesift.flows.opening import open_workspace
 
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     if task in (None, Task.DETECTIONS):
         _list_detection_models(opened, as_json)
     if task is None and as_json:
@@ -234,6 +234,6 @@ def promote(
 ) -> None:
     """Make a model serve, whatever its figures."""
     from firesift.flows.modelling.registry import promote
-    from firesift.storage.workspace import Workspace
+    from firesift.flows.opening import open_workspace
 
-    output.say(f"{promote(Workspace(workspace or context.obj), model).id} now serves.")
+    output.say(f"{promote(open_workspace(workspace or context.obj), model).id} now serves.")

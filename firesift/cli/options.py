@@ -40,6 +40,14 @@ WorkspaceOption = Annotated[
 RegionOption = Annotated[
     str | None, typer.Option("--region", help="A country, west,south,east,north, or a vector file.")
 ]
+RegionsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--region",
+        help="A country, west,south,east,north, or a vector file. Repeat for more. "
+        "Default: the setting region.",
+    ),
+]
 FromOption = Annotated[
     date | None, typer.Option("--from", parser=_day, metavar="DATE", help="The first UTC day.")
 ]

@@ -45,9 +45,9 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train, test and register a model, and write its report. A stopped network resumes."""
+    from firesift.flows.opening import open_workspace
     from firesift.models.photos.model import DEFAULT_BACKBONE, PhotoRecipe
     from firesift.storage.reports import check_page_path
-    from firesift.storage.workspace import Workspace
 
     require_extra("photos", "Training on photos")
     check_page_path(out)
@@ -62,7 +62,7 @@ def train(
     with output.progress():
         from firesift.flows.photos.train import train_photos
 
-        card, report = train_photos(Workspace(workspace), folder, test, recipe, out, _note)
+        card, report = train_photos(open_workspace(workspace), folder, test, recipe, out, _note)
     if as_json:
         output.say_json(card.model_dump() | {"report": str(report)})
         return
@@ -104,10 +104,10 @@ def score(
     require_extra("photos", "Scoring photos")
     from firesift.connectors.photos.files import is_video, media_files
     from firesift.connectors.photos.flight_log import log_beside, read_flight_log
+    from firesift.flows.opening import open_workspace
     from firesift.flows.photos.run import PhotoRun
     from firesift.flows.photos.score import Scorer, load_photo_model
     from firesift.storage.layers import check_layer_path
-    from firesift.storage.workspace import Workspace
 
     check_layer_path(out, ".csv")
     if missing := [path for path in paths if not path.exists()]:
@@ -119,7 +119,7 @@ def score(
     logs = [flight_log, *map(log_beside, videos)]
     if out.exists() and any(log and log.exists() and out.samefile(log) for log in logs):
         raise InputError(f"--out {out} would overwrite a video's flight log.")
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     zone = opened.settings.camera_zone
     log = read_flight_log(flight_log, zone, opened.settings.encoding) if flight_log else None
     if log and log.follows_video and (watch or len(videos) > 1):

@@ -7,32 +7,32 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from firesift.cli import output
-from firesift.cli.options import AsOfOption, JsonOption, RegionOption, WorkspaceOption
+from firesift.cli.options import AsOfOption, JsonOption, RegionsOption, WorkspaceOption
 from firesift.core.errors import FiresiftError
 
 if TYPE_CHECKING:
-    from firesift.flows.night import NightReport
+    from firesift.flows.night.report import NightReport
 
 _GAPS_SHOWN = 3
 
 
 def nightly(
-    region: RegionOption = None,
+    region: RegionsOption = None,
     as_of: AsOfOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Fetch new detections from FIRMS, score them, alert, and publish the layers."""
-    from firesift.alerts.failures import open_for_run
     from firesift.flows.detections.regions import require_regions
-    from firesift.flows.orchestration.nights import run_nights
+    from firesift.flows.opening import open_for_run
+    from firesift.flows.orchestration.nights import run_nights_now
 
     opened = open_for_run(workspace)
     # Unwind, so that half-written files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     opened.refuse_mixing()
     with output.progress():
-        results = run_nights(opened, require_regions(opened, [region] if region else []), as_of)
+        results = run_nights_now(opened, require_regions(opened, region or []), as_of)
     errors = [result for result in results if isinstance(result, Exception)]
     for result in results:
         if isinstance(result, FiresiftError):
@@ -84,17 +84,15 @@ def _summarise(night: "NightReport") -> None:
 
 
 def serve(
-    region: Annotated[
-        list[str] | None, typer.Option(help="Repeat for more. Default: the setting region.")
-    ] = None,
+    region: RegionsOption = None,
     port: Annotated[
         int, typer.Option(help="The port of the local Prefect server, if it starts one.")
     ] = 4200,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Run the nightly and weekly flows on their schedules, until stopped."""
-    from firesift.alerts.failures import open_for_run
     from firesift.flows.detections.regions import chosen_regions
+    from firesift.flows.opening import open_for_run
     from firesift.flows.orchestration.server import lasting_server
 
     opened = open_for_run(workspace, "start of serve")

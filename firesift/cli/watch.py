@@ -32,11 +32,11 @@ def status(
     as_json: JsonOption = False,
 ) -> None:
     """Show freshness, gaps and disk use. It fails if anything is stale, or no run has succeeded."""
+    from firesift.flows.opening import open_workspace
     from firesift.flows.status import prometheus_text, workspace_status
     from firesift.storage.files import write_bytes
-    from firesift.storage.workspace import Workspace
 
-    found = workspace_status(Workspace(workspace, read_only=True), datetime.now(UTC))
+    found = workspace_status(open_workspace(workspace, read_only=True), datetime.now(UTC))
     if prometheus:
         write_bytes(prometheus, prometheus_text(found))
     if as_json:
@@ -116,16 +116,19 @@ def map_(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write a map of stored detections and photos as one HTML file. Default: the newest week."""
+    from firesift.flows.detections.regions import find_region
+    from firesift.flows.opening import open_workspace
     from firesift.flows.views import stored_snapshot
     from firesift.outputs.map.page import map_page
     from firesift.storage.files import write_bytes
     from firesift.storage.reports import check_page_path
-    from firesift.storage.workspace import Workspace
 
     check_page_path(out)
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     prepare_lists(opened)
-    snapshot = stored_snapshot(opened, region, first, last, model)
+    snapshot = stored_snapshot(
+        opened, find_region(opened, region) if region else None, first, last, model
+    )
     write_bytes(out, map_page(snapshot))
     photos = f" and {len(snapshot.photos):,} photos" if len(snapshot.photos) else ""
     output.say(f"Mapped {len(snapshot.detections):,} detections{photos} in {out}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -41,8 +41,15 @@ class DayRange:
     def __and__(self, other: "DayRange") -> "DayRange":
         return DayRange(max(self.first, other.first), min(self.last, other.last))
 
+    def widened(self, days: int) -> "DayRange":
+        return DayRange(self.first - timedelta(days), self.last + timedelta(days))
+
     def __str__(self) -> str:
         return str(self.first) if len(self) == 1 else f"{self.first} to {self.last}"
+
+
+ALL_DAYS = DayRange(date(2000, 1, 1), date(2099, 12, 31))
+END_OF_TIME = datetime(2100, 1, 1, tzinfo=UTC)
 
 
 class SatelliteDay(NamedTuple):
@@ -59,6 +66,11 @@ def runs_of(chosen: set[date], longest: int | None = None) -> list[DayRange]:
         else:
             runs.append(DayRange(day, day))
     return runs
+
+
+def span_of(rows: pd.DataFrame) -> DayRange:
+    """From the day of the earliest row to that of the latest. There is at least one."""
+    return DayRange(rows["acquired_at"].min().date(), rows["acquired_at"].max().date())
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The tables of the record of fires. Users know a fire as an event, and its id as `event_id`."""
 
+from datetime import timedelta
+
 from firesift.core import schema
 
 # A fire that was seen within this time is burning.
@@ -7,6 +9,8 @@ ACTIVE_HOURS = 36
 LINK_KM = 2.0
 # Cloud and smoke can hide a fire for days.
 LINK_DAYS = 3
+# A drone can be there well before the next overpass.
+BEFORE_AN_EVENT = timedelta(hours=12)
 
 BURNING, NO_LONGER_SEEN, DISMISSED = "burning", "no_longer_seen", "dismissed"
 

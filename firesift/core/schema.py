@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from firesift.core.cells import in_units, place_keys
 from firesift.core.sensors import SATELLITES, SENSORS
+from firesift.core.tables import as_table
 
 # In the order of FIRMS `type`.
 CLASSES = ("vegetation_fire", "volcano", "static_land", "offshore")
@@ -50,7 +51,7 @@ EPOCH = date(1970, 1, 1)
 
 
 def no_detections() -> pd.DataFrame:
-    return pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in DTYPES.items()})
+    return as_table([], DTYPES)
 
 
 def minutes(rows: pd.DataFrame) -> NDArray[np.int64]:

@@ -268,8 +268,8 @@ class Settings(BaseSettings):
         30,
         ge=1,
         le=36500,
-        description="The number of days after which a run is deleted from the workspace's own "
-        "Prefect database. Runs on your own Prefect server are never deleted.",
+        description="The number of days for which the Prefect server that `serve` starts keeps a "
+        "run. Runs on your own Prefect server are never deleted.",
     )
     weather_url: Address = Field(
         "https://archive-api.open-meteo.com/v1/archive",

@@ -8,8 +8,9 @@ from firesift.core.settings import ENV_PREFIX
 from firesift.demo import summer
 from firesift.demo.services import LABELS_UNTIL, simulated_services
 from firesift.flows.lists.fetch import BEFORE_TRAINING, ListFetch
-from firesift.flows.night import NightReport
-from firesift.flows.orchestration.nights import run_nights
+from firesift.flows.night.report import NightReport
+from firesift.flows.opening import open_workspace
+from firesift.flows.orchestration.nights import run_nights_now
 from firesift.flows.orchestration.server import prefect_session
 from firesift.models.card import Card, Recipe
 from firesift.storage.workspace import Workspace
@@ -32,7 +33,7 @@ def run_demo(location: str) -> tuple[list[Card], NightReport]:
         _use_only(services.settings() | history)
         # The made-up lists stay in the workspace, and the user's real ones stay out of it.
         os.environ[f"{ENV_PREFIX}CACHE_FOLDER"] = str(Workspace(location).local_folder("cache"))
-        workspace = Workspace(location)
+        workspace = open_workspace(location)
         workspace.refuse_mixing()
         home = workspace.local_folder("prefect")
         home.mkdir(parents=True, exist_ok=True)
@@ -45,7 +46,7 @@ def run_demo(location: str) -> tuple[list[Card], NightReport]:
             backfill(location, None, first, first + _WITH_CONTEXT)
             ListFetch(workspace.settings, BEFORE_TRAINING).run()
             cards = [training(location, recipe).card for recipe in recipes]
-            (night,) = run_nights(workspace, [summer.REGION], summer.NIGHT)
+            (night,) = run_nights_now(workspace, [summer.REGION], summer.NIGHT)
     if isinstance(night, Exception):
         raise night
     return cards, night

@@ -65,7 +65,7 @@ class StandIn:
             def do_GET(self) -> None:
                 stand_in._serve(self)
 
-            do_POST = do_HEAD = do_GET  # noqa: N815
+            do_POST = do_PATCH = do_HEAD = do_GET  # noqa: N815
 
             def log_message(self, format: str, *args: object) -> None:
                 pass

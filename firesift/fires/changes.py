@@ -3,8 +3,8 @@
 import pandas as pd
 
 from firesift.core.fires import MEMBER_TYPES
-from firesift.features.fires.claims import merged_ids, with_merged
 from firesift.features.fires.figures import describe_fires
+from firesift.features.fires.merged import merged_ids, with_merged
 from firesift.features.fires.overpasses import FirePixels, describe_overpasses
 from firesift.features.fires.tracking import Tracked
 from firesift.features.site_ids import recorded_ids

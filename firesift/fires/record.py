@@ -2,151 +2,131 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 import shapely
 
 from firesift.core import schema
-from firesift.core.context import as_table
-from firesift.core.coverage import DayRange
-from firesift.core.errors import WorkspaceError
-from firesift.core.fires import LINK_DAYS, MEMBER_TYPES, OVERPASS_TYPES
+from firesift.core.coverage import ALL_DAYS, END_OF_TIME, DayRange, span_of
+from firesift.core.fires import LINK_DAYS, OVERPASS_TYPES
 from firesift.core.ids import among, positions
 from firesift.core.region import Region
-from firesift.core.twins import twins
-from firesift.features.fires.claims import merged_ids
+from firesift.core.tables import as_table
 from firesift.features.fires.figures import GROWTH_SPAN, as_of
+from firesift.features.fires.merged import merged_ids
 from firesift.features.fires.overpasses import with_fronts
 from firesift.features.fires.tracking import (
     Tracked,
-    from_regions,
-    is_burning,
     track,
-    with_published_ids,
 )
 from firesift.fires.changes import change_of
 from firesift.fires.decisions import dismissed_fires
-from firesift.flows.scoring.stored import (
-    around,
-    scored_again,
-    stored_months,
-    user_classes,
-    with_whole_fires,
-)
-from firesift.storage.damage import Notices
-from firesift.storage.detections import ALL_DAYS
+from firesift.storage.fire_ids import FireIds
 from firesift.storage.fires import FireStore
-from firesift.storage.held_ids import has_dated_layers, published_fires, regions_members
-from firesift.storage.tracked import TrackedRows
+from firesift.storage.scored import SCORED_TYPES
+from firesift.storage.stamps import stamp_of
 from firesift.storage.workspace import Workspace
 
 _LINK = timedelta(days=LINK_DAYS)
+# This bounds the memory that following many days takes.
+_AT_A_TIME = timedelta(days=31)
+
+
+class ScoredSource(Protocol):
+    def stamps(self, days: DayRange) -> dict[date, str]: ...
+
+    def with_superseded(self, days: DayRange) -> pd.DataFrame: ...
 
 
 class FireRecord:
-    def __init__(self, workspace: Workspace, keep: bool = True) -> None:
-        """Without `keep`, it starts from the stored record and changes only in memory."""
-        self._workspace, self._keep = workspace, keep
-        self._store = FireStore(workspace)
+    def __init__(self, workspace: Workspace, is_draft: bool = False) -> None:
+        """A draft starts from the stored record, and changes only in memory."""
+        self.workspace, self._is_draft = workspace, is_draft
+        # What came later is left out, as in a replay.
+        self.until = END_OF_TIME
+        self._store, self._ids = FireStore(workspace), FireIds(workspace)
         self._store.catch_up()
+        self._followed = self._store.followed()
+        if is_draft:
+            self._followed.detach()
 
-    def update(self, scored: pd.DataFrame, region: Region, days: DayRange, now: datetime) -> None:
-        """Take in a night's answers for all of a region's detections on those days, up to `now`."""
-        self._catch_up()
-        if self._keep:
-            self._days_near(days)  # reading them shows any that are damaged
-            self._rebuild_lost(now)
-        self._take_over()
-        is_lost = self._keep and not self._store.days() and has_dated_layers(self._workspace)
-        if is_lost:  # some of these fires may have begun before these days
-            scored = with_whole_fires(self._workspace, scored, days, around(region), now)
-        by_user = user_classes(self._workspace, scored) if self._keep else None
+    def follow(self, scored: ScoredSource) -> None:
+        """Take in each day of the scored detections that has changed since it was last taken in."""
+        while self._follow_next_days(scored):
+            self._store.release()
+
+    def _follow_next_days(self, scored: ScoredSource) -> bool:
+        """Gives whether more days are left."""
         with self._changing():
-            known = self._known(days)
-            is_covered = _lie_in(known, region, days)
-            is_later = (known["acquired_at"] > now).to_numpy()
-            # A replay knows nothing of what came after it.
-            is_covered = is_covered & ~is_later if self._keep else is_covered | is_later
-            self._apply(self._tracked(known, scored, is_covered, is_lost), days)
-            if by_user is not None:
-                TrackedRows(self._workspace).add(scored, by_user, is_burning(scored))
-
-    def add(self, scored: pd.DataFrame, are_stored: bool = False) -> None:
-        """Take in answers for any detections. Others of their place and time stay as they are."""
-        if len(scored):
-            self._take_over()
-            with self._changing():
-                days = _days_of(scored)
+            stamps = scored.stamps(DayRange(ALL_DAYS.first, self.until.date()))
+            while True:
+                self._forget_lost_days()
+                stale = [d for d in stamps if not self._followed.is_current(str(d), stamps[d])]
+                if not stale:
+                    return False
+                batch = [day for day in stale if day < stale[0] + _AT_A_TIME]
+                days = DayRange(batch[0], batch[-1])
                 known = self._known(days)
-                self._apply(self._tracked(known, scored, None, are_stored), days)
+                if not self._store.lost():  # reading shows damage
+                    break
+            rows = scored.with_superseded(days)
+            rows = rows[rows["acquired_at"] <= self.until]
+            is_covered = among(known["id"], rows["id"])
+            self._apply(self._tracked(known, rows[~rows["superseded"]], is_covered, days), days)
+            self._followed.record({str(day): stamps[day] for day in batch})
+        return len(stale) > len(batch)
 
-    def ids_if_added(self, scored: pd.DataFrame, are_stored: bool = False) -> pd.Series:
+    def _forget_lost_days(self) -> None:
+        """Their fires are then made again from the scored detections, under the same ids."""
+        if lost := self._store.lost():
+            self._followed.record({str(day): "lost" for days in lost for day in days})
+            self._store.forget_lost(stored_too=not self._is_draft)
+
+    def rewind(self, now: datetime) -> None:
+        """Make a draft forget what came after `now`."""
+        self.until, today = now, DayRange(now.date(), now.date())
+        known = self._known(today)
+        nothing = as_table([], SCORED_TYPES)
+        is_later = (known["acquired_at"] > now).to_numpy()
+        if is_later.any():
+            self._apply(self._tracked(known, nothing, is_later, span_of(known)), today)
+
+    def release(self, before: date) -> None:
+        """Free the memory of the fires that had ended by then."""
+        self._store.release(before)
+
+    def stamp(self) -> str:
+        return stamp_of(self._store.stamps(), self._store.changes_held)
+
+    def add(self, scored: pd.DataFrame) -> None:
+        """Take answers for any detections into a draft. Others stay as they are."""
+        if len(scored):
+            days = span_of(scored)
+            self._apply(self._tracked(self._known(days), scored, None, days), days)
+
+    def ids_if_added(self, scored: pd.DataFrame) -> pd.Series:
         """What `event_ids` would give after `add`. It changes nothing and draws no shapes."""
         if scored.empty:
             return pd.Series(index=scored.index, dtype="str")
-        if self._store.days():
-            known = self._known(_days_of(scored))
-        elif len(of_regions := regions_members(self._workspace)):
-            known = from_regions(of_regions).members
-        else:
-            known = as_table([], MEMBER_TYPES)
-        tracked = self._tracked(known, scored, None, are_stored)
+        days = span_of(scored)
+        known = self._known(days)
+        tracked = self._tracked(known, scored, None, days)
         unchanged = known[~among(known["event_id"], tracked.replaced)]
         ids = ["id", "event_id"]
         members = pd.concat([tracked.members[ids], unchanged[ids]], ignore_index=True)
         found = positions(scored["id"], members["id"])
         return members["event_id"].reindex(found).set_axis(scored.index)
 
-    def rebuild(self, region: Region | None, days: DayRange) -> None:
-        """Take in the stored detections of these days, in and around the region.
-
-        Only those are scored that are new, changed or corrected since the record last took them in.
-        """
-        self._take_over()
-        area, taken = around(region), TrackedRows(self._workspace)
-        for month, rows in stored_months(self._workspace, area, days):
-            by_user = user_classes(self._workspace, rows)
-            self._catch_up()
-            known = self._known(month)
-            is_settled = taken.holds(rows, by_user, among(rows["id"], known["id"]))
-            is_withdrawn = _lie_in(known, area, month) & ~among(known["id"], rows["id"])
-            if is_settled.all() and not is_withdrawn.any():
-                continue
-            scored = scored_again(self._workspace, rows[~is_settled])
-            # What a night adds in the meantime is not among these rows, and must stay.
-            unsettled = pd.concat([known["id"][is_withdrawn], scored["id"]])
-            with self._changing():
-                known = self._known(month)
-                is_covered = among(known["id"], unsettled)
-                self._apply(self._tracked(known, scored, is_covered, True), month)
-                if self._keep:
-                    in_order = by_user[positions(scored["id"], rows["id"])]
-                    taken.add(scored, in_order, is_burning(scored))
-
     def vanished(self, ids: Collection[str]) -> set[str]:
         """The ids that no fire has or had, since all its detections have left the record."""
         with self._changing():
             found = _current_ids(self._find(ids)).index
-            if self._store.lost_days():  # they may yet be rebuilt
+            if self._store.lost():  # they may yet be rebuilt
                 return set()
         return set(ids) - set(found)
-
-    def refresh_dismissed(self, ids: Collection[str]) -> None:
-        """Bring these fires' status into line with people's decisions."""
-        with self._changing():
-            fires = self._find(ids)
-            if fires.empty:
-                return
-            members = self._of(fires, "members")
-            current = _current_ids(fires)
-            members["dismissed"] = False
-            for name, until in dismissed_fires(self._workspace).items():
-                is_of_fire = members["event_id"] == current.get(name, "")
-                members["dismissed"] |= is_of_fire & (members["acquired_at"] <= until)
-            same = fires["id"].set_axis(fires["id"])
-            self._apply(Tracked(members, fires["id"], same), _days_of(members))
 
     def fires(
         self,
@@ -159,7 +139,7 @@ class FireRecord:
         self._catch_up()
         days = days or ALL_DAYS
         if ids is None:
-            stored = self._store.table("fires", self._days_from(days.first))
+            stored = self._store.table("fires", self._store.days_burning_in(days))
         else:
             stored = self._find(ids)
         is_chosen = stored["first_seen"] <= now
@@ -191,120 +171,67 @@ class FireRecord:
         return self._of(self._find(ids), "members")
 
     def current_id(self, id: str) -> str | None:
-        """The id that a fire has now. One that only a dated layer knows is put on record first."""
+        """The id that a fire has now, after any merges."""
         self._catch_up()
         fires = self._find([id])
-        if fires.empty:
-            self._take_over()
-            fires = self._find([id])
-        if fires.empty and (born := _birthday(id)):
-            nights = DayRange(born, born + 2 * _LINK)
-            published = published_fires(self._workspace, nights)
-            if len(published := published[published["id"] == id]):
-                self._rebuild_whole(_days_of_fire(published), datetime.now(UTC))
-                fires = self._find([id])
         return str(fires["id"].iloc[0]) if len(fires) else None
 
     def event_ids(self, detections: pd.DataFrame) -> pd.Series:
-        """The fire of each detection, or null. A detection may since have been reprocessed."""
+        """The fire of each scored detection, or null."""
         if detections.empty:
             return pd.Series(index=detections.index, dtype="str")
         self._catch_up()
-        members = self._known(_days_of(detections))
+        members = self._known(span_of(detections))
         found = positions(detections["id"], members["id"])
-        unmatched = np.flatnonzero(~among(members["id"], detections["id"]))
-        if len(unmatched):
-            strays = detections[found < 0].astype({"satellite": schema.DTYPES["satellite"]})
-            twin = twins(strays, members.iloc[unmatched])
-            found[found < 0] = np.where(twin >= 0, unmatched[twin], -1)
         return members["event_id"].reindex(found).set_axis(detections.index)
 
     def _catch_up(self) -> None:
-        if self._keep:
+        if not self._is_draft:
             self._store.catch_up()
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        if not self._keep:
+        if self._is_draft:
             yield
             return
-        with self._workspace.lock("fires"):
+        with self.workspace.lock("fires"):
             self._store.catch_up()
             self._store.save()
+            self._followed.reload()
             yield
-
-    def _take_over(self) -> None:
-        """Start an empty record from the regions' events of 0.1.0."""
-        if self._store.days() or (members := regions_members(self._workspace)).empty:
-            return
-        with self._changing():
-            if not self._store.days():
-                self._apply(from_regions(members), _days_of(members))
-
-    def _rebuild_lost(self, now: datetime) -> None:
-        for day in self._store.lost_days():
-            try:
-                self._rebuild_whole(DayRange(day, day), now)
-            except WorkspaceError as error:  # it must not cost a night its alerts
-                Notices(self._workspace).add(f"The fires of {day} can't be rebuilt yet: {error}")
-            else:
-                self._store.mark_rebuilt(day)
-
-    def _rebuild_whole(self, days: DayRange, now: datetime) -> None:
-        for month, rows in stored_months(self._workspace, None, days, now):
-            scored = scored_again(self._workspace, rows)
-            self.add(with_whole_fires(self._workspace, scored, month, None, now), are_stored=True)
 
     def _tracked(
         self,
         known: pd.DataFrame,
         scored: pd.DataFrame,
         is_covered: np.ndarray | None,
-        look_back: bool,
+        days: DayRange,
     ) -> Tracked:
-        """With `look_back`, fires take the ids under which dated layers once showed them."""
-        tracked = track(known, scored, is_covered, dismissed_fires(self._workspace))
-        if not look_back or tracked.members.empty:
-            return tracked
-        days = _days_of(tracked.members)
-        published = published_fires(self._workspace, DayRange(days.first, days.last + _LINK))
-        if published.empty:
-            return tracked
-        on_record = _current_ids(self._find(published["id"].tolist())).index.to_series()
-        return with_published_ids(tracked, published[~among(published["id"], on_record)])
+        dismissed = dismissed_fires(self.workspace)
+        return track(known, scored, is_covered, dismissed, self._ids.read(days))
 
     def _apply(self, tracked: Tracked, days: DayRange) -> None:
         if tracked.members.empty and tracked.replaced.empty:
             return
-        fires = self._store.table("fires", self._days_near(days))
+        fires = self._store.table("fires", self._store.days_burning_in(days.widened(LINK_DAYS)))
         replaced = fires[among(fires["id"], tracked.replaced)]
-        change = change_of(self._workspace, tracked, replaced, self._of(replaced, "overpasses"))
-        if self._keep:
-            self._store.commit(change)
-        else:
+        change = change_of(self.workspace, tracked, replaced, self._of(replaced, "overpasses"))
+        if self._is_draft:
             self._store.apply(change)
+            return
+        of_new_fires = tracked.members[~among(tracked.members["event_id"], tracked.replaced)]
+        self._ids.add(of_new_fires.sort_values(["acquired_at", "id"]).drop_duplicates("event_id"))
+        self._store.commit(change)
 
     def _known(self, days: DayRange) -> pd.DataFrame:
-        return self._store.table("members", self._days_near(days))
-
-    def _days_near(self, days: DayRange) -> list[date]:
-        """The days that hold the fires which a detection of these days could join."""
-        latest = schema.day_number(days.last) + LINK_DAYS
-        return [
-            day
-            for day in self._days_from(max(days.first, ALL_DAYS.first + _LINK) - _LINK)
-            if (_day(self._store.table("fires", [day])["first_seen"]) <= latest).any()
-        ]
-
-    def _days_from(self, first: date) -> list[date]:
-        return [day for day in self._store.days() if day >= first]
+        return self._store.table("members", self._store.days_burning_in(days.widened(LINK_DAYS)))
 
     def _find(self, ids: Collection[str]) -> pd.DataFrame:
         """The stored fires that have these ids, or have merged with fires that had."""
         wanted = pd.Series(list(ids), dtype="str")
-        births = [born for born in map(_birthday, wanted.str[:8].unique()) if born]
+        births = [born for born in map(birthday, wanted.str[:8].unique()) if born]
         found = [self._store.table("fires", [])]
-        for day in self._days_from(min(births) - _LINK) if births else []:
+        for day in [day for day in self._store.days() if births and day >= min(births) - _LINK]:
             fires = self._store.table("fires", [day])
             current = _current_ids(fires)
             names = current.index.to_series()
@@ -327,7 +254,7 @@ def _current_ids(fires: pd.DataFrame) -> pd.Series:
     return pd.Series(pd.concat([own, merged["id"].set_axis(merged["old"])]))
 
 
-def _birthday(id: str) -> date | None:
+def birthday(id: str) -> date | None:
     try:
         born = date.fromisoformat(id[:8])
     except ValueError:
@@ -337,17 +264,3 @@ def _birthday(id: str) -> date | None:
 
 def _day(times: pd.Series) -> np.ndarray:
     return np.asarray(times.to_numpy("datetime64[D]")).astype(np.int64)
-
-
-def _days_of(rows: pd.DataFrame) -> DayRange:
-    return DayRange(rows["acquired_at"].min().date(), rows["acquired_at"].max().date())
-
-
-def _days_of_fire(fire: pd.DataFrame) -> DayRange:
-    return DayRange(fire["first_seen"].min().date(), fire["last_seen"].max().date())
-
-
-def _lie_in(rows: pd.DataFrame, region: Region | None, days: DayRange) -> np.ndarray:
-    day = schema.days(rows)
-    inside = (day >= schema.day_number(days.first)) & (day <= schema.day_number(days.last))
-    return inside & region.holds(rows) if region else inside

@@ -5,25 +5,26 @@ from datetime import datetime
 import pandas as pd
 
 from firesift.core import schema
-from firesift.core.context import as_table
 from firesift.core.coverage import DayRange
 from firesift.core.persistence import LISTED_SITE
 from firesift.core.region import Region
+from firesift.core.tables import as_table
 from firesift.features.site_ids import extended, recorded_ids, seeded
 from firesift.features.sites import SITE_COLUMNS, YEAR
+from firesift.storage.publication import RegionState
 from firesift.storage.selection import Selection
 from firesift.storage.sites import RECORD_TYPES, SiteStore
 from firesift.storage.workspace import Workspace
 
 
 def site_record(workspace: Workspace) -> pd.DataFrame:
-    """The stored record, or else one made from the ids that have been published."""
-    store = SiteStore(workspace)
-    record = store.read()
+    """The stored record or, if that is lost, the sites that the regions have."""
+    record = SiteStore(workspace).read()
     if record is None:
         record = as_table([], RECORD_TYPES)
-        for layer in store.published():
-            record = seeded(record, layer)
+        for state in RegionState.all(workspace):
+            if (sites := state.table("sites")) is not None:
+                record = seeded(record, as_table(sites.assign(name=None), RECORD_TYPES))
     return record
 
 

@@ -1,6 +1,5 @@
 """Read users' files of known sites and corrections, and match them to detections."""
 
-import hashlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,14 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shapely
-from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.errors import InputError
-from firesift.fires.decisions import corrected_detections
+from firesift.fires.corrections import corrected_detections, unlogged_decisions
+from firesift.fires.decisions import corrected_classes
 from firesift.models.verdicts import NO_CLASS, UserLabels
 from firesift.storage import last_good
+from firesift.storage.corrections import DecisionLog
 from firesift.storage.damage import Notices
+from firesift.storage.files import fingerprint
 from firesift.storage.workspace import Workspace
 
 # By the name of the setting.
@@ -51,10 +52,11 @@ def _read_or_last_good(workspace: Workspace, setting: str, path: Path) -> pd.Dat
 class UserFiles:
     """The files that `known_sites` and `corrections` name, and what `firesift correct` recorded."""
 
-    def __init__(self, workspace: Workspace, is_night: bool = False) -> None:
+    def __init__(self, workspace: Workspace, lenient: bool = False) -> None:
+        """If `lenient`, a file that can't be used gives way to its last good copy, or none."""
         settings = workspace.settings
         read: Callable[[str, Path], pd.DataFrame] = partial(_read, encoding=settings.encoding)
-        if is_night:
+        if lenient:
             read = partial(_read_or_last_good, workspace)
         self._sites = pd.DataFrame()
         if settings.known_sites:
@@ -62,31 +64,24 @@ class UserFiles:
         in_file = pd.DataFrame()
         if settings.corrections:
             in_file = read("corrections", settings.corrections)
-        self._corrections = corrected_detections(workspace, in_file, keep=is_night)
-
-    @classmethod
-    def for_night(cls, workspace: Workspace) -> "UserFiles":
-        """A file that can't be used gives way to its last good copy, or to none, with a notice."""
-        return cls(workspace, is_night=True)
+        decisions = DecisionLog(workspace).read()
+        # For the file's rows that name a fire, with the detections that it has now.
+        self.unlogged = unlogged_decisions(workspace, in_file, decisions)
+        self.corrections = corrected_detections(in_file, decisions + self.unlogged)
 
     @property
-    def fingerprint(self) -> str:
-        """A text that changes when the content in use does."""
-        content = hashlib.sha256()
-        for table in (self._sites, self._corrections):
-            if len(table):
-                content.update(table.to_csv(index=False).encode())
-        return content.hexdigest()[:20]
+    def sites_stamp(self) -> str:
+        return fingerprint(self._sites.to_csv(index=False))
 
     def labels(self, rows: pd.DataFrame) -> UserLabels | None:
         """What the files say of each row, or None if they hold nothing."""
-        if self._sites.empty and self._corrections.empty:
+        if self._sites.empty and self.corrections.empty:
             return None
         sites = self.sites_at(rows)
         return UserLabels(
             site_name=sites["name"].to_numpy(object),
             site_class=sites["code"].fillna(NO_CLASS).to_numpy(np.int64),
-            corrected_class=self._corrected_classes(rows),
+            corrected_class=corrected_classes(rows, self.corrections),
         )
 
     def sites_at(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -98,19 +93,3 @@ class UserFiles:
             row, site = shapely.STRtree(areas).query(points, "within")
             position[row] = site
         return self._sites.reindex(index=position, columns=["name", "code"]).set_axis(rows.index)
-
-    def _corrected_classes(self, rows: pd.DataFrame) -> NDArray[np.int64]:
-        """A correction follows its row through reprocessing, which changes the row's id."""
-        classes = np.full(len(rows), NO_CLASS, np.int64)
-        if self._corrections.empty:
-            return classes
-        from firesift.core.twins import twins
-
-        position = pd.Index(rows["id"]).get_indexer(pd.Index(self._corrections["id"]))
-        standard = np.flatnonzero(rows["processing"] == "standard")
-        twin = twins(self._corrections, rows.iloc[standard])
-        reprocessed = (position < 0) & (twin >= 0)
-        position[reprocessed] = standard[twin[reprocessed]]
-        found = position >= 0
-        classes[position[found]] = self._corrections["code"][found]
-        return classes

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import Grid
-from firesift.storage.answers import answers_table
+from firesift.core.ids import among
+from firesift.storage.scored import scored_table
 from firesift.storage.workspace import Workspace
 
 # The detections of one day in one cell of this grid count as one fire.
@@ -42,9 +43,9 @@ def _budget(workspace: Workspace, day: int, now: datetime) -> int:
 
 def _strongest_first(workspace: Workspace, detections: pd.DataFrame) -> NDArray[np.intp]:
     """Positions of one day's detections: fires by their summed power, then other heat sources."""
-    answers = answers_table(workspace).matching(detections[["id"]], schema.days(detections))
+    scored = scored_table(workspace).read(detections["acquired_at"].iloc[0].date())
     # One that has not been scored yet may be a fire.
-    is_other = answers["class"].notna() & (answers["class"] != schema.CLASSES[schema.FIRE])
+    is_other = among(detections["id"], scored["id"][scored["class"] != schema.CLASSES[schema.FIRE]])
     cell = _FIRE_GRID.cells(*schema.coordinates(detections))
     pixel_power = detections["frp"].fillna(0)
     fire_power = pixel_power.groupby(cell).transform("sum")

@@ -56,7 +56,7 @@ class PerDetectionSource(ContextSource):
     def table(self, workspace: Workspace) -> MonthlyTable:
         # Older terrain rows have no `fetched_day`.
         types = {"id": "str", **self.columns, "fetched_day": "Int64"}
-        return MonthlyTable(workspace, self.name, types, ["id"], required=["id", *self.columns])
+        return MonthlyTable(workspace, self.name, types, ["id"])
 
     def look_up(self, workspace: Workspace, detections: pd.DataFrame) -> pd.DataFrame:
         return stored_rows(workspace, self.table(workspace), detections)

@@ -28,7 +28,7 @@ class Weather(ContextSource):
     def table(self, workspace: Workspace) -> MonthlyTable:
         # Days are numbered from 1970. `fetched_day` tells whether a row may still change.
         types = {"cell": "int64", "local_day": "int64", **self.columns, "fetched_day": "int64"}
-        return MonthlyTable(workspace, self.name, types, ["cell", "local_day"], required=types)
+        return MonthlyTable(workspace, self.name, types, ["cell", "local_day"])
 
     def look_up(self, workspace: Workspace, detections: pd.DataFrame) -> pd.DataFrame:
         keys = cells_and_days(detections)

@@ -11,7 +11,7 @@ from firesift.connectors.services.open_meteo import Place
 from firesift.core import schema
 from firesift.core.cells import Floats
 from firesift.core.coverage import DayRange
-from firesift.core.danger import MOISTURE_CODES, NOON_WEATHER
+from firesift.core.danger import FORECAST_DAYS, MOISTURE_CODES, NOON_WEATHER
 from firesift.core.errors import InputError
 from firesift.core.region import Region
 from firesift.features import fwi
@@ -22,7 +22,6 @@ from firesift.storage.workspace import Workspace
 
 # Nearly three time constants of the slowest code, for four calls of quota a cell.
 SPIN_UP_DAYS = 137
-FORECAST_DAYS = 7
 MAX_CELLS = 100_000
 # A null this recent may yet be filled, so the codes are carried only up to it.
 _LATE_DAYS = 7

@@ -1,4 +1,4 @@
-"""Publish the danger grid, and look it up at places."""
+"""Store a region's forecast of fire danger, and publish it."""
 
 from datetime import UTC, date, datetime, time
 from pathlib import Path
@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from firesift.core import schema
-from firesift.core.cells import DegreeGrid
 from firesift.core.region import Region
-from firesift.core.settings import Settings
 from firesift.features.fwi import danger_classes
 from firesift.flows.danger.grid import cell_shapes, danger_grid
 from firesift.flows.danger.registry import model_for
+from firesift.storage.danger import forecast_table
 from firesift.storage.layers import LayerFormat, write_layer
 from firesift.storage.publication import RegionState
+from firesift.storage.stamps import stamp_of
 from firesift.storage.styles import DANGER_COLOURS, Fill, categorized
 from firesift.storage.workspace import Workspace
 
@@ -27,15 +27,12 @@ def publish_danger(
     """Write `danger.tif` and `danger.geojson`. The weather is fetched once a day."""
     from firesift.storage.tiles import write_grid  # GDAL is slow to load
 
-    state, degrees = RegionState(workspace, region.name), workspace.settings.danger_degrees
-    job = {"today": str(today), "degrees": degrees, "bounds": list(region.area.bounds)}
+    table, degrees = forecast_table(workspace, region.name), workspace.settings.danger_degrees
+    grid_stamp = stamp_of(float(degrees), region.area.bounds)
     with workspace.lock(f"danger-{region.name}"):
-        grid = state.table("danger")
-        if grid is None or state.read("danger") != job:
-            grid = danger_grid(workspace, region, today)
-            if str(today) >= state.read("danger").get("today", ""):
-                state.keep_table("danger", grid)
-                state.write("danger", job)
+        if set(table.read(today)["grid_stamp"]) != {grid_stamp}:
+            table.write(today, danger_grid(workspace, region, today).assign(grid_stamp=grid_stamp))
+    grid = table.read(today).drop(columns="grid_stamp")
     grid["danger_class"] = danger_classes(grid["fwi"], workspace.settings.danger_limits)
     when = pd.to_datetime(grid["date"]).dt
     inputs = grid.assign(month=when.month, day=when.day, weekday=when.day_of_week + 1)
@@ -46,9 +43,9 @@ def publish_danger(
     places = [f"{y:+.4f}{x:+.4f}" for x, y in zip(longitude, latitude, strict=True)]
     grid.insert(0, "id", grid["date"] + places)
     grid["geometry"] = cell_shapes(longitude, latitude, degrees)
-    is_replay = state.read("danger")["today"] > str(today)
     if folder is None:
-        folder = state.layers / "replays" / str(today) if is_replay else state.layers
+        live = RegionState(workspace, region.name).layers
+        folder = live / "replays" / str(today) if table.days()[-1] > today else live
     write_layer(folder / "danger.geojson", grid, _FORMAT, datetime.combine(today, time(), UTC))
     bands = grid.pivot_table(
         values=grid.columns.intersection(["fwi", "p_fire"]).tolist(),
@@ -59,18 +56,3 @@ def publish_danger(
     band_names = [" ".join(value_and_date) for value_and_date in bands.columns]
     write_grid(folder / "danger.tif", bands.set_axis(band_names, axis=1), degrees)
     return grid, folder
-
-
-def with_danger(
-    events: pd.DataFrame, grid: pd.DataFrame | None, settings: Settings
-) -> pd.DataFrame:
-    """Give each event the first day's class in its cell, or null."""
-
-    def cells(rows: pd.DataFrame) -> pd.Index:
-        return pd.Index(DegreeGrid(settings.danger_degrees).cells(*schema.coordinates(rows)))
-
-    classes = pd.Series(dtype="str")
-    if grid is not None:
-        classes = grid["danger_class"].set_axis(cells(grid))
-        classes = classes[~classes.index.duplicated()]
-    return events.assign(danger_class=classes.reindex(cells(events)).set_axis(events.index))

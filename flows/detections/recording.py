@@ -12,7 +12,7 @@ from firesift.connectors.firms.records import Download
 from firesift.core import schema
 from firesift.core.coverage import Coverage, DayRange, SatelliteDay, Source, runs_of
 from firesift.core.region import Region
-from firesift.flows.ingest import keep_bad_rows
+from firesift.flows.detections.ingest import keep_bad_rows
 from firesift.flows.tasks import Progress
 from firesift.storage.detections import DetectionStore
 from firesift.storage.firms_state import FirmsState

@@ -84,7 +84,6 @@ def _update(workspace: Workspace, before: date) -> None:
     if sum(rows_waiting(kept).values()) < _FEWEST_ROWS:
         return
     store.make_folder()  # before the work, which would be lost
-    kept = [entry for entry in kept if store.is_intact(entry)]
     waiting = rows_waiting(kept)
     for entry in sorted(kept, key=_rows_in):
         rows = sum(waiting.values())

@@ -1,25 +1,37 @@
 """What version 0.1.0 told people, which it noted for each region's detections."""
 
+from contextlib import suppress
+from dataclasses import asdict
 from datetime import datetime, timedelta
 
 import pandas as pd
 
 from firesift.core.fires import ACTIVE_HOURS
 from firesift.fires.record import FireRecord
-from firesift.storage.alert_history import KEPT_FOR, LastAlert
+from firesift.storage.alert_history import KEPT_FOR, AlertHistory, LastAlert
+from firesift.storage.files import DamagedError, read_shaped, write_json
+from firesift.storage.outbox import EVERYTHING, Audience, Subscription
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
 
 
-def told_by_regions(
-    workspace: Workspace, record: FireRecord, now: datetime
-) -> dict[str, LastAlert]:
+def keep_alerts(workspace: Workspace, record: FireRecord, members: pd.DataFrame) -> None:
+    """`members` are the detections of the regions' events."""
+    with suppress(FileNotFoundError, DamagedError):
+        addresses = read_shaped(workspace.root / "alerts" / "recipients.json", list[str])
+        audiences = [Audience(EVERYTHING, [Subscription()], addresses)] if addresses else []
+        write_json(workspace.root / "alerts" / "recipients.json", [asdict(a) for a in audiences])
+
+    times = [at for state in RegionState.all(workspace) if (at := state.published_at())]
+    # If 0.2.0 has decided on any alert, it has done this already.
+    if times and not (workspace.root / "alerts" / "pace.json").exists():
+        history, earlier = AlertHistory(workspace), _last_alerts(record, members, max(times))
+        known = history.of(earlier.keys())
+        history.update({n: alert for n, alert in earlier.items() if n not in known}, max(times))
+
+
+def _last_alerts(record: FireRecord, members: pd.DataFrame, now: datetime) -> dict[str, LastAlert]:
     """Each fire that was in a digest or had its own message, at the size that it then had."""
-    tables = [state.table("events") for state in RegionState.all(workspace)]
-    tables = [table for table in tables if table is not None and len(table)]
-    if not tables:
-        return {}
-    members = pd.concat(tables, ignore_index=True)
     members = members.assign(alerted=members["alerted"].fillna(False).astype(bool))
     was_told = members["listed"].fillna(False).astype(bool) | members["alerted"]
     members = members[was_told & (members["acquired_at"] > now - KEPT_FOR)]

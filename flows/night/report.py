@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from firesift.flows.tasks import Progress
+
 
 @dataclass
 class NightReport:
@@ -21,6 +23,11 @@ class NightReport:
     # Those of the warnings that are about a failed partition.
     failures: list[str] = field(default_factory=list)
     is_replay: bool = False
+
+    def add(self, pulled: Progress) -> None:
+        self.new_detections += pulled.new
+        self.fail(*pulled.failures)
+        self.warn(*pulled.notes)
 
     def warn(self, *warnings: str) -> None:
         self.warnings = list(dict.fromkeys([*self.warnings, *warnings]))

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import PurePath
 from typing import Any
@@ -15,8 +15,7 @@ from prefect.states import Completed
 
 from firesift.core.errors import InputError
 from firesift.core.region import box_region, folder_name
-from firesift.flows.night import NightReport
-from firesift.flows.orchestration.journal import logs_sent_to
+from firesift.flows.night.report import NightReport
 
 _log = logging.getLogger(__name__)
 
@@ -38,32 +37,40 @@ def _best_effort(what: str) -> Iterator[None]:
         _log.warning("Prefect did not take the run's %s (%s).", what, type(error).__name__)
 
 
-def name_run(job: str, subjects: Sequence[str], when: datetime | None = None) -> None:
-    """Such as `night greece 2026-08-01 04:00`, with a tag for the job and for each subject."""
+def run_name(job: str, subjects: Sequence[str], when: datetime | None = None) -> str:
+    """Such as `night greece 2026-08-01 04:00`."""
     when = (when or datetime.now(UTC)).astimezone(UTC)
-    name = " ".join([job, *subjects, f"{when:%Y-%m-%d %H:%M}"])
+    return " ".join([job, *subjects, f"{when:%Y-%m-%d %H:%M}"])
+
+
+def name_run(job: str, subjects: Sequence[str]) -> None:
+    """Name the current run, and tag it with the job and each subject."""
+    name = run_name(job, subjects)
     with _best_effort("name"), get_client(sync_client=True) as client:
         tags = sorted({"firesift", job, *subjects, *runtime.flow_run.tags})
         client.update_flow_run(runtime.flow_run.id, name=name, tags=tags)
 
 
-def forward(record: logging.LogRecord) -> None:
-    """Add one of our log lines to the current run's, with the time at which it was written."""
-    try:
-        logger: Any = get_run_logger()
-    except MissingContextError:  # a download thread
-        return
-    copy = logger.logger.makeRecord(
-        logger.name, record.levelno, "", 0, record.getMessage(), (), None, extra=logger.extra
-    )
-    copy.created = record.created
-    logger.logger.handle(copy)
+class _ToRunLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(MissingContextError):  # a download thread
+            get_run_logger().log(record.levelno, "%s", record.getMessage())
 
 
 @contextmanager
 def logs_shown() -> Iterator[None]:
-    with logs_sent_to(forward):
+    """Add our log lines to those of the current run."""
+    logger, handler = logging.getLogger("firesift"), _ToRunLog()
+    level, propagate = logger.level, logger.propagate
+    logger.setLevel(logging.INFO)
+    logger.propagate = False  # Prefect's handler on the root logger would repeat each line
+    logger.addHandler(handler)
+    try:
         yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate
 
 
 def show_counts(title: str, counts: Mapping[str, object], warnings: Sequence[str] = ()) -> None:

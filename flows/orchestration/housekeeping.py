@@ -1,47 +1,77 @@
 """Keep Prefect's record of runs true."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from uuid import UUID
 
 from prefect import get_client, runtime
-from prefect.client.schemas import filters
-from prefect.client.schemas.objects import StateType
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowFilter, FlowRunFilter, TaskRunFilter
+from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.states import Cancelled, Crashed
 
 from firesift.alerts.failures import cause_of
+from firesift.connectors.services.background import in_background
+from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
-# Runs that start this close together are not told apart: the others are about to skip.
-_START_UP = timedelta(seconds=10)
+# A run shows that it is alive a moment after the server has it as running.
+_START_UP = timedelta(seconds=2)
+_WAIT_SECONDS = 10
 
 
-def tidy_other_runs() -> None:
-    """Cancel this deployment's overdue runs, and mark those that a killed worker left running.
+@contextmanager
+def other_runs_tidied(workspace: Workspace) -> Iterator[None]:
+    """Beside the block, mark this flow's killed runs as crashed, and cancel its overdue ones."""
+    with workspace.presence(runtime.flow_run.id):
+        tidying = in_background(partial(copy_context().run, _tidy, workspace, runtime.flow_run.id))
+        yield
+        with suppress(TimeoutError):
+            tidying.result(_WAIT_SECONDS)
 
-    The caller holds the deployment's lock.
-    """
+
+def _tidy(workspace: Workspace, run_id: UUID) -> None:
     try:
-        if runtime.deployment.id:
-            _tidy(runtime.deployment.id)
+        with get_client(sync_client=True) as client:
+            this = client.read_flow_run(run_id)
+            for run in _unfinished_like(client, this):
+                if run.state_type == StateType.SCHEDULED:
+                    client.set_flow_run_state(
+                        run.id, Cancelled(message="Another run did its work.")
+                    )
+                elif _has_started(run) and not workspace.is_present(str(run.id)):
+                    _mark_crashed(client, run)
     except Exception as error:  # the job matters more than Prefect's records
-        _log.warning("Other runs could not be tidied: %s", cause_of(error))
+        _log.info("Other runs could not be tidied: %s", cause_of(error))
 
 
-def _tidy(deployment_id: str) -> None:
-    due = filters.FlowRunFilter.model_validate(
-        {
-            "deployment_id": {"any_": [deployment_id]},
-            "state": {"type": {"any_": [StateType.SCHEDULED, StateType.RUNNING]}},
-            "expected_start_time": {"before_": datetime.now(UTC)},
-        }
+def _unfinished_like(client: SyncPrefectClient, this: FlowRun) -> list[FlowRun]:
+    due = {
+        "state": {"type": {"any_": [StateType.SCHEDULED, StateType.RUNNING]}},
+        "expected_start_time": {"before_": datetime.now(UTC)},
+    }
+    runs = client.read_flow_runs(
+        flow_filter=FlowFilter.model_validate({"id": {"any_": [this.flow_id]}}),
+        flow_run_filter=FlowRunFilter.model_validate(due),
     )
-    with get_client(sync_client=True) as client:
-        this = client.read_flow_run(runtime.flow_run.id)
-        started = this.start_time or datetime.now(UTC)
-        for run in client.read_flow_runs(flow_run_filter=due):
-            if run.parameters.get("region") != this.parameters.get("region"):
-                continue  # one started by hand for another region has a lock of its own
-            if run.state_type == StateType.SCHEDULED:
-                client.set_flow_run_state(run.id, Cancelled(message="Another run did its work."))
-            elif run.start_time and run.start_time < started - _START_UP:
-                client.set_flow_run_state(run.id, Crashed(message="Its process is gone."), True)
+    return [run for run in runs if run.id != this.id and _job_of(run) == _job_of(this)]
+
+
+def _job_of(run: FlowRun) -> tuple[object, ...]:
+    return run.deployment_id, run.parameters.get("workspace"), run.parameters.get("region")
+
+
+def _has_started(run: FlowRun) -> bool:
+    return run.start_time is not None and run.start_time < datetime.now(UTC) - _START_UP
+
+
+def _mark_crashed(client: SyncPrefectClient, run: FlowRun) -> None:
+    cause = "Its process is gone."
+    running = {"flow_run_id": {"any_": [run.id]}, "state": {"type": {"any_": [StateType.RUNNING]}}}
+    for task in client.read_task_runs(task_run_filter=TaskRunFilter.model_validate(running)):
+        client.set_task_run_state(task.id, Crashed(message=cause), force=True)
+    client.set_flow_run_state(run.id, Crashed(message=cause), force=True)

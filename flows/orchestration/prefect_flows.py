@@ -1,52 +1,19 @@
 """The flows of commands. Their parameters name a workspace and hold no secret."""
 
-from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
-from prefect import State, flow
+from prefect import flow
 
 from firesift.flows.backfill import Backfilled, choose, chosen_parts, run_backfill, unit_of
-from firesift.flows.night import NightReport
+from firesift.flows.opening import open_workspace
 from firesift.flows.orchestration import display
-from firesift.flows.orchestration.backlog import Backlog
-from firesift.flows.orchestration.journal import Journal
 from firesift.flows.orchestration.prefect_tasks import PrefectTasks
-from firesift.flows.tasks import IncompleteError, Tasks
+from firesift.flows.tasks import IncompleteError
 from firesift.models.card import Recipe
-from firesift.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from firesift.flows.train import Trained
-
-
-def finish_night(
-    opened: Workspace,
-    region: str,
-    as_of: datetime | None,
-    journal: Journal,
-    rest: Callable[[Tasks], NightReport],
-) -> None:
-    """Show a night's first steps, which `journal` holds, and run the `rest` as its flow."""
-
-    @flow(name="firesift-nightly", flow_run_name="night", persist_result=False)
-    def nightly(workspace: str, region: str, as_of: datetime | None) -> State[Any]:
-        display.name_run("night", [display.region_label(region)], as_of)
-        for record in journal.records:
-            display.forward(record)
-        tasks = PrefectTasks(opened.settings)
-        tasks.replay(journal.steps)
-        with display.logs_shown():
-            night = rest(tasks)
-        display.show_night(night)
-        return display.final_state(night.failures)
-
-    nightly(opened.address, region, as_of, return_state=True)
-
-
-def record_backlog(workspace: Workspace) -> None:
-    for run in Backlog(workspace).take_all():
-        finish_night(workspace, run.region, run.night.as_of, run.journal(), run.result)
 
 
 @flow(name="firesift-backfill", flow_run_name="backfill", persist_result=False)
@@ -69,7 +36,7 @@ def backfill(
         wait: Sleep when a quota ends, and go on.
     """
     display.name_run("backfill", [display.region_label(region or "stored")])
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     parts = chosen_parts(only)
     with display.logs_shown():
         selection = choose(opened, region, first, last, parts)
@@ -96,7 +63,7 @@ def training(workspace: str | None = None, recipe: Recipe = Recipe()) -> Any:  #
     from firesift.flows.train import train  # a night shouldn't load the training libraries
 
     display.name_run("train", [recipe.kind])
-    opened = Workspace(workspace)
+    opened = open_workspace(workspace)
     with display.logs_shown():
         trained = train(opened, recipe, PrefectTasks(opened.settings))
     show_training(trained)

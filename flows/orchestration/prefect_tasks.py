@@ -3,42 +3,71 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import Any
 
-from prefect import Task, get_client, get_run_logger, runtime
+from prefect import Task, get_client, runtime
 from prefect.cache_policies import NO_CACHE
 from prefect.exceptions import ObjectNotFound
 from prefect.futures import PrefectFuture, as_completed
 
 from firesift.core.settings import Settings
-from firesift.flows.orchestration.journal import FinishedStep
-from firesift.flows.tasks import IncompleteError, P, T, Tasks
+from firesift.flows.tasks import RETRIES, IncompleteError, P, T, Tasks, may_pass
 
 # Enough to keep a cluster busy, without holding every partition's rows at once.
 _SUBMITTED_AT_ONCE = 64
 _LAST_TASK_RUN: deque[Any] = deque(maxlen=1)
 
 
-def _task(name: str, step: Callable[[], T]) -> Task[[], T]:
+def _task(name: str, step: Callable[[], T], **options: Any) -> Task[[], T]:
     # Closed over, so that Prefect neither walks nor records tables and clients.
     def call() -> T:
-        _LAST_TASK_RUN.append(runtime.task_run.id)
-        return step()
+        try:
+            return step()
+        finally:
+            _LAST_TASK_RUN.append(runtime.task_run.id)
 
     kind = name.split()[0]
-    return Task(call, name=kind, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
+    return Task(
+        call, name=kind, task_run_name=name, cache_policy=NO_CACHE, persist_result=False, **options
+    )
+
+
+def _run_whatever_prefect_does(name: str, step: Callable[[], T], **options: Any) -> T:
+    """Give the step's own result or error. If Prefect fails to start it, it is called plainly."""
+    attempts: list[Future[T]] = []
+
+    def attempt() -> T:
+        attempts.append(Future())
+        try:
+            attempts[-1].set_result(step())
+        except Exception as error:
+            attempts[-1].set_exception(error)
+        return attempts[-1].result()
+
+    with suppress(Exception):
+        _task(name, attempt, **options)()
+    return attempts[-1].result(timeout=0) if attempts else step()
 
 
 class PrefectTasks(Tasks):
-    """Runs each step as a Prefect task. Steps retry their own requests, so tasks don't."""
+    """Runs each step as a Prefect task."""
 
     def __init__(self, settings: Settings) -> None:
         self._dask = settings.dask
 
     def run(self, name: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return _task(name, lambda: step(*args, **kwargs))()
+        return _run_whatever_prefect_does(name, lambda: step(*args, **kwargs))
+
+    def run_with_retries(self, name: str, step: Callable[[], None], pause_seconds: float) -> None:
+        _run_whatever_prefect_does(
+            name,
+            step,
+            retries=RETRIES,
+            retry_delay_seconds=pause_seconds,
+            retry_condition_fn=lambda task, run, state: may_pass(state.data),
+        )
 
     def distribute(self, steps: Iterable[tuple[str, Callable[[], T]]]) -> Iterator[T]:
         if not self._dask:
@@ -57,12 +86,6 @@ class PrefectTasks(Tasks):
             for finished in as_completed(running):
                 yield _result(finished)
 
-    def replay(self, steps: Iterable[FinishedStep]) -> None:
-        """Show steps that have already run as tasks that end as they did."""
-        for step in steps:
-            with suppress(Exception):  # the job has dealt with the error
-                self.run(step.name, partial(_end_as, step))
-
 
 def wait_until_recorded(seconds: float) -> None:
     """A server writes tasks down in order, a moment after they end, and not once it is stopped."""
@@ -74,12 +97,6 @@ def wait_until_recorded(seconds: float) -> None:
                 if state and state.is_final():
                     return
             time.sleep(0.05)
-
-
-def _end_as(step: FinishedStep) -> None:
-    get_run_logger().info("It ran before Prefect started, in %.1f s.", step.seconds)
-    if step.error:
-        raise step.error
 
 
 def _dask_runner(address: str) -> Any:

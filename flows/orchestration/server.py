@@ -5,12 +5,11 @@ import os
 import socket
 import subprocess
 import sys
-import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 
 from filelock import FileLock
 
@@ -27,16 +26,8 @@ NO_TELEMETRY = {
 _QUIET = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
-    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
-}
-# A server that lives for one command runs no automations, and nobody watches its events.
-_RECORDS_ONLY = {
-    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
-    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
 }
 _GREETING_SECONDS = 10
-# Making the database can take a minute on two busy cores.
-_START_SECONDS = 120
 _STOP_SECONDS = 10
 
 
@@ -64,7 +55,7 @@ def configured_address() -> str | None:
     return get_current_settings().api.url
 
 
-def greet_server() -> str:
+def greet_server(seconds: float = _GREETING_SECONDS) -> str:
     """Raise unless the configured server answers, and takes the user's key or password."""
     import httpx
     from prefect import get_client
@@ -72,7 +63,7 @@ def greet_server() -> str:
 
     try:
         with temporary_settings({"client.max_retries": 0}):
-            client = get_client(sync_client=True, httpx_settings={"timeout": _GREETING_SECONDS})
+            client = get_client(sync_client=True, httpx_settings={"timeout": seconds})
             with client:
                 reply = client.hello()  # unlike `health`, this needs the password
     except httpx.HTTPStatusError as error:
@@ -84,14 +75,6 @@ def greet_server() -> str:
     return "the server answers"
 
 
-def _database_variables(home: Path) -> dict[str, str]:
-    return {
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home / 'prefect.db'}",
-        # firesift uses no blocks, and registering them is most of a new database's cost.
-        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-    }
-
-
 @contextmanager
 def _pointed_at(address: str) -> Iterator[None]:
     from prefect.settings import temporary_settings
@@ -101,25 +84,30 @@ def _pointed_at(address: str) -> Iterator[None]:
         yield
 
 
-def prepare_for_command(workspace: Workspace) -> None:
+def prepare_for_command() -> None:
     """Call it before anything imports Prefect."""
-    _set_defaults(NO_TELEMETRY | _QUIET | _RECORDS_ONLY)
-    os.environ.update(_database_variables(workspace.local_folder("prefect")))
+    _set_defaults(NO_TELEMETRY | _QUIET)
 
 
 @contextmanager
-def prefect_session(workspace: Workspace, use_configured: bool = True) -> Iterator[bool]:
-    """Send this block's flows to the user's server, or else to the workspace's own database.
-
-    It yields True for the second.
-    """
-    home = workspace.local_folder("prefect")
-    prepare_for_command(workspace)
+def prefect_session(workspace: Workspace, use_configured: bool = True) -> Iterator[None]:
+    """Send this block's flows to the user's server, or else to the workspace's own database."""
+    prepare_for_command()
     if use_configured and _configured_server_answers():
-        yield False
-    else:
-        with _server_in_this_process(home):
-            yield True
+        yield
+        return
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with _own_server(workspace, port, "--no-ui"):
+        from firesift.flows.orchestration.prefect_tasks import wait_until_recorded
+
+        try:
+            yield
+        finally:
+            for handler in logging.getLogger("prefect.flow_runs").handlers:
+                handler.flush()
+            wait_until_recorded(_STOP_SECONDS)
 
 
 def _configured_server_answers() -> bool:
@@ -131,47 +119,6 @@ def _configured_server_answers() -> bool:
         _log.warning("%s, so this run is kept in the workspace.", error)
         return False
     return True
-
-
-@contextmanager
-def _server_in_this_process(home: Path) -> Iterator[None]:
-    """Prefect's own temporary server is a second process: slower, and left behind by a kill."""
-    import uvicorn
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-    from prefect.server.api.server import create_app
-
-    from firesift.flows.orchestration.prefect_tasks import wait_until_recorded
-
-    logging.getLogger("uvicorn").disabled = logging.getLogger("uvicorn.error").disabled = True
-    server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=True), log_config=None))
-    # asyncio sends small replies at once only on a socket that names TCP as its protocol.
-    with socket.socket(proto=socket.IPPROTO_TCP) as listener:
-        listener.bind(("127.0.0.1", 0))
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        try:
-            home.mkdir(parents=True, exist_ok=True)
-            with FileLock(home / "start.lock", timeout=_START_SECONDS):  # one migration at a time
-                thread.start()
-                deadline = time.monotonic() + _START_SECONDS
-                while thread.is_alive() and not server.started and time.monotonic() < deadline:
-                    time.sleep(0.02)
-        except OSError as error:
-            raise ServiceError(f"Prefect can't start in {home}: {error.strerror}") from None
-        if not server.started:
-            raise ServiceError(
-                f"Prefect can't start on {home / 'prefect.db'}. If the disk has room, remove that "
-                "file, which holds only the history of runs."
-            )
-        with _pointed_at(f"http://127.0.0.1:{listener.getsockname()[1]}/api"):
-            try:
-                yield
-            finally:
-                APILogWorker.drain_all(_STOP_SECONDS)
-                EventsWorker.drain_all(_STOP_SECONDS)
-                wait_until_recorded(_STOP_SECONDS)
-                server.should_exit = True
-                thread.join(_STOP_SECONDS)
 
 
 def _is_listening(port: int) -> bool:
@@ -189,22 +136,48 @@ def lasting_server(workspace: Workspace, port: int) -> Iterator[str]:
         return
     if _is_listening(port):
         raise ServiceError(f"Port {port} is in use. Give --port, or set PREFECT_API_URL.")
-    address = f"http://127.0.0.1:{port}/api"
-    home = workspace.local_folder("prefect")
-    home.mkdir(parents=True, exist_ok=True)
-    variables = _database_variables(home) | {"PREFECT_API_URL": address, "PREFECT_HOME": str(home)}
-    command = [sys.executable, "-m", "prefect", "server", "start"]
-    command += ["--host", "127.0.0.1", "--port", str(port)]
-    with (
-        (home / "server.log").open("wb") as log,
-        subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | variables) as server,
-    ):
+    with _own_server(workspace, port) as address:
+        yield address
+
+
+@contextmanager
+def _own_server(workspace: Workspace, port: int, *options: str) -> Iterator[str]:
+    home, address = workspace.local_folder("prefect"), f"http://127.0.0.1:{port}/api"
+    days = workspace.settings.keep_runs_days
+    variables = {
+        "PREFECT_API_URL": address,
+        "PREFECT_HOME": str(home),
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home / 'prefect.db'}",
+        # firesift uses no blocks, and registering them is most of a new database's cost.
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "0.5",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": f"P{days}D",
+    }
+    command = [sys.executable, "-P", "-m", f"{__package__}.child_server"]
+    command += ["server", "start", "--host", "127.0.0.1", "--port", str(port), *options]
+    with ExitStack() as stack:
         try:
-            while not _is_listening(port):
-                if server.poll() is not None:
-                    raise ServiceError(f"Prefect's server stopped. See {log.name}")
-                time.sleep(0.5)
-            with _pointed_at(address):
-                yield address
-        finally:
-            server.terminate()
+            home.mkdir(parents=True, exist_ok=True)
+            with FileLock(home / "start.lock"):  # one migration of the database at a time
+                log = stack.enter_context((home / "server.log").open("wb"))
+                server = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    env=os.environ | variables,
+                )
+                stack.enter_context(server)
+                import_module("prefect.flows")  # slow, and so it is loaded meanwhile
+                while not _is_listening(port) and server.poll() is None:
+                    time.sleep(0.1)
+        except OSError as error:
+            raise ServiceError(f"Prefect can't start in {home}: {error.strerror}") from None
+        if server.poll() is not None:
+            raise ServiceError(
+                f"Prefect's server stopped. See {log.name}. If the disk has room, remove "
+                f"{home / 'prefect.db'}, which holds only the history of runs."
+            )
+        with _pointed_at(address):
+            yield address

@@ -12,18 +12,17 @@ import pandas as pd
 from firesift.alerts import delivery
 from firesift.alerts.routing import Router
 from firesift.alerts.wording import one_line
-from firesift.core.context import as_table
 from firesift.core.errors import BusyError
 from firesift.core.photos import STORED_PHOTO_TABLE
+from firesift.core.tables import as_table
 from firesift.features.sightings import SAME_PLACE_FOR, at_new_places, in_new_folders, sightings
+from firesift.flows.night.night import Night
+from firesift.flows.night.publishing import publish
 from firesift.flows.photos.score import ScoredFile, table_of
-from firesift.flows.views import published_snapshot
-from firesift.outputs.layers.events import EVENTS
-from firesift.outputs.layers.photos import PHOTOS
-from firesift.outputs.publish import publish
+from firesift.flows.tasks import Tasks
 from firesift.storage.outbox import Message
 from firesift.storage.photos import PhotoStore, photo_times
-from firesift.storage.publication import LayerFolder, RegionState
+from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
 
 _NAMES_SHOWN = 10
@@ -52,11 +51,11 @@ def publish_photos(workspace: Workspace, results: list[ScoredFile], alert: bool)
         store.add(rows, {name: jpeg for each in results for name, jpeg in each.thumbnails.items()})
     warnings = delivery.deliver(workspace)
     for state in RegionState.all(workspace):
-        if state.read("published") and state.region().holds(rows).any():
+        if state.region().holds(rows).any():
             # A night that is running reads the photos itself, or else the next one does.
             with suppress(BusyError), workspace.lock(f"night-{state.name}", wait=False):
-                snapshot = published_snapshot(workspace, state)
-                publish(LayerFolder(state.layers), snapshot, changed=[EVENTS, PHOTOS])
+                if published_at := state.published_at():
+                    publish(Night(workspace, state.region(), published_at, False, Tasks()))
     return warnings
 
 

@@ -16,9 +16,9 @@ from firesift.connectors.photos.files import is_video
 from firesift.connectors.photos.flight_log import FlightLog, log_beside, read_flight_log
 from firesift.connectors.photos.stills import Shot, read_still
 from firesift.connectors.photos.video import read_frames
-from firesift.core.context import as_table
 from firesift.core.errors import InputError
 from firesift.core.photos import PHOTO_TABLE
+from firesift.core.tables import as_table
 from firesift.core.text import DEFAULT_ENCODING
 from firesift.features.photos import squared
 from firesift.flows.photos.starter import Announce, load_starter

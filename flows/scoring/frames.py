@@ -14,7 +14,7 @@ from firesift.connectors.firms.forms import with_position
 from firesift.connectors.firms.records import Download, are_own, table_parts
 from firesift.core import schema
 from firesift.core.errors import InputError
-from firesift.flows.ingest import ParsedFiles, files_of, read_files
+from firesift.flows.detections.ingest import ParsedFiles, files_of, read_files
 from firesift.flows.scoring.own_columns import free_name, own_columns, row_keys
 from firesift.storage.layers import PROPERTIES
 
@@ -90,7 +90,7 @@ def _row_numbers(part: Download) -> pd.Index:
     return part.detections.index.union(bad).sort_values()
 
 
-def with_answers(given: CallerTable, scored: pd.DataFrame) -> gpd.GeoDataFrame:
+def answered_table(given: CallerTable, scored: pd.DataFrame) -> gpd.GeoDataFrame:
     """A column of the caller's that has the name of an answer gets `_own` added to its name."""
     found = scored.set_axis(pd.Index(scored["id"])).reindex(given.ids.to_numpy())
     geometry_name = _active_geometry(given.table)

@@ -3,31 +3,30 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
 
-from firesift.core.coverage import DayRange
+from firesift.core.coverage import END_OF_TIME, DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import Region
 from firesift.core.schema import without_copies
 from firesift.fires.record import FireRecord
 from firesift.flows.context.rasters import require_rasters
-from firesift.flows.ingest import ParsedFiles, read_files
+from firesift.flows.detections.ingest import ParsedFiles, read_files
 from firesift.flows.modelling.world import load_maps
 from firesift.flows.scoring.own_columns import by_detection_id, own_columns
 from firesift.flows.scoring.score import score
-from firesift.flows.scoring.stored import around, with_whole_fires
+from firesift.flows.scoring.whole_fires import around, with_whole_fires
 from firesift.models.serving import Model
 from firesift.outputs.layers.detections import DETECTIONS
 from firesift.outputs.layers.layer import Layer
+from firesift.outputs.layers.snapshot import Snapshot, snapshot_of
 from firesift.storage.detections import DetectionStore
 from firesift.storage.layers import PROPERTIES, LayerFormat
 from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
-_END_OF_TIME = datetime(2100, 1, 1, tzinfo=UTC)
 # The last two are GeoPackage's.
 _RESERVED_NAMES = (*PROPERTIES, "longitude", "latitude", "geometry", "geom", "fid")
 
@@ -38,28 +37,26 @@ class ScoredRows:
     # With those just outside the area, since a fire that touches it is followed beyond it.
     rows: pd.DataFrame
     area: Region | None
-    # For stored days, the rows and the rest of their fires.
-    whole_fires: pd.DataFrame | None = None
+    # The rows and, for stored days, the rest of their fires.
+    whole_fires: pd.DataFrame
 
     def in_area(self) -> pd.DataFrame:
         return self.rows[self.area.holds(self.rows)] if self.area else self.rows
 
     def detections(self) -> pd.DataFrame:
         """The rows in the area, with their `event_id`."""
-        record = FireRecord(self.workspace, keep=False)
-        if self.whole_fires is None:
-            ids = record.ids_if_added(self.rows)
-        else:
-            ids = record.ids_if_added(self.whole_fires, are_stored=True)
+        record = FireRecord(self.workspace, is_draft=True)
+        ids = record.ids_if_added(self.whole_fires)
         return replace(self, rows=self.rows.assign(event_id=ids)).in_area()
 
     def table(self, layer: Layer) -> pd.DataFrame:
-        if layer is DETECTIONS:
-            return self.detections()
-        from firesift.flows.views import snapshot_of, within_region  # slow to load
+        return self.detections() if layer is DETECTIONS else layer.table(self.snapshot())
 
-        snapshot = snapshot_of(self.workspace, self.rows, whole=self.whole_fires)
-        return layer.table(within_region(snapshot, self.area) if self.area else snapshot)
+    def snapshot(self) -> Snapshot:
+        """As of the newest row. Fires keep the record's ids, and all that it has of them."""
+        record = FireRecord(self.workspace, is_draft=True)
+        record.add(self.whole_fires)
+        return snapshot_of(record, self.rows, self.area)
 
 
 def read_files_to_score(workspace: Workspace, paths: Sequence[Path], model: Model) -> ParsedFiles:
@@ -76,13 +73,13 @@ def score_files(
 ) -> ScoredRows:
     require_rasters(workspace.settings, model.card.inputs, files.rows)
     rows = score(workspace, without_copies(files.rows), model, files.coverage)
-    return ScoredRows(workspace, rows, area)
+    return ScoredRows(workspace, rows, area, rows)
 
 
 def score_stored(
     workspace: Workspace, days: DayRange, model: Model, area: Region | None = None
 ) -> ScoredRows:
-    nearby = Selection(workspace, around(area), days, _END_OF_TIME)
+    nearby = Selection(workspace, around(area), days, END_OF_TIME)
     stored = nearby.read()
     require_rasters(workspace.settings, model.card.inputs, stored)
     rows = score(workspace, stored, model)
@@ -93,7 +90,11 @@ def score_stored(
     if rows.empty and not is_watched:
         asked = f"{days} in {area.name}" if area else str(days)
         raise WorkspaceError(f"{workspace.root} has no data for {asked}. Pull or ingest it first.")
-    whole = with_whole_fires(workspace, rows, days, nearby.region, datetime.now(UTC), model)
+
+    def answered(span: DayRange) -> pd.DataFrame:
+        return score(workspace, replace(nearby, days=span).read(), model)
+
+    whole = with_whole_fires(rows, days, answered)
     return ScoredRows(workspace, rows, area, whole)
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from firesift.core import schema
 from firesift.core.cells import place_keys
-from firesift.core.context import as_table
 from firesift.core.coverage import Coverage, DayRange
 from firesift.core.sensors import SATELLITES, sensor_values
+from firesift.core.tables import as_table
 from firesift.features.history.inputs import HISTORY_KM
 from firesift.features.history.periods import HISTORY_DAYS
 from firesift.features.history.pixels import PIXEL_COLUMNS
@@ -25,9 +25,10 @@ from firesift.flows.detections.summaries import summarised
 from firesift.flows.modelling.world import known_world
 from firesift.models.reasons import sources_used
 from firesift.models.serving import Model
-from firesift.models.verdicts import class_names
+from firesift.models.verdicts import UserLabels, class_names, with_corrections
 from firesift.storage.detections import DetectionStore
 from firesift.storage.layers import PROPERTIES
+from firesift.storage.scored import ANSWER_TYPES
 from firesift.storage.superseding import has_better_twin
 from firesift.storage.workspace import Workspace
 
@@ -72,44 +73,51 @@ def in_scoring_order(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def score(
+    workspace: Workspace, rows: pd.DataFrame, model: Model, observed: Sequence[Coverage] = ()
+) -> pd.DataFrame:
+    """The rows in order of time, with the model's answers. `observed` is what their file saw."""
+    user_files = UserFiles(workspace)
+    if rows.empty:
+        classes = pd.CategoricalDtype(class_names(model.card.recipe.outputs))
+        return as_table(rows, schema.DTYPES | PROPERTIES | ANSWER_TYPES | {"class": classes})
+    rows = in_scoring_order(rows)
+    users = user_files.labels(rows)
+    scored = with_answers(workspace, rows, model, users, observed)
+    if users is not None:
+        scored = with_corrections(scored, users.corrected_class)
+    return scored.assign(site_id=site_ids(workspace, scored))
+
+
+def with_answers(
     workspace: Workspace,
     rows: pd.DataFrame,
     model: Model,
+    users: UserLabels | None,
     observed: Sequence[Coverage] = (),
-    user_files: UserFiles | None = None,
 ) -> pd.DataFrame:
-    """The rows in order of time, with the model's answers. `observed` is what their file saw."""
-    user_files = user_files or UserFiles(workspace)
-    if rows.empty:
-        classes = pd.CategoricalDtype(class_names(model.card.recipe.outputs))
-        answers_types = {"class": classes, "usual": "bool", "site_kind": "str", "site_name": "str"}
-        return as_table(rows, schema.DTYPES | PROPERTIES | answers_types)
-    rows = in_scoring_order(rows)
+    """Rows in scoring order, with the answers of the model and the known sites."""
     first_day = rows["acquired_at"].iloc[0].date()
     earlier = summarised(
         workspace, DayRange(first_day - timedelta(HISTORY_DAYS), first_day - timedelta(1))
     )
     past, coverage = known_past(workspace, rows, observed, earlier.files)
     rows = with_context(workspace, rows)
-    users, sources = user_files.labels(rows), context_inputs() | raster_inputs(workspace.settings)
-    world = known_world(workspace.settings)
-    answers = []
-    sampled = with_rasters_or_nulls(workspace.settings, rows)
+    sources = context_inputs() | raster_inputs(workspace.settings)
     bands = input_bands(
-        sampled,
+        with_rasters_or_nulls(workspace.settings, rows),
         past,
         coverage,
         sources,
-        world=world,
+        world=known_world(workspace.settings),
         summaries=earlier.summaries,
         threads=model.threads,
     )
+    answers = []
     for positions, inputs in bands:
         of_users = None if users is None else users[positions]
         answer = model.answer(inputs, of_users, rows[["longitude", "latitude"]].iloc[positions])
         answers.append(answer.assign(inputs=sources_used(inputs, sources)))
-    scored = with_land_cover(workspace, rows.join(pd.concat(answers)))
-    return scored.assign(site_id=site_ids(workspace, scored))
+    return with_land_cover(workspace, rows.join(pd.concat(answers)))
 
 
 def class_counts(scored: pd.DataFrame) -> dict[str, int]:

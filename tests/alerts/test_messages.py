@@ -21,6 +21,7 @@ from firesift.core.region import Region
 from firesift.demo.server import Response
 from firesift.fires.record import FireRecord
 from firesift.storage.detections import DetectionStore
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 from tests.support import (
     Receiver,
@@ -30,6 +31,7 @@ from tests.support import (
     free_port,
     inside,
     moment,
+    track,
     watched,
 )
 
@@ -62,14 +64,14 @@ class Desk(Receiver):
 
     def run(self, workspace, scored, at, region=GREECE, is_fetched=True):
         """What each address gets from one run."""
-        now, record = moment(at), FireRecord(workspace)
+        now = moment(at)
         days = DayRange((now - timedelta(days=7)).date(), now.date())
         if is_fetched:
             DetectionStore(workspace).add(detections(), [watched(str(days.first), str(days.last))])
         start = pd.Timestamp(days.first, tz="UTC")
         week = scored[scored["acquired_at"].between(start, now) & region.holds(scored)]
-        record.update(week, region, days, now)
-        announce(workspace, region, record, week, now, None, None, changed=True)
+        record = track(workspace, week, Selection(workspace, region, days, now))
+        announce(workspace, region, record, week, now, None)
         self.requests.clear()
         self.warnings = delivery.deliver(workspace)
         received = defaultdict(list)

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from firesift.alerts.failures import open_for_run, tell_operator
+from firesift.alerts.failures import tell_operator
 from firesift.connectors.files.user_labels import read_known_sites
 from firesift.core import schema
 from firesift.core.errors import InputError
 from firesift.fires.user_labels import UserFiles
+from firesift.flows.opening import open_for_run
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
 from tests.support import Receiver, detections, moment
@@ -47,17 +48,15 @@ def test_only_a_row_that_is_understood_is_a_site(tmp_path, caplog, row, expected
 def test_the_last_good_copy_stands_in_and_is_told_of_daily(configure, hook, tmp_path, setting):
     rows, path = detections({}), tmp_path / "mine.csv"
     workspace = configure({setting: path})
-    without = UserFiles.for_night(workspace)
+    without = UserFiles(workspace, lenient=True)
     assert without.labels(rows) is None
     assert "did without" in tell_operator(workspace, NOW)[0]
     path.write_text(f"id,class,lat,lon\n{rows['id'][0]},volcano,39.5,22.1\n")
-    good = UserFiles.for_night(workspace).fingerprint
-    assert good != without.fingerprint
+    assert UserFiles(workspace, lenient=True).labels(rows) is not None
     path.write_text("")
     for hours in (1, 2, 25):
         workspace = configure()
-        files = UserFiles.for_night(workspace)
-        assert files.fingerprint == good
+        files = UserFiles(workspace, lenient=True)
         assert files.labels(rows).classes(overrun=False).tolist() == [schema.VOLCANO]
         assert "last good copy" in tell_operator(workspace, NOW + timedelta(hours=hours))[0]
     assert (len(hook.requests), path.read_text()) == (3, "")

@@ -3,16 +3,17 @@ from datetime import date
 import pandas as pd
 
 from firesift.core.columns import TABLES, describe
+from firesift.core.coverage import ALL_DAYS
 from firesift.core.danger import USUAL_INPUTS
 from firesift.core.region import box_region
 from firesift.demo.weather import WeatherStandIn
+from firesift.fires.facts.listed import fact_columns
 from firesift.flows.danger.layer import publish_danger
 from firesift.flows.export import dataset_chunks
 from firesift.flows.modelling.registry import load_model
+from firesift.flows.scoring.on_demand import ScoredRows
 from firesift.flows.scoring.score import score
-from firesift.flows.views import snapshot_of
 from firesift.outputs.layers.layers import LAYERS
-from firesift.storage.detections import ALL_DAYS
 from firesift.storage.selection import Selection
 from tests.support import detections, moment, store
 
@@ -26,10 +27,11 @@ def test_every_column_of_the_dataset_has_an_entry(workspace):
 
 
 def test_every_property_of_a_layer_has_an_entry(workspace):
-    snapshot = snapshot_of(workspace, score(workspace, detections({}), load_model(workspace)))
+    rows = score(workspace, detections({}), load_model(workspace))
+    snapshot = ScoredRows(workspace, rows, None, rows).snapshot()
     for layer in LAYERS:
         written = set(layer.format.properties or layer.table(snapshot)) - {"geometry"}
-        assert written - set(TABLES[layer.name]) == set()
+        assert written - {*TABLES[layer.name], *fact_columns()} == set()
 
 
 def test_every_column_of_fire_danger_has_an_entry(configure):

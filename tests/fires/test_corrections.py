@@ -6,10 +6,8 @@ from firesift.core import schema
 from firesift.demo.firms import FirmsStandIn
 from firesift.fires.decisions import dismissed_fires
 from firesift.fires.user_labels import UserFiles
-from firesift.flows.night import run_night
-from firesift.flows.tasks import Tasks
 from firesift.storage.detections import DetectionStore
-from tests.support import Receiver, detections, moment, read_layer
+from tests.support import Receiver, detections, moment, read_layer, run_night
 
 
 def patch(day, side):
@@ -37,7 +35,7 @@ def night(configure, hook):
             urls = hook.url.replace("http", "json")
             settings |= {"history_days": 1, "context": "none", "alert_urls": urls, "danger": False}
             workspace = configure(firms.settings(True), settings)
-            done = run_night(workspace, "22,39,23,40", firms.now, Tasks())
+            done = run_night(workspace, "22,39,23,40", firms.now)
             events = next(workspace.root.glob("layers/*/events.geojson"))
             features = json.loads(events.read_text())["features"]
             night.layer = read_layer(done.layer)

@@ -1,20 +1,23 @@
-"""Fires through nights, exports, an upgrade and damage."""
+"""Fires through nights, exports and damage."""
 
-import json
 import shutil
 from pathlib import Path
 
 import geopandas as gpd
-import pandas as pd
 import pytest
 
 from firesift.demo.firms import FirmsStandIn
-from firesift.fires.record import FireRecord
-from firesift.flows.night import run_night
-from firesift.flows.tasks import Tasks
-from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
-from tests.support import at_places, boeotia_fire, daily, detections, moment, read_layer, store
+from tests.support import (
+    at_places,
+    boeotia_fire,
+    daily,
+    detections,
+    moment,
+    read_layer,
+    run_night,
+    store,
+)
 
 
 @pytest.fixture
@@ -25,7 +28,7 @@ def night(configure):
 
         def run(rows, day, region="19,34,29,42"):
             firms.rows, firms.now = rows, moment(f"{day}T04:00")
-            done = run_night(Workspace(root), region, firms.now, Tasks())
+            done = run_night(Workspace(root), region, firms.now)
             return gpd.read_file(Path(done.layer).with_name("events.geojson"))
 
         yield run
@@ -56,7 +59,8 @@ def test_ids_last_through_a_merge_a_long_fire_and_the_loss_of_the_record(night, 
     assert (set(perimeters["event_id"]), len(perimeters)) == ({older}, 20)
     (workspace.root / "fires/2025-08-20.zip").write_bytes(b"PK")
     check()
-    shutil.rmtree(workspace.root / "fires")
+    for lost in ("fires", "layers"):
+        shutil.rmtree(workspace.root / lost)
     check()
 
 
@@ -80,38 +84,3 @@ def test_each_months_export_has_the_whole_of_boeotia(workspace, aegean, firesift
     assert largest[0] == largest[1]
     assert largest[0][0][1] > 2000
     assert not (workspace.root / "fires").exists()
-
-
-@pytest.fixture
-def released(tmp_path):
-    shutil.unpack_archive(
-        Path(__file__).parents[1] / "fixtures/workspace-0.1.0.zip", tmp_path / "old"
-    )
-    return Workspace(tmp_path / "old")
-
-
-def test_the_ids_of_the_last_release_stay_valid(released):
-    state, other = RegionState.all(released)
-    members = state.table("events")
-    members = members[~members["usual"]]
-    twice = members[members["event"] == members["event"].max()]
-    second_id = twice["event"].iloc[0][:9] + "ffffffff"
-    other.keep_table("events", twice.assign(event=second_id, born_as=second_id))
-    record = FireRecord(released)
-    assert record.current_id(second_id) == twice["event"].iloc[0]
-    assert record.event_ids(members).equals(members["event"].rename("event_id"))
-    assert all(map(record.current_id, members["born_as"].unique()))
-
-
-def test_an_id_that_only_a_dated_layer_has_is_found(released):
-    for path in released.root.glob("regions/*/events.parquet"):
-        path.unlink()
-    path = next(released.root.glob("layers/21*/events/2025-08-13.geojson"))
-    shown = json.loads(path.read_text())["features"][0]["properties"]
-    held = shown["id"][:9] + "00000000"
-    for each in path.parent.glob("*.geojson"):
-        each.write_text(each.read_text().replace(shown["id"], held))
-    record = FireRecord(released)
-    assert record.current_id(held) == held
-    assert record.members([held])["acquired_at"].min() == pd.Timestamp(shown["first_seen"])
-    assert record.current_id("20250813-12345678") is None

@@ -7,15 +7,10 @@ import pytest
 import shapely
 
 from firesift.core.errors import InputError
-from firesift.fires.facts.places import (
-    PLACE_TYPES,
-    assets_near,
-    towns_in,
-    user_areas,
-    user_assets,
-    with_places,
-)
-from firesift.fires.user_places import places_fingerprint
+from firesift.fires.facts.listed import with_facts
+from firesift.fires.facts.places import PLACES, assets_near, towns_in
+from firesift.fires.record import FireRecord
+from firesift.fires.user_places import places_fingerprint, user_areas, user_assets
 from firesift.fires.wording import area_text, compass, local_time
 from firesift.storage.user_cache import cached_table
 from firesift.storage.workspace import Workspace
@@ -38,12 +33,24 @@ def fires_at(*points):
             "longitude": longitude,
             "latitude": latitude,
             "active": True,
+            "first_seen": NOW,
+            "last_seen": NOW,
             "geometry": shapely.box(
                 longitude - 0.01, latitude - 0.01, longitude + 0.01, latitude + 0.01
             ),
         },
         index=np.arange(len(points))[::-1] + 7,
     )
+
+
+def record_with(workspace, overpasses):
+    record = FireRecord(workspace, is_draft=True)
+    record.overpasses = lambda ids, fronts: overpasses[overpasses["event_id"].isin(ids)]
+    return record
+
+
+def with_places(workspace, fires, overpasses=None):
+    return with_facts(record_with(workspace, overpasses), fires, NOW)
 
 
 def write(path, shapes, **columns):
@@ -75,7 +82,7 @@ def test_the_ends_of_the_map_and_no_fires_keep_the_types(tmp_path):
     fires = fires_at((180, -16.8), (-180, -16.8), (0, 90), (0, -90))
     for chosen in (fires.iloc[:0], fires):
         places = with_places(workspace, chosen)
-        assert places.dtypes[list(PLACE_TYPES)].astype(str).to_dict() == PLACE_TYPES
+        assert all(places[name].dtype == each.dtype for name, each in PLACES.columns.items())
     assert places["place"].notna().all()
     assert places["place"].iloc[0] == places["place"].iloc[1]
 
@@ -118,8 +125,11 @@ def test_a_fire_lists_each_area_once_and_the_assets_that_it_nears(tmp_path):
     assert fire["areas"] == "East; West"
     assert fire["assets"] == "L-1 (1.1 km, closing in); South (2.2 km)"
     assert assets_near(workspace, fires)["kind"].tolist() == ["line", "point"]
-    assert not assets_near(workspace, fires, overpasses[1:])["closing_in"].any()
-    assert not assets_near(workspace, fires.assign(active=False), overpasses)["closing_in"].any()
+    assert not assets_near(workspace, fires, record_with(workspace, overpasses[1:]))[
+        "closing_in"
+    ].any()
+    record = record_with(workspace, overpasses)
+    assert not assets_near(workspace, fires.assign(active=False), record)["closing_in"].any()
 
 
 @pytest.mark.parametrize("heading", ["Name", "NUTS_NAME", "onoma", "NOM_DEP", "shapeName"])

@@ -1,18 +1,20 @@
 """The record of fires, on answers that are given and not scored."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
 
 from firesift.connectors.firms.files import read_download
-from firesift.core import schema
+from firesift.core import schema, sensors
 from firesift.core.region import box_region
 from firesift.fires.record import FireRecord
-from firesift.flows.correct import decide
 from firesift.storage import fires as storage
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
-from tests.support import boeotia_fire, daily, days, detections, inside, moment, store
+from tests.support import boeotia_fire, daily, days, detections, inside, moment, track
 
 WORLD, AUGUST, NOW = box_region("world"), days("2025-08-01", "2025-08-31"), moment("2025-08-20")
 AXIOS = (22.45, 40.5, 22.85, 40.8)
@@ -23,15 +25,13 @@ def as_fires(rows):
 
 
 def fires_of(workspace, rows):
-    record = FireRecord(workspace, keep=False)
+    record = FireRecord(workspace, is_draft=True)
     record.add(as_fires(rows))
     return record.fires(rows["acquired_at"].max())
 
 
 def updated(workspace, rows, region=WORLD):
-    record = FireRecord(workspace)
-    record.update(rows, region, AUGUST, NOW)
-    return record
+    return track(workspace, rows, Selection(workspace, region, AUGUST, NOW))
 
 
 def strip(count):
@@ -115,7 +115,6 @@ def test_an_id_lasts_through_reprocessing_and_a_split(workspace):
     (name,) = updated(workspace, rows).fires(NOW)["id"]
     moved = rows.assign(longitude=rows["longitude"] + 0.001)
     moved["id"] = schema.detection_ids(moved)
-    assert set(FireRecord(workspace).event_ids(moved)) == {name}
     assert updated(workspace, moved).fires(NOW)[["id", "detections"]].values.tolist() == [[name, 7]]
     moved.loc[2, "class"] = "static_land"
     parts = updated(workspace, moved).fires(NOW).set_index("id")["detections"]
@@ -200,22 +199,33 @@ def test_a_pixel_just_across_a_border_is_not_taken_for_a_reprocessed_one(workspa
     assert record.fires(NOW)["detections"].tolist() == [2]
 
 
-def test_a_rebuild_scores_only_what_the_record_lacks(workspace, monkeypatch):
-    rows, scored = strip(4), []
+def test_a_sensor_says_what_a_pass_is_and_whether_it_draws(workspace, monkeypatch):
+    scans = [
+        {"satellite": "Aqua", "acq_time": f"11{n}0", "frp": 10, "confidence": 80} for n in range(6)
+    ]
+    staring = replace(sensors.MODIS, pass_minutes=0)
+    monkeypatch.setattr(sensors, "SENSORS", [sensors.VIIRS, staring])
+    assert fires_of(workspace, detections(*scans))["peak_frp"].tolist() == [10]
+    monkeypatch.setattr(
+        sensors, "SENSORS", [sensors.VIIRS, replace(staring, draws_perimeters=False)]
+    )
+    assert fires_of(workspace, detections(*scans)).empty
 
-    def score(workspace, rows):
-        scored.append(len(rows))
-        return as_fires(rows)
 
-    monkeypatch.setattr("firesift.fires.record.scored_again", score)
-    store(workspace, rows[list(schema.DTYPES)])
-    record = updated(workspace, rows[:3])
-    for _ in range(2):
-        record.rebuild(None, AUGUST)
-    assert (scored, record.fires(NOW)["detections"].tolist()) == ([1], [4])
-    (workspace.root / "fires/2025-08-14.zip").unlink()
-    record.rebuild(None, AUGUST)
-    assert (scored, record.fires(NOW)["detections"].tolist()) == ([1, 4], [4])
-    decide(workspace, rows["id"].iloc[0], "static_land", by="duty")
-    record.rebuild(None, AUGUST)
-    assert scored == [1, 4, 1]
+def test_a_column_that_the_stored_fires_lack_is_null(workspace, monkeypatch):
+    ids = updated(workspace, strip(3)).fires(NOW)["id"]
+    added = {"crews": "int64", "cause": "str", "depth_m": "float64"}
+    monkeypatch.setitem(storage._TYPES, "fires", {**storage._TYPES["fires"], **added})
+    fires = storage.FireStore(workspace).table("fires", [AUGUST.first.replace(day=14)])
+    assert fires["id"].tolist() == ids.tolist()
+    assert fires[list(added)].isna().all(axis=None)
+    assert not (workspace.root / "damaged").exists()
+
+
+def test_rows_that_are_only_missing_take_no_fire_away(workspace):
+    rows = strip(3)
+    before = updated(workspace, rows).fires(NOW)
+    (workspace.root / "scored/2025-08-13.parquet").unlink()
+    elsewhere = as_fires(detections({"acq_date": "2025-08-13", "longitude": 30}))
+    after = track(workspace, elsewhere).fires(NOW, ids=before["id"])
+    assert after["detections"].tolist() == [3]

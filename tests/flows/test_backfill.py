@@ -20,13 +20,11 @@ from firesift.demo.server import Response
 from firesift.demo.services import simulated_services
 from firesift.flows.backfill import choose, chosen_parts, run_backfill
 from firesift.flows.export import PAPER_COLUMNS
-from firesift.flows.night import run_night
 from firesift.flows.status import workspace_status
 from firesift.flows.tasks import Tasks
-from firesift.outputs.gis.night import publish_season
+from firesift.outputs.gis.publish import publish_season
 from firesift.storage import object_store
 from firesift.storage.detections import DetectionStore
-from firesift.storage.layers import LayerFormat, write_layer
 from firesift.storage.season_files import SeasonFiles
 from firesift.storage.workspace import Workspace
 from tests.support import (
@@ -37,8 +35,10 @@ from tests.support import (
     program,
     read_layer,
     run_command,
+    run_night,
     shown_run,
     store,
+    track,
     wait_for,
 )
 
@@ -180,11 +180,9 @@ def test_the_season_is_kept_in_an_object_store(object_server, monkeypatch, tmp_p
     workspace = Workspace("s3://fires/season")
     for machine, day in enumerate(("2025-08-13", "2025-08-14")):
         monkeypatch.setenv("HOME", str(tmp_path / str(machine)))
-        rows = detections({"acq_date": day})
-        layer = workspace.root / f"layers/here/{day}.geojson"
-        write_layer(layer, rows, LayerFormat("points", "", {"id": "str", "acquired_at": None}))
+        track(workspace, detections({"acq_date": day}).assign(**{"class": "wildfire"}))
         assert publish_season(workspace, moment(day)) == []
-        layer.unlink()
+        (workspace.root / f"scored/{day}.parquet").unlink()
     # The second machine started from the day's one upload.
     assert len(stored_ids(SeasonFiles(workspace).geopackage)) == 2
     (tmp_path / "uploaded.gpkg").write_bytes((workspace.root / "gis/season.gpkg").read_bytes())
@@ -193,7 +191,7 @@ def test_the_season_is_kept_in_an_object_store(object_server, monkeypatch, tmp_p
     working, upload = SeasonFiles(workspace).geopackage, workspace.root / "gis/season.gpkg"
     working.write_bytes(b"no database" * 500)
     assert publish_season(workspace, moment(day)) == []
-    assert len(stored_ids(working)) == 1  # from the upload, since its layer is gone
+    assert len(stored_ids(working)) == 1  # from the upload, since its rows are gone
     for path in (working, upload):
         path.write_bytes(b"no database" * 500)
     assert publish_season(workspace, moment(day)) == []
@@ -267,9 +265,7 @@ def test_export_and_the_api_give_the_papers_columns(undisturbed, tmp_path):
 )
 def test_a_source_that_is_down_never_stops_the_night(configure, down, missing):
     def kinds():
-        night = run_night(
-            configure(history_days=3, attempts=1), "22,39,23,40", summer.NIGHT, Tasks()
-        )
+        night = run_night(configure(history_days=3, attempts=1), "22,39,23,40", summer.NIGHT)
         assert len(read_layer(night.layer))
         filled = workspace_status(configure(), summer.NIGHT).context_filled
         return bool(night.failures), {name for name, share in filled.items() if share}

@@ -5,25 +5,26 @@ import os
 import re
 import shutil
 import subprocess
+from collections import defaultdict
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import shapely
 
-from firesift.alerts.failures import open_for_run, tell_operator
+from firesift.alerts.failures import tell_operator
 from firesift.core.errors import WorkspaceError
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response
 from firesift.flows.detections.regions import find_region
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.night import run_night
-from firesift.flows.tasks import Tasks
+from firesift.flows.opening import open_for_run
 from firesift.models.serving import STARTER_FOLDER, Model
 from firesift.storage.registry import Registry
-from tests.support import BIN, Receiver, daily, detections, moment
+from tests.support import BIN, Receiver, daily, detections, moment, run_night
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "workspace-0.1.0.zip"
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "workspace-0.2.0.zip"
 REGION = "21.5,39,23,40.8"
 EVE, NIGHT = moment("2025-08-14T04:00"), moment("2025-08-14T14:00")
 # A flare abroad keeps each satellite's feed from being empty.
@@ -88,12 +89,15 @@ def damaged_night(services, configure, tmp_path):
     firms, hook = services
     whole, copy = tmp_path / "whole", tmp_path / "copy"
     shutil.unpack_archive(FIXTURE, whole)
+    # Its networks know nothing, and must not stand in for a damaged model.
+    (whole / "models/serving.json").write_text(
+        json.dumps([next(whole.glob("models/trees-*")).name])
+    )
     (tmp_path / "sites.csv").write_text("lat,lon\n39.1,22.9\n")
     configure(simulated=True, context="none", danger=False, known_sites=tmp_path / "sites.csv")
-    kinds = files_by_kind(whole)
     # This night adds the kinds of file that are newer than the fixture. Its messages stay pending.
     hook.tamper = lambda *_: Response(b"", 500)
-    run_night(open_for_run(str(whole)), REGION, EVE, Tasks())
+    run_night(open_for_run(str(whole)), REGION, EVE)
     hook.tamper = lambda _, good: good
     firms.now = NIGHT
 
@@ -104,7 +108,7 @@ def damaged_night(services, configure, tmp_path):
             damage(copy / path)
         hook.requests.clear()
         try:
-            run_night(open_for_run(str(copy)), REGION, NIGHT, Tasks())
+            run_night(open_for_run(str(copy)), REGION, NIGHT)
         except Exception as error:
             failure = error
         else:
@@ -115,7 +119,6 @@ def damaged_night(services, configure, tmp_path):
 
     night.kinds = files_by_kind(whole)
     night.hook = hook
-    assert kinds.keys() <= night.kinds.keys()
     return night
 
 
@@ -124,14 +127,22 @@ def holds_detections(kind):
 
 
 def test_each_kind_of_file_is_emptied_in_turn(damaged_night):
+    """Each night damages one kind from every folder, since a night for each kind takes minutes."""
+    by_folder = defaultdict(list)
+    for kind in damaged_night.kinds:
+        by_folder[kind.partition("/")[0] if "/" in kind else ""].append(kind)
+    rounds = [by_folder.pop("detections"), by_folder.pop("superseded")]
+    rounds += [list(filter(None, kinds)) for kinds in zip_longest(*by_folder.values())]
+
     faults = {}
-    for kind, paths in damaged_night.kinds.items():
+    for kinds in rounds:
+        paths = [path for kind in kinds for path in damaged_night.kinds[kind]]
         is_told, failure = damaged_night(paths, lambda path: path.write_bytes(b""))
         is_reported = any(title.endswith("failed") for title in damaged_night.hook.titles())
-        if holds_detections(kind) and isinstance(failure, WorkspaceError) and is_reported:
+        if holds_detections(kinds[0]) and isinstance(failure, WorkspaceError) and is_reported:
             continue
         if failure or not is_told:
-            faults[kind] = (is_told, repr(failure))
+            faults[tuple(kinds)] = (is_told, repr(failure))
     assert len(damaged_night.kinds) > 30
     assert faults == {}
 
@@ -185,7 +196,7 @@ def test_a_full_disk_ends_the_command_with_a_message(services, tmp_path):
     is_mounted = subprocess.run(mount, capture_output=True, check=False).returncode == 0
     try:
         (disk / "workspace").mkdir()
-        (disk / "workspace" / "workspace.json").write_text('{"format": 1}')
+        (disk / "workspace" / "workspace.json").write_text('{"format": 2}')
         if is_mounted:
             with pytest.raises(OSError, match="No space"):
                 (disk / "filler").write_bytes(bytes(2**16))

@@ -1,4 +1,4 @@
-"""The two recipes of docs/architecture.md: a module, and a line in a list."""
+"""The recipes of docs/architecture.md: a module, and a line in a list."""
 
 import json
 from collections import Counter
@@ -9,15 +9,15 @@ import pytest
 
 from firesift.core.health import Check
 from firesift.demo.firms import FirmsStandIn
+from firesift.fires.facts.fact import Fact, FactColumn
+from firesift.fires.facts.listed import FACTS
 from firesift.flows.context.partitions import PerDetectionSource, Sampled
 from firesift.flows.context.sources import SOURCES
-from firesift.flows.night import run_night
-from firesift.flows.tasks import Tasks
 from firesift.outputs.layers.layer import Layer
 from firesift.outputs.layers.layers import LAYERS
 from firesift.storage.layers import LayerFormat
 from firesift.storage.styles import Marker, categorized
-from tests.support import backfill, detections, moment, read_layer, store
+from tests.support import Receiver, backfill, detections, moment, read_layer, run_night, store
 
 
 class Roads(PerDetectionSource):
@@ -40,6 +40,13 @@ class Roads(PerDetectionSource):
 HOTTEST = Layer(
     LayerFormat("hottest", categorized("'all'", {"all": Marker("hot", "star", "red", 4, "black")})),
     lambda snapshot: snapshot.detections.nlargest(1, "frp")[["id", "frp", "longitude", "latitude"]],
+)
+
+
+CREWS = Fact(
+    {"crews": FactColumn("Crews", "How many a fire of its power needs", dtype="float64")},
+    look_up=lambda record, fires, now: pd.DataFrame({"crews": fires["peak_frp"] / 100}),
+    stamp=lambda workspace, now: "",
 )
 
 
@@ -69,7 +76,7 @@ def test_a_new_source_reaches_every_command(added, configure, firesift, tmp_path
 def test_a_new_source_and_layer_reach_the_night(added, configure, firesift, tmp_path):
     with FirmsStandIn(detections({}, {"latitude": 40, "frp": 9}), moment("2025-08-14T04")) as firms:
         workspace = configure(firms.settings(with_key=True), context="roads", history_days=3)
-        run_night(workspace, "20,38,24,41", firms.now, Tasks())
+        run_night(workspace, "20,38,24,41", firms.now)
     assert (workspace.root / "roads/month=2025-08").exists()
     (folder,) = workspace.root.glob("layers/*")
     firesift("score", "--from", "2025-08-14", "--layer", "hottest", "--out", tmp_path / "h.geojson")
@@ -88,3 +95,22 @@ def test_an_unknown_name_is_refused_with_the_known_ones(configure, firesift, tmp
     assert "events, sites" in firesift(*score, "--layer", "fires").err
     configure(context="wether")
     assert "weather, terrain, ndvi" in firesift("doctor").out
+
+
+def test_a_new_fact_reaches_the_events_the_season_and_the_posts(configure):
+    rows = detections({"frp": 300}, {"acq_time": 1100, "frp": 900})
+    with FirmsStandIn(rows, moment("2025-08-14T04")) as firms, Receiver() as gis:
+        workspace = configure(
+            firms.settings(True), context="none", history_days=3, geojson_urls=gis.url
+        )
+        run_night(workspace, "20,38,24,41", firms.now)  # so that the season lacks its column
+        firms.now = moment("2025-08-14T14")
+        FACTS.append(CREWS)
+        try:
+            run_night(workspace, "20,38,24,41", firms.now)
+        finally:
+            FACTS.pop()
+    events = gpd.read_file(next(workspace.root.glob("layers/*/events.geojson")))
+    season = gpd.read_file(workspace.root / "gis/season.gpkg", layer="fires")
+    posted = gpd.GeoDataFrame.from_features(json.loads(gis.requests[-1].body))
+    assert [table["crews"].tolist() for table in (events, season, posted)] == [[9]] * 3

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sqlite3
 import subprocess
 
 import pandas as pd
@@ -104,14 +103,9 @@ def test_a_profiles_server_is_used_and_shows_a_failed_partition(nightly, prefect
     assert not (workspace.root / "prefect").exists()
 
 
-def test_with_no_server_runs_are_kept_in_the_workspace(nightly):
+def test_with_no_server_prefect_is_not_started(nightly):
     run, firms, workspace = nightly
     firms.rows = firms.rows[firms.rows["acquired_at"] > moment("2026-07-28")]
-    assert run("2026-07-29T04:00", {}).stderr == ""
-    unreachable = run("2026-07-30T04:00", {"PREFECT_API_URL": "http://127.0.0.1:9/api"})
-    assert "kept in the workspace" in unreachable.stderr
-    with sqlite3.connect(workspace.root / "prefect/prefect.db") as database:
-        runs = database.execute("select name, state_name from flow_run order by name").fetchall()
-        tasks = database.execute("select state_name from task_run where name = 'score'").fetchall()
-    assert runs == [(f"night 19e-34n-29e-42n 2026-07-{day} 04:00", "Completed") for day in (29, 30)]
-    assert tasks == [("Completed",)] * 2
+    done = run("2026-07-29T04:00", {})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert not (workspace.root / "prefect").exists()

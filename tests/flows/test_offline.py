@@ -13,10 +13,8 @@ from firesift.core.settings import Settings
 from firesift.demo.firms import FirmsStandIn
 from firesift.flows.context.sources import SOURCES
 from firesift.flows.context.terrain import terrain_tiles
-from firesift.flows.night import run_night
 from firesift.flows.offline import backbone_location, within_reach
-from firesift.flows.tasks import Tasks
-from tests.support import Receiver, daily, detections, firms_text
+from tests.support import Receiver, daily, detections, firms_text, run_night
 
 ADDRESSES = [name for name in Settings.model_fields if name.endswith("_url")]
 
@@ -71,11 +69,11 @@ def test_score_and_doctor_say_what_is_left_out(built_in, firesift, tmp_path):
 
 def test_a_night_needs_only_the_users_own_firms(built_in, configure):
     with pytest.raises(Exception, match=r"offline.*firms_url"):
-        run_night(configure(), "20,38,24,41", None, Tasks())
+        run_night(configure(), "20,38,24,41", None)
     now = datetime.now(UTC)
     with FirmsStandIn(detections(*daily(now.date(), 1, acq_time=0)), now) as firms:
         workspace = configure(firms.settings(True), history_days=0)
-        night = run_night(workspace, "20,38,24,41", None, Tasks())
+        night = run_night(workspace, "20,38,24,41", None)
     assert (night.new_detections, night.warnings) == (1, [])
 
 

@@ -17,7 +17,6 @@ from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response
 from firesift.flows.modelling.registry import load_model, promote
-from firesift.flows.night import run_night
 from firesift.flows.scoring.score import score
 from firesift.flows.status import workspace_status
 from firesift.flows.tasks import Tasks
@@ -34,6 +33,7 @@ from tests.support import (
     moment,
     program,
     read_layer,
+    run_night,
     store,
 )
 
@@ -49,7 +49,7 @@ def season(configure):
 
         def night(at, region="19,34,29,42"):
             firms.now = moment(f"{at}T04:00")
-            return run_night(Workspace(workspace.root), region, firms.now, Tasks())
+            return run_night(Workspace(workspace.root), region, firms.now)
 
         yield SimpleNamespace(night=night, firms=firms, hook=hook, root=workspace.root)
 

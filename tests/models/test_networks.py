@@ -13,7 +13,6 @@ from firesift.demo import summer
 from firesift.demo.services import simulated_services
 from firesift.flows.backfill import run_backfill
 from firesift.flows.modelling.registry import load_model, promote
-from firesift.flows.night import run_night
 from firesift.flows.tasks import Tasks
 from firesift.flows.train import fit, stored_examples, train
 from firesift.models.card import Recipe
@@ -23,7 +22,7 @@ from firesift.models.splits import TEST, split
 from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 from tests.planted import plant
-from tests.support import days, read_layer, store
+from tests.support import days, read_layer, run_night, store
 
 
 @pytest.fixture(scope="module")
@@ -117,9 +116,7 @@ def test_fusion_serves_a_night_as_it_answered_in_training(configure, tmp_path):
         run_backfill(early, ["ndvi"], False, Tasks())
         train(workspace, recipe := Recipe(kind="fusion", epochs=1), Tasks())
         promote(workspace, "fusion")
-        layer = read_layer(
-            run_night(workspace, summer.REGION, summer.NIGHT, Tasks()).layer
-        ).set_index("id")
+        layer = read_layer(run_night(workspace, summer.REGION, summer.NIGHT).layer).set_index("id")
     assert layer["model"].str.startswith("fusion").all()
     assert layer["inputs"].str.contains("ndvi").all()
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firesift.core.coverage import coverage_of_file
+from firesift.core.coverage import ALL_DAYS, coverage_of_file
 from firesift.core.errors import WorkspaceError
-from firesift.flows.ingest import ingest
+from firesift.flows.detections.ingest import ingest
 from firesift.storage import detection_files as module
-from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.detections import DetectionStore
 from firesift.storage.files import replacing
 from firesift.storage.workspace import Workspace
 from tests.support import daily, days, detections, snapshot, store, watched

@@ -28,5 +28,4 @@ def column_of(table: str, column: str) -> Column:
 
 def describe(table: str, column: str) -> str:
     """One line of plain text, such as `Area (km²): The area within the perimeter`."""
-    entry = column_of(table, column)
-    return f"{entry.label}: {entry.meaning}" if entry.meaning else entry.label
+    return column_of(table, column).description

@@ -13,3 +13,7 @@ class Column:
     @property
     def label(self) -> str:
         return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    @property
+    def description(self) -> str:
+        return f"{self.label}: {self.meaning}" if self.meaning else self.label

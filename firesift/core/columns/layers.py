@@ -37,18 +37,6 @@ EVENTS = {
     "land_cover": Column("Land cover", "The commonest one or two covers of its pixels"),
     "site_id": Column("Site id", "A persistent site that one of its pixels lies on, if any"),
     "merged": Column("Merged fires", "The ids that became part of it, separated by commas"),
-    "danger_class": Column("Fire danger", "Today's class there, from very_low to extreme"),
-    "place": Column("Place", "Its distance and direction from the nearest town, in words"),
-    "town": Column("Nearest town", "By GeoNames, from about 1,000 people"),
-    "town_km": Column("Distance from town", "Of the fire's centre", "km"),
-    "town_bearing": Column("Bearing from town", "Of the fire's centre, clockwise from north", "°"),
-    "province": Column("Province", "That of the nearest town in the fire's country"),
-    "country": Column("Country", "That of the fire's centre"),
-    "time_zone": Column("Time zone", "That of the fire's centre"),
-    "areas": Column("Your areas", "Those that the perimeter touches, separated by semicolons"),
-    "assets": Column("Your assets", "The three nearest to the perimeter, with their distances"),
-    "confirmed": Column("Confirmed", "Whether a photo shows the fire"),
-    "confirmed_by": Column("Confirming photo", "The id of the first photo that shows the fire"),
     **POSITION,
 }
 PERIMETERS = {

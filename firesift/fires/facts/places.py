@@ -1,9 +1,9 @@
 """Say where fires are: by which town, in which of the user's areas, and near which assets."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,46 +11,36 @@ import shapely
 
 from firesift.connectors.files import gazetteer
 from firesift.features.distances import shapes_within
-from firesift.fires.user_places import user_areas, user_assets
+from firesift.fires.facts.fact import Fact, FactColumn
+from firesift.fires.record import FireRecord
+from firesift.fires.user_places import places_fingerprint, user_areas, user_assets
 from firesift.fires.wording import COMPASS_POINTS, distance_text
+from firesift.storage.stamps import stamp_of
 from firesift.storage.user_cache import cache_root, cached_table
 from firesift.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from firesift.features.places import Gazetteer
 
-__all__ = [
-    "PLACE_TYPES",
-    "areas_of_assets_near",
-    "areas_touched",
-    "assets_near",
-    "place_names",
-    "towns_in",
-    "user_areas",
-    "user_assets",
-    "with_places",
-]
 
-PLACE_TYPES = {
-    "place": "str",
-    "town": "str",
-    "town_km": "float64",
-    "town_bearing": "float64",
-    "province": "str",
-    "country": "str",
-    "time_zone": "str",
-    "areas": "str",
-    "assets": "str",
+_COLUMNS = {
+    "place": FactColumn("Place", "Its distance and direction from the nearest town, in words"),
+    "town": FactColumn("Nearest town", "By GeoNames, from about 1,000 people"),
+    "town_km": FactColumn("Distance from town", "Of the fire's centre", "km", "float64"),
+    "town_bearing": FactColumn(
+        "Bearing from town", "Of the fire's centre, clockwise from north", "°", "float64"
+    ),
+    "province": FactColumn("Province", "That of the nearest town in the fire's country"),
+    "country": FactColumn("Country", "That of the fire's centre"),
+    "time_zone": FactColumn("Time zone", "That of the fire's centre"),
+    "areas": FactColumn("Your areas", "Those that the perimeter touches, separated by semicolons"),
+    "assets": FactColumn("Your assets", "The three nearest to the perimeter, with their distances"),
 }
 # Yesterday's overpass at this hour can be up to two hours later in the day than today's.
 _ABOUT_A_DAY = timedelta(hours=22)
 # The edge of a fire that stands still wavers by half a pixel.
 _CLOSING_KM = 0.2
 _ASSETS_NAMED = 3
-
-
-class HasOverpasses(Protocol):
-    def overpasses(self, ids: list[str], /) -> pd.DataFrame: ...
 
 
 @cache
@@ -80,21 +70,23 @@ def place_names(workspace: Workspace, points: pd.DataFrame) -> pd.DataFrame:
     return places.assign(place=_place_texts(places))
 
 
-def with_places(
-    workspace: Workspace, fires: pd.DataFrame, record: HasOverpasses | pd.DataFrame | None = None
-) -> pd.DataFrame:
-    """Add `PLACE_TYPES`. With the record or its overpasses, `assets` says what is closing in."""
-    if fires.empty:
-        return fires.assign(**{name: pd.Series(dtype=kind) for name, kind in PLACE_TYPES.items()})
-    places = place_names(workspace, fires)
-    places["town_km"] = places["town_km"].round(1)
-    places["town_bearing"] = places["town_bearing"].round() % 360
-    places = places.set_axis(fires.index)
+def _look_up(record: FireRecord, fires: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    workspace = record.workspace
+    places = place_names(workspace, fires).set_axis(fires.index)
     areas = areas_touched(workspace, fires)
-    places["areas"] = fires["id"].map(_listed(areas["event_id"], areas["area"]))
-    places["assets"] = fires["id"].map(_asset_texts(assets_near(workspace, fires, record)))
-    places = places.astype(PLACE_TYPES)
-    return fires.assign(**{name: places[name] for name in PLACE_TYPES})
+    return places.assign(
+        town_km=places["town_km"].round(1),
+        town_bearing=places["town_bearing"].round() % 360,
+        areas=fires["id"].map(_listed(areas["event_id"], areas["area"])),
+        assets=fires["id"].map(_asset_texts(assets_near(workspace, fires, record))),
+    )
+
+
+def _stamp(workspace: Workspace, now: datetime) -> str:
+    return stamp_of(places_fingerprint(workspace), workspace.settings.asset_km)
+
+
+PLACES = Fact(_COLUMNS, _look_up, _stamp)
 
 
 def _place_texts(places: pd.DataFrame) -> pd.Series:
@@ -166,7 +158,7 @@ def areas_of_assets_near(
 
 
 def assets_near(
-    workspace: Workspace, fires: pd.DataFrame, record: HasOverpasses | pd.DataFrame | None = None
+    workspace: Workspace, fires: pd.DataFrame, record: FireRecord | None = None
 ) -> pd.DataFrame:
     """`event_id`, `asset`, `kind`, `km` and `closing_in`, within `asset_km`, nearest first.
 
@@ -190,8 +182,8 @@ def assets_near(
     if record is None or near.empty:
         return near
     ids = fires.loc[fires["active"] & fires["id"].isin(near["event_id"]), "id"].tolist()
-    overpasses = record if isinstance(record, pd.DataFrame) else record.overpasses(ids)
-    earlier = _perimeters_a_day_before(overpasses[overpasses["event_id"].isin(ids)])
+    overpasses = record.overpasses(ids, fronts=False)
+    earlier = _perimeters_a_day_before(overpasses)
     # What was beyond this reach has come nearer by enough, however far it was.
     before = shapes_within(reach + _CLOSING_KM, earlier.to_numpy(object), shapes)
     before_km = before.set_index(["shape", "target"])["km"]

@@ -10,7 +10,8 @@ import yaml
 
 from firesift.core.credits import SEASON_CREDIT
 from firesift.core.errors import InputError, WorkspaceError
-from firesift.core.season import TABLES, SeasonTable
+from firesift.core.season import SeasonTable
+from firesift.outputs.gis.tables import season_tables
 from firesift.storage.files import write_bytes
 from firesift.storage.season_files import SeasonFiles
 from firesift.storage.workspace import Workspace
@@ -69,7 +70,7 @@ def write_configuration(workspace: Workspace, folder: Path, host: str, port: int
             "provider": {"name": "firesift", "url": url},
             "contact": {"name": "The operator of this server"},
         },
-        "resources": {table.name: _collection(table, geopackage) for table in TABLES},
+        "resources": {table.name: _collection(table, geopackage) for table in season_tables()},
     }
     for name, document in (("pygeoapi", configuration), ("openapi", get_oas(configuration))):
         write_bytes(folder / f"{name}.yml", yaml.safe_dump(document, sort_keys=False).encode())

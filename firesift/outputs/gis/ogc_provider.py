@@ -21,7 +21,8 @@ from pygeoapi.provider.base import (
 from pygeoapi.util import crs_transform
 
 from firesift.core.errors import WorkspaceError
-from firesift.core.season import TABLES, meaning
+from firesift.core.season import meaning
+from firesift.outputs.gis.tables import season_tables
 from firesift.storage.season import opened
 from firesift.storage.season_search import Search, count_rows, find_rows
 
@@ -32,7 +33,9 @@ _LARGEST_OFFSET = 2**62
 class SeasonProvider(BaseProvider):  # type: ignore[misc]
     def __init__(self, provider_def: dict[str, Any]) -> None:
         super().__init__(provider_def)
-        self._table = next(table for table in TABLES if table.name == provider_def["table"])
+        self._table = next(
+            table for table in season_tables() if table.name == provider_def["table"]
+        )
         self._fields = self.get_fields()
 
     def get_fields(self) -> dict[str, dict[str, str]]:

@@ -6,7 +6,7 @@ from datetime import datetime
 from firesift.connectors.services.postgis import transaction
 from firesift.core.errors import InputError, ServiceError
 from firesift.core.health import Check
-from firesift.core.season import TABLES
+from firesift.outputs.gis.tables import season_tables
 from firesift.storage.season import SeasonChanges, opened
 from firesift.storage.season_files import PostgisState, SeasonFiles
 from firesift.storage.workspace import Workspace
@@ -28,14 +28,14 @@ def update_postgis(workspace: Workspace, now: datetime) -> str | None:
 def _copy_changes(workspace: Workspace, files: SeasonFiles) -> None:
     """The database knows which revision it holds, so an outage or a restore needs no queue."""
     with transaction(workspace.settings) as postgis:
-        held = postgis.prepare(workspace.address)
+        held = postgis.prepare(workspace.address, season_tables())
         with opened(files.geopackage) as database:
             changes = SeasonChanges(database)
             if held == changes.newest:
                 return
             if held and not changes.follows(held):
                 held = None
-            for table in TABLES:
+            for table in season_tables():
                 if held:
                     postgis.delete(table, changes.deleted(table, held.number))
                 else:
@@ -48,7 +48,7 @@ def _copy_changes(workspace: Workspace, files: SeasonFiles) -> None:
 def postgis_checks(workspace: Workspace) -> Iterator[Check]:
     def probe() -> str:
         with transaction(workspace.settings) as postgis:
-            return postgis.probe(workspace.address)
+            return postgis.probe(workspace.address, season_tables())
 
     if workspace.settings.postgis:
         fix = (

@@ -2,22 +2,15 @@
 
 import pandas as pd
 
-from firesift.features.sightings import BEFORE_AN_EVENT, with_confirmations
-from firesift.fires.facts.places import with_places
-from firesift.flows.danger.layer import with_danger
+from firesift.fires.facts.listed import with_facts
 from firesift.outputs.layers.layer import Layer
-from firesift.outputs.layers.snapshot import Snapshot, TimeSpan, placed_photos
+from firesift.outputs.layers.snapshot import Snapshot
 from firesift.storage.layers import LayerFormat
 from firesift.storage.styles import Fill, categorized
 
 
 def _build(snapshot: Snapshot) -> pd.DataFrame:
-    events = with_danger(snapshot.events, snapshot.danger, snapshot.workspace.settings)
-    events = with_places(snapshot.workspace, events, snapshot.record)
-    # A photo from before the snapshot's span still confirms an event that goes on.
-    start = min([snapshot.photo_span.start, *(events["first_seen"] - BEFORE_AN_EVENT)])
-    span = TimeSpan(start, snapshot.photo_span.end)
-    return with_confirmations(events, placed_photos(snapshot.workspace, snapshot.region, span))
+    return with_facts(snapshot.record, snapshot.events, snapshot.now)
 
 
 def _split(snapshot: Snapshot, events: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -17,11 +17,6 @@ class Layer:
     # The night's GeoJSON files, by name, where they are not just one of the layer's own name.
     split: Callable[[Snapshot, pd.DataFrame], Mapping[str, pd.DataFrame]] | None = None
 
-    # For a layer that is slow to build and slow to change. Hourly runs reuse it for a day.
-    is_daily: bool = False
-    # Whether those reused rows lack something that must not wait for the next day.
-    is_outdated: Callable[[Snapshot, pd.DataFrame], bool] | None = None
-
     @property
     def name(self) -> str:
         return self.format.name

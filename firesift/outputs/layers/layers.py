@@ -8,7 +8,7 @@ from firesift.outputs.layers.perimeters import PERIMETERS
 from firesift.outputs.layers.photos import PHOTOS
 from firesift.outputs.layers.sites import SITES
 
-# In the order of the GeoPackage, and of writing: `latest.geojson` appears after the others.
+# In the order of the GeoPackage.
 LAYERS: list[Layer] = [
     EVENTS,
     SITES,

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from firesift.core.context import as_table
 from firesift.core.fires import OVERPASS_TYPES
+from firesift.core.tables import as_table
 from firesift.outputs.layers.layer import Layer
 from firesift.outputs.layers.snapshot import Snapshot
 from firesift.storage.layers import LayerFormat
@@ -16,8 +16,6 @@ _TYPES = {name: kind for name, kind in OVERPASS_TYPES.items() if name != "front"
 
 def _build(snapshot: Snapshot) -> pd.DataFrame:
     fires = snapshot.events
-    if snapshot.record is None:
-        return as_table([], _TYPES)
     if snapshot.dated_days is not None:
         fires = fires.nlargest(_MOST_FIRES_A_NIGHT, "area_km2")
     return as_table(snapshot.record.overpasses(fires["id"].tolist(), fronts=False), _TYPES)

@@ -6,8 +6,10 @@ from functools import cached_property
 
 import pandas as pd
 
+from firesift.core.fires import ACTIVE_HOURS, BEFORE_AN_EVENT
 from firesift.core.region import Region
 from firesift.fires.record import FireRecord
+from firesift.storage.danger import current_forecast
 from firesift.storage.photos import PhotoStore, photo_times
 from firesift.storage.workspace import Workspace
 
@@ -30,22 +32,25 @@ class Snapshot:
     # Scored detections.
     detections: pd.DataFrame
     events: pd.DataFrame
-    danger: pd.DataFrame | None
+    # Where `events` came from.
+    record: FireRecord
     photo_span: TimeSpan
     # A night shows a week of its detections, and gives each of these days a file.
     dated_days: frozenset[date] | None = None
     # Whether the workspace holds the detections, or only a file does.
     is_stored: bool = True
-    # Whether the sites that it finds are added to the record, as by a night that is no replay.
-    is_live: bool = False
-    # Where `events` came from, for their overpasses.
-    record: FireRecord | None = None
+    # The region's sites, if they are stored.
+    sites: pd.DataFrame | None = None
     # The layers that have been built, by name.
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
         return self.region.name if self.region else "firesift"
+
+    @cached_property
+    def danger(self) -> pd.DataFrame | None:
+        return current_forecast(self.workspace, self.now.date(), self.title)
 
     @cached_property
     def photos(self) -> pd.DataFrame:
@@ -66,3 +71,20 @@ def placed_photos(workspace: Workspace, region: Region | None, span: TimeSpan) -
 def newest_photo(workspace: Workspace, region: Region | None, span: TimeSpan) -> datetime | None:
     times = photo_times(placed_photos(workspace, region, span))
     return times.max() if len(times) else None
+
+
+def snapshot_of(record: FireRecord, scored: pd.DataFrame, region: Region | None) -> Snapshot:
+    """Of rows that the record holds: those in the region, and their fires that touch it."""
+    now = scored["acquired_at"].max() if len(scored) else datetime.now(UTC)
+    first = min([now, *scored["acquired_at"][:1]])
+    scored = scored.assign(event_id=record.event_ids(scored))
+    return Snapshot(
+        record.workspace,
+        region,
+        now,
+        detections=scored[region.holds(scored)].reset_index(drop=True) if region else scored,
+        events=record.fires(now, region, ids=scored["event_id"].dropna().unique().tolist()),
+        record=record,
+        photo_span=TimeSpan(first - BEFORE_AN_EVENT, now + timedelta(hours=ACTIVE_HOURS)),
+        is_stored=False,
+    )

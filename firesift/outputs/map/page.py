@@ -12,7 +12,7 @@ from firesift.core.coverage import DayRange
 from firesift.core.danger import DANGER_CLASSES
 from firesift.core.fires import ACTIVE_HOURS
 from firesift.core.sensors import OVERPASS_MINUTES
-from firesift.fires.facts.places import user_areas, user_assets
+from firesift.fires.user_places import user_areas, user_assets
 from firesift.outputs.layers.detections import DETECTIONS
 from firesift.outputs.layers.events import EVENTS
 from firesift.outputs.layers.sites import SITES

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from firesift.core.context import as_table
 from firesift.core.danger import DANGER_CLASSES
 from firesift.core.fires import OVERPASS_TYPES
+from firesift.core.tables import as_table
 from firesift.outputs.layers.snapshot import Snapshot
 from firesift.outputs.map.packing import Packer, lines_of
 from firesift.storage.photos import PhotoStore
@@ -79,7 +79,7 @@ def overpasses(
     """By fire and in order of time. A fire that was seen in one minute needs none."""
     rows = as_table([], OVERPASS_TYPES)
     seen_again = fires[fires["last_seen"] > fires["first_seen"]]
-    if snapshot.record is not None and len(seen_again):
+    if len(seen_again):
         rows = snapshot.record.overpasses(seen_again["id"].tolist(), fronts=False)
     rows = rows.assign(fire=_positions(rows["event_id"], fires))
     rows = rows[rows["fire"] >= 0].sort_values(["fire", "acquired_at"], kind="stable")
@@ -128,7 +128,7 @@ def photos(snapshot: Snapshot) -> list[dict[str, Any]]:
     rows = rows[~spots.duplicated()].sort_values("acquired_at", ascending=False, kind="stable")
     shown, store = records(rows), PhotoStore(snapshot.workspace)
     for photo in shown:
-        photo["path"] = PurePath(photo["path"]).name  # a page is passed around
+        photo["path"] = PurePath(photo["path"] or "").name  # a page is passed around
     for photo in [each for each in shown if each["class"] == "fire"][:_THUMBNAILS]:
         if jpeg := store.thumbnail(photo["id"]):
             photo["thumbnail"] = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

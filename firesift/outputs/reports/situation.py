@@ -1,35 +1,31 @@
 """The morning situation: the fires that burn, the worst first, on one printable page."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange
-from firesift.core.errors import WorkspaceError
 from firesift.core.fires import ACTIVE_HOURS, BURNING, NO_LONGER_SEEN
 from firesift.core.region import Region
-from firesift.fires.facts.places import assets_near, user_areas, user_assets, with_places
+from firesift.fires.facts.listed import with_facts
+from firesift.fires.facts.places import assets_near
 from firesift.fires.record import FireRecord
+from firesift.fires.user_places import user_areas, user_assets
 from firesift.fires.wording import area_text, compass
 from firesift.outputs.layers.snapshot import Snapshot
 from firesift.outputs.reports.locator import map_view
 from firesift.outputs.reports.pages import counted, days_not_fetched, region_title, render
-from firesift.outputs.reports.totals import whole_fires
-from firesift.storage.detections import ALL_DAYS, DetectionStore
-from firesift.storage.layers import read_geopackage
-from firesift.storage.publication import LayerFolder, RegionState
-from firesift.storage.selection import Selection, require_detections
+from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
 
 _DAY = timedelta(days=1)
-_ENDED_WITHIN = timedelta(hours=ACTIVE_HOURS) + 2 * _DAY
+ENDED_WITHIN = timedelta(hours=ACTIVE_HOURS) + 2 * _DAY
 # What fits on a page.
 _BURNING_SHOWN, _ENDED_SHOWN, _UNSURE_SHOWN = 8, 4, 3
 _TABLE_COLUMNS = [
@@ -48,7 +44,7 @@ class Situation:
     # The recent detections, with `acquired_at`, `class` and `review`.
     detections: pd.DataFrame
     # It tells whether a fire is closing in on an asset.
-    record: FireRecord | None
+    record: FireRecord
     # Whole days that have passed since `now`.
     days_old: int = 0
 
@@ -57,7 +53,7 @@ class Situation:
         """Fires past a threshold or near an asset come first, and then by area plus growth."""
         fires = self.fires
         has_ended = (fires["status"] == NO_LONGER_SEEN) & (
-            fires["last_seen"] > self.now - _ENDED_WITHIN
+            fires["last_seen"] > self.now - ENDED_WITHIN
         )
         fires = fires[(fires["status"] == BURNING) | has_ended]
         is_burning = fires["status"] == BURNING
@@ -103,7 +99,7 @@ class Situation:
             "unsure": self._burning[self._burning["review"]][:_UNSURE_SHOWN],
         }
         fires = pd.concat(sections.values()).drop_duplicates("id").reset_index(drop=True)
-        placed = with_places(self.workspace, fires, self.record).astype(object)
+        placed = with_facts(self.record, fires, self.now).astype(object)
         by_id = {}
         for fire in placed.where(placed.notna(), None).to_dict("records"):
             fire["moving"] = None if fire["direction"] is None else compass(fire["direction"])
@@ -139,7 +135,7 @@ class Situation:
 
     def table(self) -> pd.DataFrame:
         """Every fire that the page counts, in the page's order."""
-        fires = with_places(self.workspace, self._ranked.reset_index(drop=True), self.record)
+        fires = with_facts(self.record, self._ranked.reset_index(drop=True), self.now)
         local = [
             moment.astimezone(ZoneInfo(zone)).isoformat()
             for moment, zone in zip(
@@ -185,39 +181,6 @@ class Situation:
 def _short_time(moment: datetime, time_zone: str | None) -> str:
     local = moment.astimezone(ZoneInfo(time_zone or "UTC"))
     return f"{local.day} {local:%b, %H:%M}"
-
-
-def last_situation(workspace: Workspace, region: Region | None) -> Situation:
-    """As of the last run, or where no run has published, as of the newest stored detection."""
-    record = FireRecord(workspace)
-    states = [state for state in RegionState.all(workspace) if state.read("published")]
-    if region:
-        states = [state for state in states if state.region().area.intersects(region.area)]
-    if states:
-        times = [datetime.fromisoformat(state.read("published")["as_of"]) for state in states]
-        # The oldest gives the age, or a region whose runs have stopped would look quiet.
-        now, oldest = max(times), min(times)
-        packages = [LayerFolder(state.layers).geopackage for state in states]
-        detections = pd.concat([read_geopackage(path, "detections") for path in packages])
-        detections = detections.drop_duplicates("id")
-        if region:
-            detections = detections[region.holds(detections)]
-        elif len(states) == 1:
-            region = states[0].region()
-        else:
-            region = Region("", shapely.union_all([state.region().area for state in states]))
-    else:
-        require_detections(workspace)
-        stored = Selection(workspace, region, ALL_DAYS, datetime.now(UTC))
-        newest_month = next(stored.months("Reading", newest_first=True), None)
-        if newest_month is None:
-            raise WorkspaceError(f"{workspace.root} has no detections in that region.")
-        detections = newest_month[1].assign(**{"class": None, "review": False})
-        now = oldest = detections["acquired_at"].max().to_pydatetime()
-    days = DayRange((now - _ENDED_WITHIN).date(), now.date())
-    fires = record.fires(now, region, days) if states else whole_fires(workspace, region, days, now)
-    days_old = (datetime.now(UTC) - oldest).days
-    return Situation(workspace, region, now, fires, detections, record, days_old)
 
 
 def night_page(snapshot: Snapshot) -> bytes:

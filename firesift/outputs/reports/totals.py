@@ -1,7 +1,7 @@
 """Fires and their area over a span of days, by month or by area. Each whole fire counts once."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,20 +9,16 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from firesift.core import schema
 from firesift.core.coverage import Coverage, DayRange
-from firesift.core.errors import WorkspaceError
-from firesift.core.fires import DISMISSED, LINK_DAYS
+from firesift.core.fires import DISMISSED
 from firesift.core.region import Region
-from firesift.fires.facts.places import user_areas, with_places
+from firesift.fires.facts.listed import with_facts
 from firesift.fires.record import FireRecord
+from firesift.fires.user_places import user_areas
 from firesift.fires.wording import area_text
 from firesift.outputs.reports.locator import map_view
 from firesift.outputs.reports.pages import counted, days_not_fetched, region_title, render
 from firesift.storage.coverage import months_of
-from firesift.storage.detections import ALL_DAYS, DetectionStore
-from firesift.storage.selection import day_range
-from firesift.storage.workspace import Workspace
 
 OUTSIDE = "Outside your areas"
 _LARGEST_SHOWN = 7
@@ -33,28 +29,6 @@ _FIGURES = {
     "agricultural_fires": "Int64",
     "agricultural_km2": "Float64",
 }
-
-
-def whole_fires(
-    workspace: Workspace, region: Region | None, days: DayRange, now: datetime
-) -> pd.DataFrame:
-    """The fires seen in the days, once stored days are on record to well past both their ends."""
-    record, margin = FireRecord(workspace), timedelta(days=LINK_DAYS + 1)
-    built = DayRange(days.first - margin, days.last + margin)
-    record.rebuild(region, built)
-    while True:
-        fires = record.fires(now, region, days)
-        if fires.empty:
-            return fires
-        first, last = fires["first_seen"].min().date(), fires["last_seen"].max().date()
-        if first - margin < built.first:
-            more = DayRange(first - 3 * margin, built.first - timedelta(days=1))
-        elif last + margin > built.last:
-            more = DayRange(built.last + timedelta(days=1), last + 3 * margin)
-        else:
-            return fires
-        record.rebuild(region, more)
-        built = DayRange(min(built.first, more.first), max(built.last, more.last))
 
 
 def _figures(fires: pd.DataFrame) -> dict[str, Any]:
@@ -85,13 +59,33 @@ def main_areas(fires: pd.DataFrame, areas: pd.DataFrame) -> pd.Series:
 
 @dataclass(frozen=True)
 class Totals:
-    workspace: Workspace
+    record: FireRecord
+    now: datetime
     region: Region | None
     days: DayRange
     by: Literal["month", "area", "province"]
     # Those that were first seen in the days.
     fires: pd.DataFrame
     coverage: list[Coverage]
+
+    @classmethod
+    def of(
+        cls,
+        record: FireRecord,
+        region: Region | None,
+        days: DayRange,
+        now: datetime,
+        coverage: list[Coverage],
+        by_area: bool,
+    ) -> "Totals":
+        fires = record.fires(now, region, days)
+        began = (fires["first_seen"] >= pd.Timestamp(days.first, tz="UTC")) & (
+            fires["status"] != DISMISSED
+        )
+        by: Literal["month", "area", "province"] = "month"
+        if by_area:
+            by = "area" if len(user_areas(record.workspace)) else "province"
+        return cls(record, now, region, days, by, fires[began].reset_index(drop=True), coverage)
 
     @cached_property
     def _not_fetched(self) -> set[date]:
@@ -140,7 +134,7 @@ class Totals:
         ]
 
     def _by_area(self) -> list[dict[str, Any]]:
-        areas = user_areas(self.workspace)
+        areas = user_areas(self.record.workspace)
         names, rows = main_areas(self.fires, areas), []
         for name, parts in areas.groupby("name", sort=False):
             outline = shapely.union_all(parts["geometry"].to_numpy())
@@ -154,7 +148,7 @@ class Totals:
         return [*rows, self._row(OUTSIDE, outside, self.days, self._not_fetched)]
 
     def _by_province(self) -> list[dict[str, Any]]:
-        placed = with_places(self.workspace, self.fires)
+        placed = with_facts(self.record, self.fires, self.now)
         names = (placed["province"] + ", " + placed["country"]).fillna(placed["country"])
         return [
             self._row(str(name), fires, self.days, self._not_fetched)
@@ -175,7 +169,7 @@ class Totals:
         area = self.region.area if self.region else None
         return render(
             "summary.html",
-            simulated=self.workspace.simulated,
+            simulated=self.record.workspace.simulated,
             region=region_title(self.region),
             by=self.by,
             days=self.days,
@@ -184,34 +178,6 @@ class Totals:
             plot=timeline(self.fires, self.days, self._not_fetched),
             rows=table.astype(object).where(table.notna(), None).to_dict("records"),
             longest_bar=max([1, *(table["area_km2"] + table["agricultural_km2"]).dropna()]),
-            largest=with_places(self.workspace, largest).to_dict("records"),
-            view=map_view(area, user_areas(self.workspace), largest, dots),
+            largest=with_facts(self.record, largest, self.now).to_dict("records"),
+            view=map_view(area, user_areas(self.record.workspace), largest, dots),
         )
-
-
-def summarize(
-    workspace: Workspace,
-    region: Region | None,
-    first: date | None,
-    last: date | None,
-    by_area: bool,
-) -> Totals:
-    """A date that is not given is the first or the last that the workspace has data for."""
-    now, asked = datetime.now(UTC), day_range(first, last)
-    coverage = DetectionStore(workspace).coverage.read(asked & ALL_DAYS)
-    spans = [part.days & asked for part in coverage if len(part.days & asked)]
-    if not spans:
-        raise WorkspaceError(
-            f"{workspace.root} has no data for those days. "
-            "Add it with `firesift ingest`, or `firesift backfill --region R --from DATE`."
-        )
-    days = DayRange(
-        first or min(span.first for span in spans), last or max(span.last for span in spans)
-    )
-    fires = whole_fires(workspace, region, days, now)
-    first_day = schema.days(pd.DataFrame({"acquired_at": fires["first_seen"]}))
-    began = (first_day >= schema.day_number(days.first)) & (fires["status"] != DISMISSED)
-    by: Literal["month", "area", "province"] = "month"
-    if by_area:
-        by = "area" if len(user_areas(workspace)) else "province"
-    return Totals(workspace, region, days, by, fires[began].reset_index(drop=True), coverage)

@@ -350,11 +350,11 @@ def test_a_night_keeps_the_last_good_copy_of_a_file_saved_in_a_code_page(tmp_pat
     sites = write_site(tmp_path / "sites.csv", "Ελευσίνα", "utf-8")
     workspace = Workspace(tmp_path / "workspace", Settings(known_sites=sites))
     rows = detections({"latitude": 38, "longitude": 23})
-    UserFiles.for_night(workspace)
+    UserFiles(workspace, lenient=True)
     write_site(sites, "Άλλο", "cp1253")
-    assert UserFiles.for_night(workspace).sites_at(rows)["name"].tolist() == ["Ελευσίνα"]
+    assert UserFiles(workspace, lenient=True).sites_at(rows)["name"].tolist() == ["Ελευσίνα"]
     greek = Workspace(workspace.root, Settings(known_sites=sites, encoding="windows-1253"))
-    assert UserFiles.for_night(greek).sites_at(rows)["name"].tolist() == ["Άλλο"]
+    assert UserFiles(greek, lenient=True).sites_at(rows)["name"].tolist() == ["Άλλο"]
 
 
 def test_a_number_among_text_with_decimal_commas_keeps_its_size(tmp_path):

@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firesift.core import schema
+from firesift.core.coverage import ALL_DAYS
 from firesift.demo import landscape
 from firesift.demo.rasters import RasterStandIn
 from firesift.demo.weather import WeatherStandIn
@@ -23,15 +24,13 @@ from firesift.flows.context.nightly import add_context
 from firesift.flows.context.reprocessed import places_of
 from firesift.flows.context.sources import sources_named
 from firesift.flows.context.weather_requests import RationedWeather
-from firesift.flows.orchestration.retention import prune
+from firesift.flows.night.tidy import prune
 from firesift.flows.tasks import Tasks
 from firesift.flows.train import stored_examples
 from firesift.models.card import Recipe
-from firesift.storage.answers import answers_table
-from firesift.storage.detections import ALL_DAYS
 from firesift.storage.files import read_json
 from firesift.storage.selection import Selection
-from tests.support import at_places, backfill, days, detections, moment, store
+from tests.support import at_places, backfill, days, detections, moment, store, track
 
 NOW = moment("2025-08-15T04:00")
 STANDARD = {"version": 2, "type": 0}
@@ -42,7 +41,7 @@ from firesift.flows.context.nightly import add_context
 from firesift.flows.context.sources import SOURCES
 from firesift.storage.selection import Selection
 from firesift.flows.tasks import Tasks
-from firesift.storage.detections import ALL_DAYS
+from firesift.core.coverage import ALL_DAYS
 from firesift.storage.workspace import Workspace
 
 week = Selection(Workspace(sys.argv[1]), None, ALL_DAYS, datetime.fromisoformat(sys.argv[2]))
@@ -84,7 +83,7 @@ def test_the_budget_goes_to_the_strongest_fire_and_backfill_does_the_rest(imager
     workspace = configure(context_detections_per_day=4)
     fire, lone, flare = front(4, frp=30), front(1, 22.4, frp=50), front(1, 22.7, frp=900)
     store(workspace, pd.concat([fire, lone, flare]))
-    answers_table(workspace).add(flare.assign(**{"class": "static_land"}), schema.days(flare))
+    track(workspace, flare.assign(**{"class": "static_land"}))
     result, rows = night(workspace, "terrain", "ndvi")
     for status in ("terrain_status", "ndvi_status"):
         assert set(rows["id"][rows[status].notna()]) == set(fire["id"])

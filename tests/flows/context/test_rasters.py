@@ -9,9 +9,8 @@ from firesift.core.errors import InputError
 from firesift.demo.firms import FirmsStandIn
 from firesift.flows.context.rasters import require_rasters, with_rasters
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.night import run_night, scores
-from firesift.flows.tasks import Tasks
-from tests.support import daily, detections, moment, read_layer
+from firesift.flows.scoring import stage
+from tests.support import daily, detections, moment, read_layer, run_night
 
 NOW = moment("2025-08-14T02:41")
 # A flare abroad keeps each satellite's global feed from being empty.
@@ -47,7 +46,7 @@ def night(configure):
 
         def night():
             workspace = configure(firms.settings(True), history_days=3, attempts=1, context="none")
-            return run_night(workspace, "20,38,24,41", NOW, Tasks())
+            return run_night(workspace, "20,38,24,41", NOW)
 
         yield night
 
@@ -73,7 +72,7 @@ def test_a_night_says_when_the_models_raster_is_no_longer_set(fuel, night, confi
         model = load_model(workspace)
         return model.with_card(inputs=[*model.card.inputs[:-1], "raster_fuel"])
 
-    monkeypatch.setattr(scores, "load_model", reading_fuel)
+    monkeypatch.setattr(stage, "load_model", reading_fuel)
     result = night()
     assert not [text for text in result.warnings if "raster" in text]
     assert "rasters" in read_layer(result.layer)["inputs"].item()

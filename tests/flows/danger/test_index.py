@@ -16,9 +16,8 @@ from firesift.demo.weather import WeatherStandIn, invented
 from firesift.features import fwi
 from firesift.flows.danger import grid
 from firesift.flows.danger.grid import danger_grid
-from firesift.flows.night import run_night
-from firesift.flows.tasks import Tasks
 from firesift.storage.workspace import Workspace
+from tests.support import run_night
 
 TODAY, AREA = date(2025, 8, 14), box_region("21.5,39,22.5,39.5")
 HEADER = "date,temp,rh,wind,rain\n"
@@ -149,14 +148,16 @@ def test_the_night_gives_events_and_alerts_their_class_and_goes_on_without(confi
         workspace = configure(
             services.settings(), danger=True, danger_degrees=1, context="none", history_days=0
         )
-        run_night(workspace, summer.REGION, summer.NIGHT, Tasks())
+        run_night(workspace, summer.REGION, summer.NIGHT)
         events = json.loads(next(workspace.root.glob("layers/*/events.geojson")).read_text())[
             "features"
         ]
         assert all(event["properties"]["danger_class"] for event in events)
         shutil.rmtree(workspace.root / "alerts")
-        run_night(workspace, summer.REGION, summer.NIGHT, Tasks())  # now with a stored forecast
+        run_night(
+            workspace, summer.REGION, summer.NIGHT + timedelta(minutes=1)
+        )  # now with a forecast
         assert any(" danger" in path.read_text() for path in workspace.root.glob("alerts/sent/*"))
         services.weather.tamper = lambda *_: Response(b"down", 503)
-        later = run_night(workspace, summer.REGION, summer.NIGHT + timedelta(hours=22), Tasks())
+        later = run_night(workspace, summer.REGION, summer.NIGHT + timedelta(hours=22))
         assert [warning[:7] for warning in later.warnings] == ["danger,"]

@@ -4,7 +4,8 @@ from datetime import date, timedelta
 import pytest
 import shapely
 
-from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.core.coverage import ALL_DAYS
+from firesift.storage.detections import DetectionStore
 from tests.support import daily, days, detections, moment
 
 TERRA, AQUA = ({"satellite": name, "confidence": 80} for name in ("Terra", "Aqua"))

@@ -7,6 +7,7 @@ import pytest
 from firesift.core.coverage import SatelliteDay
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import box_region
+from firesift.flows.opening import open_workspace
 from firesift.storage.coverage import month_named
 from firesift.storage.detection_files import write_rows
 from firesift.storage.detections import DetectionStore
@@ -58,7 +59,7 @@ def test_a_one_day_hole_is_not_watched_and_is_asked_for_monthly(
     assert watched_days(workspace, region, july) == set(july)
 
 
-def test_rows_that_the_release_wrongly_superseded_come_back_once(workspace, region):
+def test_rows_that_0_1_0_wrongly_superseded_come_back_once(workspace, region):
     modis = {"satellite": "Terra", "confidence": 80, "type": 0}
     kept = detections({"version": "2", "type": 0}, modis | {"version": "6.2"})
     aside = detections({"longitude": 23}, {"acq_date": "2025-08-13"}, modis | {"version": "6.03"})
@@ -66,11 +67,12 @@ def test_rows_that_the_release_wrongly_superseded_come_back_once(workspace, regi
     write_rows(workspace.root / "superseded/month=2025-08/part-00.parquet", aside)
     fetch = watched("2025-08-13", "2025-08-14", standard=True, settled=True)
     DetectionStore(workspace).coverage.add(month_named("2025-08"), [fetch])
+    open_workspace(workspace.root)
     assert sorted(stored(workspace)["version"]) == ["2", "2.0NRT", "6.03"]
     assert stored(workspace).query("version == '2.0NRT'")["longitude"].tolist() == [22.1]
     assert watched_days(workspace, region, fetch.days) == {date(2025, 8, 14)}
     before = snapshot(workspace.root)
-    stored(workspace)
+    stored(open_workspace(workspace.root))
     assert snapshot(workspace.root) == before
 
 

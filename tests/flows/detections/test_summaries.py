@@ -1,5 +1,6 @@
 import os
 import shutil
+import zlib
 from datetime import date
 
 import numpy as np
@@ -7,16 +8,18 @@ import pandas as pd
 import pytest
 
 from firesift.core import schema
+from firesift.core.coverage import ALL_DAYS
 from firesift.features.history.summary import LAYOUT
 from firesift.flows.detections import summaries
 from firesift.flows.detections.summaries import summarised, update_summaries
 from firesift.flows.modelling.registry import load_model
+from firesift.flows.opening import open_workspace
 from firesift.flows.scoring.score import score
 from firesift.storage import detections as detections_module
-from firesift.storage.detection_files import read_rows, superseded_path, write_rows
-from firesift.storage.detections import ALL_DAYS, DetectionStore
+from firesift.storage.detection_files import read_rows
+from firesift.storage.detections import DetectionStore
 from firesift.storage.summaries import SummaryStore
-from firesift.storage.workspace import Workspace
+from firesift.storage.workspace import Marker, Workspace
 from tests.support import daily, detections, firms_text, moment, store
 
 NIGHT = moment("2026-08-01T00:00")
@@ -96,19 +99,6 @@ def test_days_that_a_restored_file_holds_again_count_as_they_do_unsummarised(yea
     assert_same_as_from_the_full_history(year, nights)
 
 
-def test_rows_that_the_first_release_set_aside_come_back_before_summaries(stored_year, tmp_path):
-    old = Workspace(shutil.copytree(stored_year, tmp_path / "old"))
-    count, path = (
-        len(DetectionStore(old).read()),
-        DetectionStore(old).files()["2026-06/part-00.parquet"],
-    )
-    write_rows(superseded_path(old, path), read_rows(path))
-    write_rows(path, schema.no_detections())
-    shutil.rmtree(old.root / "coverage" / "files")
-    update_summaries(old)
-    assert sum(len(each.arrays["place"]) for each in SummaryStore(old, LAYOUT).read()) == count
-
-
 def test_a_file_that_is_away_while_it_is_read_is_not_taken_for_empty(workspace, monkeypatch):
     store(workspace, detections(*daily("2025-08-10", 20)))
     monkeypatch.setattr(
@@ -149,16 +139,25 @@ def test_a_damaged_summary_is_left_out_and_made_again(year, nights, pattern, dam
     pd.testing.assert_frame_equal(damaged, score(year, nights, load_model(year)))
 
 
-def test_wrong_bytes_stop_no_scoring_and_go_at_the_next_update(year, nights):
+def test_rot_that_keeps_a_summarys_size_and_time_changes_no_answer(year, nights):
+    before = score(year, nights, load_model(year))
     for path in (year.root / "summaries").glob("*.arrow"):
         content = np.frombuffer(path.read_bytes(), np.uint8).copy()
         middle = content[len(content) // 10 : -len(content) // 10]
         middle[:] = np.random.default_rng(0).integers(0, 256, len(middle))
         overwrite(path, content.tobytes())
-    assert len(score(year, nights, load_model(year))) == len(nights)
-    store(year, detections(*daily("2026-12-30", 10)))
-    update_summaries(year)
-    assert_same_as_from_the_full_history(year, nights)
+    pd.testing.assert_frame_equal(score(year, nights, load_model(year)), before)
+
+
+def test_the_summaries_of_0_2_0_stay_in_use(year):
+    whole, store = summarised(year, ALL_DAYS).files, SummaryStore(year, LAYOUT)
+    old = [
+        e.model_copy(update={"checksum": zlib.crc32(store.content(e.name))})
+        for e in store.entries()
+    ]
+    store.keep_only(old)
+    year.write_marker(Marker(format=1))
+    assert summarised(open_workspace(year.root), ALL_DAYS).files == whole != set()
 
 
 def test_summaries_stay_few_as_days_are_added(workspace, monkeypatch):

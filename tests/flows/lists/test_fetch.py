@@ -14,12 +14,20 @@ from firesift.demo.firms import FirmsStandIn
 from firesift.demo.lists import ListsStandIn
 from firesift.demo.server import NOT_FOUND, Response
 from firesift.flows.lists import cache
-from firesift.flows.lists import night as night_lists
 from firesift.flows.lists.cache import lists_at_hand, stored_lists
 from firesift.flows.lists.fetch import AFTER_AN_ALERT, BEFORE_AN_ALERT, ListFetch
-from firesift.flows.night import alert_and_publish, follow_up, run_night, second_part
+from firesift.flows.night import fetching
+from firesift.flows.night.driver import run_nights
 from firesift.flows.tasks import Tasks
-from tests.support import daily, detections, firms_text, snapshot
+from tests.support import (
+    daily,
+    detections,
+    firms_text,
+    read_layer,
+    run_night,
+    snapshot,
+    until_published,
+)
 
 BOX = "20,38,24,41"
 FILES = len(FLARES.file_names) + 1
@@ -135,31 +143,30 @@ def test_a_parsed_copy_is_the_same_and_is_mended(publishers, configure, tmp_path
 
 
 def test_a_first_night_has_lists_that_come_at_once(publishers, watched):
-    alert_and_publish(watched, BOX, None, Tasks())
+    until_published(watched, BOX)
     assert stored_lists(watched.settings).summary() == EVERYTHING
 
 
 def test_lists_that_come_late_are_published_afterwards(publishers, watched, monkeypatch):
+    def after_alerts():
+        assert stored_lists(watched.settings).flares.empty
+        answer.set()
+
     brief = replace(BEFORE_AN_ALERT, answer_seconds=0.2, total_seconds=0.2)
-    monkeypatch.setattr(night_lists, "BEFORE_AN_ALERT", brief)
-    answer, seen = threading.Event(), []
+    monkeypatch.setattr(fetching, "BEFORE_AN_ALERT", brief)
+    answer = threading.Event()
     publishers.tamper = lambda _, good: (answer.wait(60), good)[-1]
-    night = alert_and_publish(watched, BOX, None, Tasks())
-    assert stored_lists(watched.settings).flares.empty
-    answer.set()
-    monkeypatch.setattr(
-        second_part, "refresh", lambda *_: seen.append(stored_lists(watched.settings).summary())
-    )
-    follow_up(watched, BOX, night, Tasks())
-    assert (seen, len(publishers.requests)) == ([EVERYTHING], FILES)
+    (night,) = run_nights(watched, [BOX], None, Tasks(), after_alerts)
+    assert read_layer(night.layer)["inputs"].str.contains("lists").all()
+    assert len(publishers.requests) == FILES
 
 
 def test_hourly_runs_leave_unreachable_publishers_alone(publishers, watched):
     publishers.tamper = lambda *_: Response(b"busy", 503)
-    first = run_night(watched, BOX, None, Tasks())
+    first = run_night(watched, BOX, None)
     assert (any("no list of" in each for each in first.warnings), first.failures) == (True, [])
     publishers.requests = []
-    run_night(watched, BOX, None, Tasks())
+    run_night(watched, BOX, None)
     assert publishers.requests == []
 
 

@@ -8,11 +8,9 @@ import shapely
 from firesift.core.errors import InputError, ServiceError
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import NOT_FOUND, Response
-from firesift.flows.night import run_night
-from firesift.flows.tasks import Tasks
 from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
-from tests.support import daily, days, detections, moment, read_layer, snapshot
+from tests.support import daily, days, detections, moment, read_layer, run_night, snapshot
 
 BOX = "20,38,24,41"
 # A flare abroad keeps each satellite's global feed from being empty.
@@ -43,7 +41,7 @@ def night(firms, configure):
         workspace = configure(
             firms.settings(key), history_days=history_days, attempts=1, context="none"
         )
-        return run_night(workspace, region, firms.now, Tasks())
+        return run_night(workspace, region, firms.now)
 
     return night
 
@@ -172,13 +170,13 @@ def test_a_replay_of_an_earlier_night_leaves_the_live_layers_alone(night, worksp
 def test_a_stalled_firms_is_not_a_quiet_night(night, firms, workspace, with_key):
     night(*daily("2025-08-14", 9), at="2025-08-12T23:00", key=with_key)
     with pytest.raises(ServiceError, match="no detections of 2025-08-14"):
-        run_night(Workspace(workspace.root), BOX, moment("2025-08-14T02:41"), Tasks())
+        run_night(Workspace(workspace.root), BOX, moment("2025-08-14T02:41"))
 
 
 def test_the_day_on_which_a_satellite_stalled_is_pulled_again(night, firms, workspace, with_key):
     night({"acq_date": "2025-08-10", "acq_time": 1100}, at="2025-08-10T05:00", key=with_key)
     with pytest.raises(ServiceError):
-        run_night(Workspace(workspace.root), BOX, moment("2025-08-14T02:41"), Tasks())
+        run_night(Workspace(workspace.root), BOX, moment("2025-08-14T02:41"))
     night(key=with_key)
     assert len(DetectionStore(workspace).read()) == 1
 

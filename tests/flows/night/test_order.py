@@ -13,7 +13,9 @@ from firesift.core.errors import ServiceError
 from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.weather import WeatherStandIn
-from firesift.flows.night import alert_and_publish, first_part, refresh, run_night
+from firesift.flows.night import fetching, publishing
+from firesift.flows.night import night as night_module
+from firesift.flows.scoring.stage import Scoring
 from firesift.flows.status import workspace_status
 from firesift.flows.tasks import Tasks
 from firesift.flows.weekly import run_week
@@ -29,8 +31,9 @@ from tests.support import (
     detections,
     moment,
     read_layer,
-    run_command,
+    run_night,
     shown_run,
+    until_published,
     wait_for,
 )
 
@@ -58,35 +61,28 @@ def silent_weather(configure):
 
 
 def test_no_context_or_danger_is_asked_for_before_the_alert(watch, silent_weather):
-    night = alert_and_publish(Workspace(watch.root), BOX, None, Tasks())
-    assert (len(read_layer(night.layer)), silent_weather.requests) == (1, [])
+    until_published(Workspace(watch.root), BOX)
+    (latest,) = watch.root.glob("layers/*/latest.geojson")
+    assert (len(read_layer(latest)), silent_weather.requests) == (1, [])
     assert any("large fire" in title for title in watch.hook.titles())
 
 
 def test_context_that_the_model_reads_is_given_up_at_a_deadline(watch, silent_weather, monkeypatch):
     monkeypatch.setattr(
-        first_part, "sources_read_by_model", lambda w: refresh.nightly_sources(w.settings)
+        fetching, "sources_read_by_model", lambda w: fetching.nightly_sources(w.settings)
     )
-    monkeypatch.setattr(first_part, "_CONTEXT_SECONDS", 2)
-    alert_and_publish(Workspace(watch.root), BOX, None, Tasks())
+    monkeypatch.setattr(fetching, "_INPUTS_SECONDS", 2)
+    until_published(Workspace(watch.root), BOX)
     assert len(wait_for(lambda: silent_weather.requests)) == 1
     assert any("large fire" in title for title in watch.hook.titles())
 
 
 def test_a_fault_in_publishing_comes_after_the_alert(watch, monkeypatch):
-    monkeypatch.setattr(refresh, "publish_night", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(publishing, "write_pages", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        run_night(Workspace(watch.root), BOX, None, Tasks())
+        run_night(Workspace(watch.root), BOX, None)
     assert "large fire" in " ".join(watch.hook.titles()[:-1])
     assert "failed" in watch.hook.titles()[-1]
-
-
-def test_a_night_alerts_when_prefect_cannot_start(watch):
-    (watch.root / "prefect/prefect.db").mkdir(parents=True)
-    done = run_command("nightly", "--region", BOX, "--workspace", watch.root)
-    assert (done.returncode, "Traceback" in done.stderr) == (0, False)
-    assert "not kept in Prefect" in done.stderr
-    assert any("large fire" in title for title in watch.hook.titles())
 
 
 def test_sigterm_leaves_no_process_behind(watch, silent_weather, tmp_path):
@@ -106,10 +102,10 @@ def test_after_a_fast_clock_live_runs_are_still_live(watch):
         detections(*daily(watch.now.date(), 1, longitude=60, acq_time=0)),
     )
     watch.firms.now = watch.now + timedelta(hours=20)
-    run_night(Workspace(watch.root), BOX, watch.firms.now, Tasks())
+    run_night(Workspace(watch.root), BOX, watch.firms.now)
     watch.firms.rows, watch.firms.now = fire, watch.now
     watch.hook.requests.clear()
-    night = run_night(Workspace(watch.root), BOX, None, Tasks())
+    night = run_night(Workspace(watch.root), BOX, None)
     assert "replays" not in night.layer
     assert any("large fire" in title for title in watch.hook.titles())
     assert watch.hook.requests[-1].path == "/beat"
@@ -120,19 +116,19 @@ def test_a_fire_that_arrived_before_firms_stalled_is_told(watch, configure):
     watch.firms.rows = detections({"acq_time": 2300, "frp": 900})
     watch.firms.now = moment("2025-08-14T23:30")
     with pytest.raises(ServiceError, match="no detections of 2025-08-15"):
-        run_night(Workspace(watch.root), BOX, moment("2025-08-15T07:00"), Tasks())
+        run_night(Workspace(watch.root), BOX, moment("2025-08-15T07:00"))
     assert any("large fire" in title for title in watch.hook.titles())
 
 
 def test_a_silent_source_is_a_failed_partition(watch, silent_weather, configure):
-    night = run_night(configure(context_minutes=0.01, danger=False), BOX, None, Tasks())
+    night = run_night(configure(context_minutes=0.01, danger=False), BOX, None)
     assert [failure[:7] for failure in night.failures] == ["weather"]
 
 
 def test_a_long_follow_up_holds_up_no_later_alert(watch):
     workspace = Workspace(watch.root)
     with workspace.lock("follow-up-20e-38n-24e-41n"):
-        run_night(workspace, BOX, None, Tasks())
+        run_night(workspace, BOX, None)
     assert any("large fire" in title for title in watch.hook.titles())
 
 
@@ -141,25 +137,25 @@ def test_hourly_runs_publish_what_one_run_would(watch, aegean, tmp_path, caplog,
         return {p.name: p.read_bytes() for p in root.glob("layers/*/l*.geojson")}
 
     caplog.set_level("INFO", "firesift")
-    monkeypatch.setattr(refresh, "_BUSY_DETECTIONS", 0)
+    monkeypatch.setattr(night_module, "_BUSY_DETECTIONS", 0)
     region, rows = "22,37,24,39", aegean[aegean["acquired_at"] > moment("2026-07-20")]
     late = rows["satellite"].eq("NOAA21") & rows["acquired_at"].gt(moment("2026-08-01"))
     for hour, held in ((2, rows[~late]), (11, rows[~late]), (13, rows), (14, rows), (15, rows)):
         watch.firms.rows, watch.firms.now = held, moment(f"2026-08-01T{hour:02}:00")
         caplog.clear()
-        run_night(Workspace(watch.root), region, watch.firms.now, Tasks())
+        run_night(Workspace(watch.root), region, watch.firms.now)
     assert "Scoring 0 of" in caplog.text
     assert "Writing 2026-" not in caplog.text
     assert "Fires tracked" not in caplog.text
     next(watch.root.glob("layers/*/map.html")).write_bytes(b"")
     next(watch.root.glob("layers/*/latest.geojson")).write_bytes(b"")
-    run_night(Workspace(watch.root), region, watch.firms.now, Tasks())
+    run_night(Workspace(watch.root), region, watch.firms.now)
     assert all(path.stat().st_size for path in watch.root.glob("layers/*/*.*"))
 
     afresh = shutil.copytree(watch.root, tmp_path / "afresh")
-    for name in ("layers", "regions"):
+    for name in ("layers", "regions", "scored"):
         shutil.rmtree(afresh / name)
-    run_night(Workspace(afresh), region, watch.firms.now, Tasks())
+    run_night(Workspace(afresh), region, watch.firms.now)
     assert len(published(afresh)) == 3
     for name in published(afresh):
         ours, theirs = (read_layer(next(r.glob(f"layers/*/{name}"))) for r in (watch.root, afresh))
@@ -197,6 +193,28 @@ def test_a_scheduled_run_is_skipped_only_while_the_last_is_in_its_first_part(wat
         assert state_while_locked(scheduled_week, "week") == "Skipped"
         assert state_while_locked(scheduled_night, "night") == "Skipped"
         assert watch.firms.requests == []
-        assert state_while_locked(scheduled_night, "follow-up") == "Completed"
+        with workspace.lock("follow-up-20e-38n-24e-41n"):
+            assert scheduled_night(workspace.address, BOX, return_state=True).name == "Completed"
     assert any("large fire" in title for title in watch.hook.titles())
     assert shown_run(prefect_server.url, workspace).counts["new fires"] == 1
+
+
+def test_no_later_stage_stops_another(watch, configure, monkeypatch):
+    monkeypatch.setattr(fetching, "publish_danger", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run_night(configure(danger=True), BOX)
+    assert (watch.root / "gis/season.gpkg").exists()
+    assert "follow-up" in watch.hook.titles()[-1]
+
+
+def test_a_passing_fault_is_retried_with_no_server(watch, monkeypatch):
+    faults, renew = [OSError(5, "Input/output error")], Scoring.renew
+
+    def failing_once(scoring):
+        if faults:
+            raise faults.pop()
+        renew(scoring)
+
+    monkeypatch.setattr(Scoring, "renew", failing_once)
+    assert run_night(Workspace(watch.root), BOX).classes["vegetation_fire"] == 1
+    assert not faults

@@ -7,12 +7,10 @@ import pytest
 from PIL import Image
 
 from firesift.demo.firms import FirmsStandIn
-from firesift.flows.night import run_night
 from firesift.flows.photos.score import ScoredFile
 from firesift.flows.photos.watch import Watcher
-from firesift.flows.tasks import Tasks
 from tests.photo_builders import scene, tags, write_video
-from tests.support import BIN, Receiver, background, moment, read_layer, wait_for
+from tests.support import BIN, Receiver, background, moment, read_layer, run_night, wait_for
 
 
 @pytest.fixture
@@ -87,7 +85,7 @@ def test_a_photo_confirms_the_event_that_it_is_near(inbox, aegean, configure, fi
 
     with FirmsStandIn(aegean, moment("2026-08-01T04:00")) as firms:
         workspace = configure(firms.settings(with_key=True), context="none")
-        run_night(workspace, "22,37,25,39", firms.now, Tasks())
+        run_night(workspace, "22,37,25,39", firms.now)
         (layers,) = workspace.root.glob("layers/*")
         before = events()
         fire = before["area_km2"].idxmax()
@@ -108,5 +106,5 @@ def test_a_photo_confirms_the_event_that_it_is_near(inbox, aegean, configure, fi
         assert list(events().query("confirmed").index) == [fire]
         assert len(read_layer(layers / "photos.geojson")) == 4
         firms.now = moment("2026-08-02T04:00")
-        run_night(workspace, "22,37,25,39", firms.now, Tasks())
+        run_night(workspace, "22,37,25,39", firms.now)
         assert events()["confirmed"].sum() == 1

@@ -21,16 +21,14 @@ from pydantic import SecretStr
 
 from firesift.connectors.services.postgis import transaction
 from firesift.core.errors import ServiceError
-from firesift.core.season import TABLES
 from firesift.core.settings import Settings
 from firesift.demo.firms import FirmsStandIn
 from firesift.fires.record import FireRecord
 from firesift.flows.correct import decide, undo
-from firesift.flows.night import run_night
 from firesift.flows.status import workspace_status
-from firesift.flows.tasks import Tasks
-from firesift.outputs.gis.night import publish_season
 from firesift.outputs.gis.postgis import postgis_checks
+from firesift.outputs.gis.publish import publish_season
+from firesift.outputs.gis.tables import season_tables
 from firesift.storage import season
 from firesift.storage.workspace import Workspace
 from tests.conftest import CLOSED_PORT
@@ -44,6 +42,7 @@ from tests.support import (
     postgres,
     program,
     read_layer,
+    run_night,
     snapshot,
     wait_for,
 )
@@ -51,6 +50,7 @@ from tests.support import (
 PASSWORD = "ember-7f3a"
 WEST, EAST = "22,39,23,40", "22.6,39,24,40"
 LAST_NIGHT = moment("2025-08-17T04:00")
+TABLES = season_tables()
 NAMES = [table.name for table in TABLES]
 
 
@@ -94,7 +94,7 @@ def week(server, tmp_path_factory):
 
         def night(day, region, address):
             firms.now = moment(f"2025-08-{day}T04:00")
-            return run_night(workspace_at(root, postgis=address), region, firms.now, Tasks())
+            return run_night(workspace_at(root, postgis=address), region, firms.now)
 
         night(12, WEST, server)
         early = from_postgis(server)
@@ -304,25 +304,6 @@ def test_a_correction_reaches_days_whose_layers_are_gone(copy):
     assert query(copy.path, its_class) == [("vegetation_fire",)]
 
 
-def test_a_cut_layer_takes_no_rows_away(copy):
-    before = query(copy.path, "SELECT count(*) FROM detections")
-    for path in copy.workspace.root.glob("layers/*/2025-08-11.geojson"):
-        path.write_bytes(path.read_bytes()[:2000])
-    assert publish_season(copy.workspace, LAST_NIGHT) == []
-    assert query(copy.path, "SELECT count(*) FROM detections") == before
-    assert any("2025-08-11" in text for text in copy.workspace.notices.values())
-
-
-def test_an_old_layer_follows_a_later_merge(copy, week):
-    ((kept, merged),) = query(copy.path, "SELECT id, merged FROM fires WHERE merged IS NOT NULL")
-    of_fire = f"SELECT count(*) FROM detections WHERE event_id = '{kept}'"
-    before = query(copy.path, of_fire)
-    for path in copy.workspace.root.glob("layers/*/2025-08-11.geojson"):
-        path.write_text(path.read_text().replace(kept, merged))
-    assert publish_season(copy.workspace, LAST_NIGHT) == []
-    assert query(copy.path, of_fire) == before
-
-
 def test_gdal_reads_the_ogc_api(week, tables, tmp_path):
     def items(name, **parameters):
         return requests.get(f"{url}/collections/{name}/items", parameters, timeout=30)
@@ -364,11 +345,23 @@ def test_the_configuration_is_valid_and_on_loopback(week, firesift, tmp_path):
     assert configuration["server"]["bind"]["host"] == "127.0.0.1"
 
 
-def test_a_region_whose_folder_is_removed_keeps_its_rows(copy):
+def test_the_season_is_rebuilt_with_no_layer(copy, tables):
+    shutil.rmtree(copy.workspace.root / "layers")
+    copy.path.unlink()
+    assert publish_season(copy.workspace, LAST_NIGHT) == []
+    assert_same(read(copy.path), tables, without=["changed_at", "revision"])
+
+
+def test_a_damaged_day_of_answers_takes_no_rows_away(copy):
     before = query(copy.path, "SELECT count(*) FROM detections")
-    layers = copy.workspace.root.glob("layers/*/2025-08-17.geojson")
-    east, west = sorted(layers, key=lambda path: len(read_layer(path)))
-    shutil.rmtree(west.parent)
-    east.write_bytes(east.read_bytes() + b"\n")
+    (copy.workspace.root / "scored/2025-08-11.parquet").write_bytes(b"PAR1")
     assert publish_season(copy.workspace, LAST_NIGHT) == []
     assert query(copy.path, "SELECT count(*) FROM detections") == before
+    assert any("2025-08-11" in text for text in copy.workspace.notices.values())
+
+
+def test_a_database_gets_the_columns_that_it_lacks(week, server, tables):
+    with psycopg.connect(server) as connection:
+        connection.execute("ALTER TABLE firesift_fires DROP COLUMN town")
+    assert publish_season(workspace_at(week.root, postgis=server), LAST_NIGHT) == []
+    assert_same(from_postgis(server), tables)

@@ -10,10 +10,10 @@ import shapely
 from playwright.sync_api import sync_playwright
 
 from firesift.core.region import Region
-from firesift.flows.night.refresh import refresh
-from firesift.flows.night.report import NightReport
+from firesift.flows.night.night import Night
+from firesift.flows.night.stages import UPDATE
 from firesift.flows.tasks import Tasks
-from firesift.storage.publication import Publication
+from firesift.storage.danger import forecast_table
 from firesift.storage.workspace import Workspace
 from tests.support import CORINTH, Receiver, inside, moment, program, store
 
@@ -66,13 +66,15 @@ def night(aegean, tmp_path_factory):
             patch.setenv(f"FIRESIFT_{name.upper()}", str(value))
         workspace = Workspace(folder / "workspace")
         store(workspace, aegean[is_kept & (aegean["acquired_at"] <= NOW)])
-        publication = Publication(workspace, region, NOW, may_be_replay=False)
-        refresh(workspace, region, publication, NightReport("greece", NOW), Tasks(), forecast())
+        forecast_table(workspace, region.name).write(NOW.date(), forecast())
+        night = Night(workspace, region, NOW, True, Tasks())
+        for stage in UPDATE:
+            stage.run(night)
         messages = [json.loads(request.body)["message"] for request in desk.requests]
     return SimpleNamespace(
         workspace=workspace,
-        layers=publication.folder,
-        page=publication.page,
+        layers=night.publication.folder,
+        page=night.publication.page,
         messages=messages,
         now=NOW,
         markup=MARKUP,

@@ -10,10 +10,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from firesift.connectors.files.user_labels import read_corrections
+from firesift.core.region import box_region
 from firesift.fires.wording import area_text, compass
-from firesift.flows.views import stored_snapshot
+from firesift.flows.views import last_situation, stored_snapshot
 from firesift.outputs.map.page import map_page
-from firesift.outputs.reports.situation import last_situation
 from firesift.storage.styles import DANGER_COLOURS
 from tests.photo_builders import scene, tags
 from tests.support import at_places, read_layer, store
@@ -309,7 +309,7 @@ def test_nothing_serious_stands_in_the_way_of_accessibility(visit, night, screen
 def test_the_antimeridian_an_empty_page_and_the_base_map(visit, workspace, configure, tmp_path):
     fiji = [(179.999, -16.8), (-179.999, -16.8), (178.0, -17.8)]
     store(workspace, at_places(fiji))
-    snapshot = stored_snapshot(workspace, "176,-20,-178,-15", None, None, None)
+    snapshot = stored_snapshot(workspace, box_region("176,-20,-178,-15"), None, None, None)
     (path := tmp_path / "map.html").write_bytes(map_page(snapshot))
     page = visit(path)
     assert number(page, "#total-burning") + number(page, "#total-field-burns") == 2

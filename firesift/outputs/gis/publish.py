@@ -1,4 +1,4 @@
-"""A night's last step: the season's GeoPackage, and then PostGIS."""
+"""The season's GeoPackage, and then its copy in PostGIS."""
 
 import logging
 from contextlib import ExitStack

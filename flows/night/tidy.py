@@ -6,12 +6,27 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from firesift.core import schema
+from firesift.core.errors import WorkspaceError
 from firesift.flows.context.ndvi import Ndvi
 from firesift.flows.context.reprocessed import places_of
+from firesift.flows.night.night import Night
 from firesift.storage import retention
+from firesift.storage.files import remove_stale_drafts
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
+
+
+def tidy_once_a_day(night: Night) -> None:
+    today = str(night.now.date())
+    if night.stamps.is_current("tidy", today):
+        return
+    try:
+        remove_stale_drafts(night.workspace.root)
+        prune(night.workspace, night.now)
+    except (OSError, WorkspaceError) as error:
+        night.report.warn(f"Old files could not be removed: {error}")
+    night.stamps.record({"tidy": today})
 
 
 def prune(workspace: Workspace, now: datetime) -> None:
@@ -34,9 +49,3 @@ def _tiles_in_use(workspace: Workspace, since: datetime, now: datetime) -> set[s
     if rows.empty:
         return set()
     return set(rows["ndvi_tile"][schema.days(places_of(rows["id"])) >= days[0]])
-
-
-def prune_runs(workspace: Workspace, now: datetime) -> None:
-    """Remove old runs from the workspace's own Prefect database. No server is ever asked."""
-    cutoff = now - timedelta(days=workspace.settings.keep_runs_days)
-    _log.info("Removed %d old runs", retention.remove_runs(workspace, cutoff))

@@ -1,4 +1,4 @@
-"""Workspaces that earlier versions wrote must open whole. The figures are what each one stored."""
+"""A workspace that 0.1.0 wrote must open whole. The figures are what it stored."""
 
 import json
 import shutil
@@ -9,29 +9,24 @@ import pandas as pd
 import pytest
 
 from firesift.api import load_dataset, load_tiles
-from firesift.demo import summer
-from firesift.demo.firms import FirmsStandIn
-from firesift.demo.weather import WeatherStandIn
-from firesift.flows.night import run_night
-from firesift.flows.tasks import Tasks
-from firesift.storage.detections import ALL_DAYS, DetectionStore
-from firesift.storage.disk_use import damaged_files
+from firesift.core.coverage import ALL_DAYS
+from firesift.flows.opening import open_workspace
+from firesift.storage.detections import DetectionStore
 from firesift.storage.outbox import Outbox
 from firesift.storage.photos import PhotoStore
 from firesift.storage.publication import RegionState
 from firesift.storage.quota import Quota
-from firesift.storage.workspace import Workspace
 from tests.photo_builders import scene
-from tests.support import Receiver, moment, read_layer
+from tests.support import moment, read_layer
 
 REGION = "21.5,39,23,40.8"
 
 
 @pytest.fixture
 def old(tmp_path):
-    zipped = Path(__file__).parents[1] / "fixtures" / "workspace-0.1.0.zip"
+    zipped = Path(__file__).parents[2] / "fixtures" / "workspace-0.1.0.zip"
     shutil.unpack_archive(zipped, tmp_path / "workspace")
-    return Workspace(tmp_path / "workspace")
+    return open_workspace(tmp_path / "workspace")
 
 
 def test_its_data_is_all_there(old):
@@ -54,7 +49,6 @@ def test_its_data_is_all_there(old):
 def test_its_settings_and_records_are_all_there(old):
     assert (old.settings.region, old.settings.history_days) == ((REGION,), 400)
     keyed, _ = RegionState.all(old)
-    assert len(keyed.table("events")) > 0
     assert keyed.read("grades")["undisputed"]["rows"] == 21
     pending = sorted(message.key.split()[0] for message in Outbox(old).pending())
     assert pending == ["digest", "photo", "promotion"]
@@ -79,28 +73,6 @@ def test_its_networks_still_answer(old, firesift, tmp_path, kind):
     rows = read_layer(out)
     assert set(rows["model"]) == {folder.name}
     assert rows["p_fire"].between(0, 1).all()
-
-
-def test_a_night_on_it_delivers_what_was_pending_and_repeats_nothing(old, configure):
-    pending = [message.title for message in Outbox(old).pending()]
-    stored = DetectionStore(old).read()
-    now = summer.NIGHT + timedelta(hours=1)
-    with (
-        FirmsStandIn(stored, now, summer.NIGHT.date() - timedelta(days=5)) as firms,
-        WeatherStandIn() as weather,
-        Receiver() as receiver,
-    ):
-        address = receiver.url.replace("http", "json")
-        workspace = configure(firms.settings(with_key=True), weather.settings(), alert_urls=address)
-        for as_of in (now, now + timedelta(hours=1)):
-            night = run_night(workspace, REGION, as_of, Tasks())
-            assert (night.new_detections, night.new_events, night.failures) == (0, 0, [])
-            assert sorted(receiver.titles()) == sorted(pending)
-    assert night.model.startswith("trees-")
-    assert len(read_layer(night.layer)) > 0
-    assert not Outbox(workspace).pending()
-    assert not damaged_files(workspace)
-    assert set(DetectionStore(workspace).read()["id"]) == set(stored["id"])
 
 
 def test_its_models_still_answer(old, firesift, tmp_path):

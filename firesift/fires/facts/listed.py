@@ -1,0 +1,36 @@
+"""The list of facts about a fire. Alerts and outputs alike get them from `with_facts`."""
+
+from datetime import datetime
+
+import pandas as pd
+
+from firesift.core.tables import as_table
+from firesift.fires.facts.danger import DANGER
+from firesift.fires.facts.fact import Fact, FactColumn
+from firesift.fires.facts.photos import PHOTOS
+from firesift.fires.facts.places import PLACES
+from firesift.fires.record import FireRecord
+from firesift.storage.stamps import stamp_of
+from firesift.storage.workspace import Workspace
+
+FACTS: list[Fact] = [
+    DANGER,
+    PLACES,
+    PHOTOS,
+]
+
+
+def fact_columns() -> dict[str, FactColumn]:
+    return {name: column for fact in FACTS for name, column in fact.columns.items()}
+
+
+def with_facts(record: FireRecord, fires: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    for fact in FACTS:
+        found = fact.look_up(record, fires, now) if len(fires) else pd.DataFrame(index=fires.index)
+        types = {name: column.dtype for name, column in fact.columns.items()}
+        fires = pd.concat([fires, as_table(found, types)], axis=1)
+    return fires
+
+
+def facts_stamp(workspace: Workspace, now: datetime) -> str:
+    return stamp_of(list(fact_columns()), *(fact.stamp(workspace, now) for fact in FACTS))

@@ -1,0 +1,151 @@
+"""The stages of a night that fetch from outside services."""
+
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from firesift.core.coverage import DayRange
+from firesift.core.errors import FiresiftError, InputError, ServiceError
+from firesift.flows.context.nightly import add_context
+from firesift.flows.context.source import ContextSource
+from firesift.flows.context.sources import nightly_sources
+from firesift.flows.danger.layer import publish_danger
+from firesift.flows.detections.pull import FirmsPull
+from firesift.flows.detections.summaries import update_summaries
+from firesift.flows.lists.fetch import (
+    AFTER_AN_ALERT,
+    BEFORE_AN_ALERT,
+    ListFetch,
+    lacking,
+    what_is_lacking,
+)
+from firesift.flows.modelling.registry import load_model
+from firesift.flows.night.night import Night
+from firesift.flows.offline import within_reach
+from firesift.flows.tasks import Progress, Tasks
+from firesift.storage.stamps import file_stamp, stamp_of
+from firesift.storage.watched import unwatched_days, watched_days
+from firesift.storage.workspace import Workspace
+
+_FAILURES_IN_A_ROW = 2
+# FIRMS runs about three hours behind. Much more than that is a stall, and not a quiet night.
+_LONGEST_DELAY = timedelta(hours=6)
+# With no history a plant can pass for a fire, so a first night gives that a short while.
+_FIRST_HISTORY_SECONDS = 60
+_FIRST_HISTORY_SILENCE_SECONDS = 10
+_INPUTS_SECONDS = 6
+# Three years of a country can take two or three of FIRMS's ten-minute quotas.
+_HISTORY_SECONDS = 3600
+# In the latest layer, or new in one run.
+_BUSY_REGION_ROWS = 2000
+
+
+def pull_recent(night: Night) -> None:
+    workspace, now, week = night.workspace, night.now, night.last_week().days
+    progress = Progress(_FAILURES_IN_A_ROW)
+    pull = FirmsPull(workspace, night.region, week, now, progress)
+    pull.run(night.tasks)
+    night.report.add(progress)
+
+    is_current = pull.newest_day is not None and pull.newest_day >= (now - _LONGEST_DELAY).date()
+    # A replayed night is settled, and so there is nothing to pull.
+    if not is_current and (
+        progress.failures or now.date() not in watched_days(workspace, night.region, week)
+    ):
+        night.stall = "; ".join([*progress.failures, *progress.notes][:2]) or "it holds none"
+    elif night.publication.previous is None:
+        # What comes quickly. `pull_history` gets the rest, and reports what fails.
+        impatient = workspace.impatient(_FIRST_HISTORY_SILENCE_SECONDS)
+        progress = Progress(failures_in_a_row=1, deadline=time.time() + _FIRST_HISTORY_SECONDS)
+        FirmsPull(impatient, night.region, night.history_days(), now, progress).run(night.tasks)
+        night.report.new_detections += progress.new
+
+
+def require_recent(night: Night) -> None:
+    """It comes after the alerts, so that a fire in whatever did arrive is told."""
+    if night.stall:
+        today = night.now.date()
+        raise ServiceError(
+            f"FIRMS gave no detections of {today}, so the last layer stays: {night.stall}"
+        )
+
+
+def sources_read_by_model(workspace: Workspace) -> list[ContextSource]:
+    inputs = set(load_model(workspace).card.inputs)
+    return [each for each in nightly_sources(workspace.settings) if inputs & set(each.inputs)]
+
+
+def fetch_inputs_briefly(night: Night) -> None:
+    """The serving model's context, and lists that are missing altogether, until a deadline.
+
+    Later stages fetch the rest, and report what fails.
+    """
+    settings, deadline = night.workspace.settings, time.time() + _INPUTS_SECONDS
+
+    def fetch() -> None:
+        with suppress(FiresiftError):
+            sources = within_reach(sources_read_by_model(night.workspace), settings)
+            add_context(night.last_week(), sources, Tasks(), deadline)
+
+    thread = threading.Thread(target=fetch, daemon=True)
+    thread.start()
+    if not settings.lists and lacking(settings):
+        limits = BEFORE_AN_ALERT
+        if night.publication.previous:  # a later night waits only if they were never asked for
+            limits = replace(limits, hold_off=timedelta.max)
+        ListFetch(settings, limits).run()
+    thread.join(max(deadline - time.time(), 0))
+
+
+def fetch_lists(night: Night) -> None:
+    settings = night.workspace.settings
+    failures = ListFetch(settings, AFTER_AN_ALERT, night.now).run()
+    night.report.warn(*failures)
+    if failures and (lack := what_is_lacking(settings)):
+        night.report.warn(lack)
+
+
+def pull_history(night: Night) -> None:
+    days = night.history_days()
+    progress = Progress(_FAILURES_IN_A_ROW, time.time() + _HISTORY_SECONDS, wait_for_quota=True)
+    FirmsPull(night.workspace, night.region, days, night.now, progress).run(night.tasks)
+    night.report.add(progress)
+    to_now = DayRange(days.first, night.now.date())
+    gaps = unwatched_days(night.workspace, night.region, to_now, night.now)
+    night.report.gaps = [str(gap) for gap in gaps]
+
+
+def summarise_history(night: Night) -> None:
+    """A small region reads little history, and must not pay for a large neighbour's."""
+    if max(sum(night.report.classes.values()), night.report.new_detections) >= _BUSY_REGION_ROWS:
+        update_summaries(night.workspace, before=night.now.date())  # each hour adds to today's file
+
+
+def rate_danger(night: Night) -> None:
+    """Once a day."""
+
+    def stamp() -> str:
+        return stamp_of(night.now.date(), file_stamp(night.publication.layer("danger")))
+
+    if not night.workspace.settings.danger or night.stamps.is_current("danger", stamp()):
+        return
+    try:
+        publish_danger(night.workspace, night.region, night.now.date(), night.publication.folder)
+    except (ServiceError, InputError) as error:
+        night.report.fail(f"danger, {error}")
+    else:
+        night.stamps.record({"danger": stamp()})
+
+
+def fetch_context(night: Night) -> None:
+    settings = night.workspace.settings
+    try:
+        sources = within_reach(nightly_sources(settings), settings)
+    except InputError as error:
+        night.report.fail(str(error))
+        return
+    added = add_context(night.last_week(), sources, night.tasks, deadline=float("inf"))
+    night.report.fail(*added.failures)
+    night.report.warn(*added.notes)
