@@ -31,6 +31,7 @@ def update_sites(night: Night) -> None:
     workspace, state, selection = night.workspace, night.publication.state, night.open_days()
     rows = night.scored.read(selection)
     record_sites(selection, rows)
+    rows = rows[night.last_week().holds(rows)]
     rows = rows.assign(site_id=site_ids(workspace, rows))
     stamp = stamp_of(night.now.date(), sorted(rows["model_stamp"].dropna().unique()))
     stored = state.table("sites")
