@@ -17,15 +17,10 @@ from released import CHECKOUT, command_of, unpack_release
 from timing import measure
 
 from firesift.demo.firms import FirmsStandIn
-from firesift.flows.views import published_snapshot
-from firesift.outputs.layers.layers import LAYERS
-from firesift.outputs.map.page import map_page
-from firesift.storage.publication import RegionState
-from firesift.storage.workspace import Workspace
 
 NOW = LAST_DAY + timedelta(hours=23)
 REPEATS = 3
-FIRST_FIRE = {"released": "#new button", "now": "#list button"}
+FIRST_FIRE = "#list button"
 # From a click on the first fire of the list until the frame after its answer, in milliseconds.
 CLICK = """async (selector) => {
   const start = performance.now();
@@ -39,46 +34,32 @@ PAINTED = "async () => { for (const _ of [1, 2]) await new Promise(requestAnimat
 def run_nights(folder: Path) -> None:
     rows = busy_weeks()
     with FirmsStandIn(rows[rows["acquired_at"] > NOW - timedelta(days=7)], NOW) as firms:
-        own = {"context": "none", "offline": "true", "history_days": "7"}
+        settings = firms.settings(with_key=True) | {"history_days": "7"}
         for name, code in {"now": CHECKOUT, "released": unpack_release(folder / "code")}.items():
-            command = command_of(code, firms.settings(with_key=True) | own, folder)
+            command = command_of(code, settings, folder)
             command += ["nightly", f"--region={REGION}", "--as-of", NOW.isoformat()]
             measure(*command, "--workspace", folder / name)
 
 
-def write_again(folder: Path) -> None:
-    workspace = Workspace(folder / "now")
-    snapshot = published_snapshot(workspace, RegionState.all(workspace)[0])
-    for layer in LAYERS:  # a night has built these before it writes the page
-        layer.table(snapshot)
-    start = time.process_time()
-    page = map_page(snapshot)
-    seconds = time.process_time() - start
-    next(folder.glob("now/layers/*/map.html")).write_bytes(page)
-    print(f"{len(snapshot.detections):,} detections and {len(snapshot.events):,} fires", end="")
-    print(f" take {seconds:.1f} s of CPU to write", flush=True)
-
-
-def open_and_click(browser: Browser, path: Path, first_fire: str) -> tuple[float, float]:
+def open_and_click(browser: Browser, path: Path) -> tuple[float, float]:
     with browser.new_context(offline=True) as context:
         page = context.new_page()
         start = time.perf_counter()
         page.goto(path.as_uri(), timeout=120_000)
-        page.wait_for_selector(first_fire, timeout=120_000)
+        page.wait_for_selector(FIRST_FIRE, timeout=120_000)
         page.evaluate(PAINTED)
-        return time.perf_counter() - start, page.evaluate(CLICK, first_fire) / 1000
+        return time.perf_counter() - start, page.evaluate(CLICK, FIRST_FIRE) / 1000
 
 
 def compare(folder: Path) -> None:
     if not (folder / "released").exists():
         run_nights(folder)
-    write_again(folder)
     figures = {}
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        for name, first_fire in FIRST_FIRE.items():
+        for name in ("released", "now"):
             path = next(folder.glob(f"{name}/layers/*/map.html"))
-            runs = [open_and_click(browser, path, first_fire) for _ in range(REPEATS)]
+            runs = [open_and_click(browser, path) for _ in range(REPEATS)]
             opening, click = map(statistics.median, zip(*runs, strict=True))
             size = path.stat().st_size / 1e6
             figures[name] = {"MB": size, "s to open": opening, "s for a click": click}

@@ -1,10 +1,11 @@
-"""Replay the real Aegean year through the record of fires, and count what would have been sent.
+"""Run the real Aegean year through the night's stages, and count what one recipient gets.
 
-The year is scored once, since an answer rests on earlier rows only. No layer is published.
-`--only nightly` or `--only hourly` does one part. `--keep FOLDER` keeps the messages, to read them.
+No layer is published. `--only nightly` or `--only hourly` does one part.
 """
 
 import argparse
+import json
+import re
 import statistics
 import tempfile
 import time
@@ -14,51 +15,58 @@ from pathlib import Path
 
 import pandas as pd
 import shapely
-from timing import real_data
+from timing import real_data, use_settings
 
-from firesift.alerts.fires import announce
+from firesift.connectors.files.user_labels import FIRE_ID
 from firesift.connectors.firms.files import read_download
-from firesift.core.coverage import Coverage, DayRange, coverage_of_file
+from firesift.core.coverage import DayRange
 from firesift.core.region import Region
-from firesift.core.settings import Settings
+from firesift.demo.firms import FirmsStandIn
+from firesift.demo.server import Request, Response, StandIn
 from firesift.fires.record import FireRecord
-from firesift.flows.modelling.registry import load_model
-from firesift.flows.scoring.score import score
-from firesift.storage.detections import DetectionStore
-from firesift.storage.outbox import Outbox
+from firesift.flows.night.driver import run_stages
+from firesift.flows.night.night import Night, Run
+from firesift.flows.night.stages import ALERT, FETCH_RECENT
 from firesift.storage.workspace import Workspace
 
-REGION = Region("aegean", shapely.box(19, 34, 29, 42))
+AEGEAN = Region("aegean", shapely.box(19, 34, 29, 42))
 FIRMS_DELAY = timedelta(hours=3)
-WEEK = timedelta(days=7)
 NIGHTS = pd.date_range("2025-08-10 04:00", "2026-08-22 04:00", tz="UTC")
 TIMED_NIGHTS = 5
 
 
+class Recipient(StandIn):
+    def respond(self, request: Request) -> Response:
+        return Response(b"ok")
+
+
+def kind_of(title: str, body: str) -> str:
+    if not re.search(f"^Fire {FIRE_ID}", body, re.MULTILINE):
+        return "summary"
+    return title.partition(":")[0].lower()
+
+
 def replay(
-    workspace: Workspace,
-    scored: pd.DataFrame,
-    runs: Iterable[datetime],
-    previous: datetime | None = None,
+    root: Path, firms: FirmsStandIn, runs: Iterable[datetime], region: Region = AEGEAN
 ) -> pd.DataFrame:
     """Each message, with the time of its run and its kind."""
-    record, outbox, runs = FireRecord(workspace), Outbox(workspace), list(runs)
-    watched = DayRange(runs[0].date(), runs[-1].date())
-    DetectionStore(workspace).add(scored[:0], [Coverage("NOAA20", watched, REGION.area, "api")])
-    messages, newest = [], None
-    for now in runs:
-        days = DayRange((now - WEEK).date(), now.date())
-        start = pd.Timestamp(days.first, tz="UTC")
-        week = scored[scored["acquired_at"].between(start, now - FIRMS_DELAY)]
-        if week["acquired_at"].max() != newest:
-            record.update(week, REGION, days, now)
-        announce(workspace, REGION, record, week, now, previous, None, changed=True)
-        for message in outbox.pending():
-            outbox.close(message)
-            kind = message.key.split()[2] if message.key.startswith("event ") else "digest"
-            messages.append({"at": now, "kind": kind, "text": f"{message.title}\n{message.body}"})
-        previous, newest = now, week["acquired_at"].max()
-    return pd.DataFrame(messages)
+    messages = []
+    with Recipient() as recipient:
+        address = recipient.url.replace("http", "json")
+        use_settings(firms.settings(with_key=True) | {"alert_urls": address})
+        workspace = Workspace(root)
+        for now in runs:
+            firms.now = now - FIRMS_DELAY
+            night = Night(Run(workspace, now), region)
+            run_stages([night], [*FETCH_RECENT, *ALERT])
+            if night.error:
+                raise night.error
+            night.publication.finish(watched=set(night.last_week().days))
+            for sent in (json.loads(request.body) for request in recipient.requests):
+                title, body = sent["title"], sent["message"]
+                messages.append((now, kind_of(title, body), f"{title}\n{body}"))
+            recipient.requests.clear()
+    return pd.DataFrame(messages, columns=["at", "kind", "text"])
 
 
 def fires_at(record: FireRecord, place: pd.Series, now: datetime) -> pd.DataFrame:
@@ -91,24 +99,23 @@ def follow(
     )
 
 
-def nightly(root: Path, scored: pd.DataFrame, known: pd.DataFrame) -> None:
-    year, week = (Workspace(root / name, Settings(context="none")) for name in ("year", "week"))
-    earlier = NIGHTS[:-TIMED_NIGHTS]
-    parts, ratios = [replay(year, scored, earlier)], []
-    replay(week, scored, earlier[-2:])
-    # The last nights run on both records in turn, each opened afresh as a real run does.
+def nightly(root: Path, firms: FirmsStandIn, known: pd.DataFrame) -> None:
+    year, week, earlier = root / "year", root / "week", NIGHTS[:-TIMED_NIGHTS]
+    parts, ratios = [replay(year, firms, earlier)], []
+    replay(week, firms, earlier[-2:])
     for now in NIGHTS[-TIMED_NIGHTS:]:
-        previous, started = now - timedelta(days=1), time.process_time()
-        replay(week, scored, [now], previous)
+        started = time.process_time()
+        replay(week, firms, [now])
         between = time.process_time()
-        parts.append(replay(year, scored, [now], previous))
+        parts.append(replay(year, firms, [now]))
         ratios.append((time.process_time() - between) / (between - started))
     messages = pd.concat(parts, ignore_index=True)
     print(f"Nightly: {messages['kind'].value_counts().to_dict()}")
-    print(f"  Messages about single fires: {(messages['kind'] != 'digest').sum()}")
+    print(f"  Messages about single fires: {(messages['kind'] != 'summary').sum()}")
     print(f"  Most messages in a night: {messages['at'].value_counts().max()}")
     print(f"  Cost with a year on record against a week: {statistics.median(ratios):.2f}")
-    record = FireRecord(year)
+    record = FireRecord(Workspace(year))
+    print(f"  Fires: {len(record.fires(NIGHTS[-1])):,}")
     for _, place in known.iterrows():
         if place["kind"] == "wildfire":
             follow(record, messages, place, NIGHTS)
@@ -117,34 +124,31 @@ def nightly(root: Path, scored: pd.DataFrame, known: pd.DataFrame) -> None:
             print(f"  {place['name']}: {told['kind'].value_counts().to_dict()}")
 
 
-def hourly(root: Path, scored: pd.DataFrame, known: pd.DataFrame) -> None:
+def hourly(root: Path, firms: FirmsStandIn, known: pd.DataFrame) -> None:
     for _, place in known.query("kind == 'wildfire'").iterrows():
         start = pd.Timestamp(place["first_day"], tz="UTC")
         end = pd.Timestamp(place["last_day"], tz="UTC") + timedelta(days=5)
         hours = pd.date_range(start, end, freq="h")
-        workspace = Workspace(root / f"hourly {place['name']}", Settings(context="none"))
-        messages = replay(workspace, scored, hours)
-        daily = (messages["kind"] == "digest").sum() * 24 / len(hours)
-        print(f"Hourly: {(messages['kind'] != 'digest').sum()} singly, {daily:.1f} digests a day")
-        follow(FireRecord(workspace), messages, place, hours)
+        folder = root / place["name"]
+        messages = replay(folder, firms, hours)
+        daily = (messages["kind"] == "summary").sum() * 24 / len(hours)
+        print(f"Hourly: {(messages['kind'] != 'summary').sum()} singly, {daily:.1f} summaries/day")
+        follow(FireRecord(Workspace(folder)), messages, place, hours)
 
 
 def main(root: Path, only: str | None) -> None:
     folder = real_data() / "firms"
     known = pd.read_csv(folder / "known_places.csv").query("file.str.contains('aegean')")
     rows = read_download(folder / known["file"].iloc[0]).detections
-    workspace = Workspace(root / "scoring", Settings(context="none"))
-    scored = score(workspace, rows, load_model(workspace), coverage_of_file(rows))
-    if only != "hourly":
-        nightly(root, scored, known)
-    if only != "nightly":
-        hourly(root, scored, known)
+    with FirmsStandIn(rows, NIGHTS[0]) as firms:
+        if only != "hourly":
+            nightly(root, firms, known)
+        if only != "nightly":
+            hourly(root, firms, known)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["nightly", "hourly"])
-    parser.add_argument("--keep", type=Path)
-    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        main(options.keep or Path(temporary), options.only)
+        main(Path(temporary), parser.parse_args().only)

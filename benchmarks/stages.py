@@ -1,12 +1,11 @@
 """Each stage on a real country's year, and on ten copies of it side by side."""
 
-import os
 import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
-from timing import FIRESIFT, measure, real_data
+from timing import FIRESIFT, measure, real_data, use_settings
 
 from firesift.demo.weather import WeatherStandIn
 
@@ -41,7 +40,7 @@ if __name__ == "__main__":
     year = pd.read_csv(real_data() / "firms/labelled/viirs-snpp_2021_Chile.csv")
     copies = pd.concat(year.assign(longitude=(year["longitude"] + n).round(5)) for n in range(10))
     with WeatherStandIn() as weather, tempfile.TemporaryDirectory() as folder:
-        os.environ.update({f"FIRESIFT_{n.upper()}": url for n, url in weather.settings().items()})
+        use_settings(weather.settings())
         usual, large = (costs(rows, Path(tempfile.mkdtemp(dir=folder))) for rows in (year, copies))
     print(f"{len(year):,} rows, then {len(copies):,}")
     for name, one in usual.items():

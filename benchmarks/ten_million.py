@@ -2,7 +2,8 @@
 
 They are the real global day on 109 dates. A tenth of its places stay put, as plants do, and the
 rest move each day. Two other pasts are only scored on: a labelled tenth of the day on each of 1,090
-dates, and every place hot on all 109. Usage: ten_million.py FOLDER, which needs 7 GB.
+dates, and every place hot on all 109. The last release ingests and scores on all three too.
+Usage: ten_million.py FOLDER, which needs 10 GB.
 """
 
 import os
@@ -13,13 +14,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import FIRESIFT, global_day, measure
+from released import CHECKOUT, command_of, unpack_release
+from timing import global_day, measure, median_cost
 
 from firesift.connectors.firms.files import read_download
 from firesift.demo.firms import FirmsStandIn
 
 NIGHT = datetime(2023, 11, 28, 23, 59, tzinfo=UTC)
 REGIONS = {"Greece": "19,34,29,42", "India": "68,6,98,36"}
+REPEATS = 9
 
 
 def moved(day, date):
@@ -43,6 +46,14 @@ def labelled_tenth(day, date):
     return scattered(moved(rows, date), date).assign(type=np.where(is_plant, 2, 0), version="2")
 
 
+# Each past's number of dates, how its rows are placed, and the day that is scored on top of it.
+PASTS = {
+    "moving": (109, moved, "moved-night.csv"),
+    "years": (1090, labelled_tenth, "moved-night.csv"),
+    "all-hot": (109, scattered, "scattered-night.csv"),
+}
+
+
 def write_days(path, dates, placed=moved):
     if path.exists():
         return
@@ -54,59 +65,79 @@ def write_days(path, dates, placed=moved):
             rows.round(5).to_csv(file, index=False, header=date == dates[0])
 
 
-def ingest(source, workspace):
-    if not workspace.exists():
-        cost = measure(FIRESIFT, "ingest", source, "--workspace", workspace)
-        print(f"Ingesting {source.name}: {cost}")
+def on_top_of(stored, work, *command):
+    """The cost of a command in a copy of a workspace, or with None in an empty one."""
+    shutil.rmtree(work / "w", ignore_errors=True)
+    if stored:  # files are replaced and never changed, so links will do
+        shutil.copytree(stored, work / "w", copy_function=os.link)
+    (work / "out.geojson").unlink(missing_ok=True)
+    return measure(*command, "--workspace", work / "w")
 
 
-def compare(name, work, *words, repeats=1, stored="stored"):
-    pairs = []
-    for _ in range(repeats):
-        costs = []
-        for start in (None, work / stored):
-            shutil.rmtree(work / "w", ignore_errors=True)
-            if start:  # files are replaced and never changed, so links will do
-                shutil.copytree(start, work / "w", copy_function=os.link)
-            (work / "out.geojson").unlink(missing_ok=True)
-            costs.append(measure(FIRESIFT, *words, "--workspace", work / "w"))
-        pairs.append(costs)
-    pairs.sort(key=lambda costs: costs[1].seconds / costs[0].seconds)
-    empty, full = pairs[repeats // 2]
+def compare_with_empty(name, work, *command):
+    empty, full = (on_top_of(stored, work, *command) for stored in (None, work / "moving-now"))
     print(f"{name}: {empty} empty, {full} on top, {full.seconds / empty.seconds:.2f} times")
 
 
-def check_against_full_history(work):
-    """The last comparison's layer must equal one that is scored with no summaries."""
+def compare_scoring(work, past, night, versions):
+    scoring = "score", night, "--out", work / "out.geojson"
+    costs = {name: [] for name in versions}
+    for _ in range(REPEATS):
+        for name, command in versions.items():
+            costs[name].append(
+                on_top_of(past and work / f"{past}-{name}", work, *command, *scoring)
+            )
+    theirs, ours = map(median_cost, costs.values())
+    print(
+        f"Scoring on {past or 'nothing'}: {ours} against {theirs}, a ratio of "
+        f"{ours.seconds / theirs.seconds:.2f}. CPU: {ours.cpu_seconds:.2f} s against "
+        f"{theirs.cpu_seconds:.2f} s, a ratio of {ours.cpu_seconds / theirs.cpu_seconds:.2f}",
+        flush=True,
+    )
+
+
+def check_against_full_history(work, night, firesift):
+    """The last layer must equal one that is scored with no summaries."""
     shutil.rmtree(work / "w" / "summaries")
     full = work / "full.geojson"
-    cost = measure(FIRESIFT, "score", work / "night.csv", "--out", full, "--workspace", work / "w")
+    cost = measure(*firesift, "score", night, "--out", full, "--workspace", work / "w")
     # The first line has the time of the run.
     if full.read_text().splitlines()[1:] != (work / "out.geojson").read_text().splitlines()[1:]:
         sys.exit("The answers from the full history differ.")
     print(f"The same answers from the full history: {cost}")
 
 
-if __name__ == "__main__":
-    work = Path(sys.argv[1])
-    work.mkdir(exist_ok=True)
-    dates = pd.date_range(end=NIGHT, periods=110)
-    for name, chosen in (("past", dates[:-1]), ("week", dates[-8:]), ("night", dates[-1:])):
-        write_days(work / f"{name}.csv", chosen)
-    ingest(work / "past.csv", work / "stored")
-    compare("ingest a global day", work, "ingest", work / "night.csv")
-    scoring = "score", work / "night.csv", "--out", work / "out.geojson"
-    compare("score a global day", work, *scoring, repeats=7)
-    check_against_full_history(work)
-    for name, days, placed in (("years", 1090, labelled_tenth), ("all-hot", 109, scattered)):
-        past = pd.date_range(end=dates[-2], periods=days)
-        write_days(work / f"{name}.csv", past, placed)
-        ingest(work / f"{name}.csv", work / name)
-        write_days(work / f"{name}-night.csv", dates[-1:], moved if name == "years" else scattered)
-        scoring = "score", work / f"{name}-night.csv", "--out", work / "out.geojson"
-        compare(f"score a global day on {name}", work, *scoring, repeats=7, stored=name)
+def score_on_each_past(work):
+    codes = {"released": unpack_release(work / "code"), "now": CHECKOUT}
+    versions = {name: command_of(code, {}, work) for name, code in codes.items()}
+    compare_scoring(work, None, work / "moved-night.csv", versions)
+    for past, (days, placed, night) in PASTS.items():
+        source = work / f"{past}.csv"
+        write_days(source, pd.date_range(end=NIGHT, periods=days + 1)[:-1], placed)
+        for name, command in versions.items():
+            if not (stored := work / f"{past}-{name}").exists():
+                cost = measure(*command, "ingest", source, "--workspace", stored)
+                print(f"Ingesting {past}, {name}: {cost}", flush=True)
+        compare_scoring(work, past, work / night, versions)
+        if past == "moving":
+            check_against_full_history(work, work / night, versions["now"])
+
+
+def run_nights(work):
     with FirmsStandIn(read_download(work / "week.csv").detections, NIGHT) as firms:
-        settings = firms.settings(with_key=True) | {"context": "none"}
-        os.environ.update({f"FIRESIFT_{name.upper()}": value for name, value in settings.items()})
+        firesift = command_of(CHECKOUT, firms.settings(with_key=True), work)
+        compare_with_empty("Ingesting a day", work, *firesift, "ingest", work / "moved-night.csv")
         for name, box in REGIONS.items():
-            compare(f"nightly for {name}", work, "nightly", "--region", box, "--as-of", NIGHT)
+            night = "nightly", "--region", box, "--as-of", NIGHT
+            compare_with_empty(f"A night of {name}", work, *firesift, *night)
+
+
+if __name__ == "__main__":
+    work = Path(sys.argv[1]).resolve()
+    work.mkdir(exist_ok=True)
+    week = pd.date_range(end=NIGHT, periods=8)
+    write_days(work / "week.csv", week)
+    write_days(work / "moved-night.csv", week[-1:])
+    write_days(work / "scattered-night.csv", week[-1:], scattered)
+    score_on_each_past(work)
+    run_nights(work)

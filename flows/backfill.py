@@ -134,7 +134,7 @@ def _pull(selection: Selection, region: Region, tasks: Tasks) -> Progress:
 def _record_fires(selection: Selection) -> Progress:
     """Score the days that have no answers, and put their fires on record. Nobody is alerted."""
     record = FireRecord(selection.workspace)
-    before = len(record.fires(selection.now, selection.region, selection.days))
+    before = len(record.without_status(selection.now, selection.region, selection.days))
     complete_record(selection, ScoredDetections(selection.workspace), record)
-    after = len(record.fires(selection.now, selection.region, selection.days))
+    after = len(record.without_status(selection.now, selection.region, selection.days))
     return Progress(_FAILURES_IN_A_ROW, new=max(after - before, 0))

@@ -6,19 +6,23 @@ import re
 from datetime import UTC, datetime
 
 import pandas as pd
+import shapely
 
-from firesift.alerts.fires import announce_withdrawal
+from firesift.alerts.current import RegionView
+from firesift.alerts.pager import Pager
 from firesift.connectors.files.user_labels import FIRE_ID, class_code, parse_detection_ids
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError
+from firesift.core.region import Region
 from firesift.core.twins import same_detections
-from firesift.fires.decisions import as_corrected, dismissed_fires
+from firesift.fires.decisions import as_corrected
 from firesift.fires.record import FireRecord, birthday
 from firesift.fires.scored import ScoredDetections
 from firesift.flows.scoring.stored import complete_record
 from firesift.storage.corrections import Decision, DecisionLog, not_undone
 from firesift.storage.detections import DetectionStore
+from firesift.storage.publication import RegionState
 from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
@@ -69,19 +73,21 @@ def undo(workspace: Workspace, target: str, note: str = "", by: str | None = Non
 
 
 def _carry_out(workspace: Workspace, record: FireRecord, decision: Decision) -> Decision:
-    """Log the decision, and tell people if it withdraws a fire."""
+    """Log the decision, and bring people up to date with the fire."""
     decision = DecisionLog(workspace).add(decision)
     record.follow(ScoredDetections(workspace))
-    if decision.kind == "fire" and decision.id in dismissed_fires(workspace):
-        warnings = announce_withdrawal(
-            workspace,
-            decision.id,
-            decision.new_class,
-            decision.note,
-            decision.by,
-            decision.decided_at,
+    states = RegionState.all(workspace)
+    runs = [at for state in states if (at := state.last_run_at())]
+    if decision.kind == "fire" and states:
+        # As of the last run, since nothing later has been fetched. It may be a replay's time.
+        now = max(
+            [*runs, *record.members([decision.id])["acquired_at"]], default=decision.decided_at
         )
-        for warning in warnings:
+        scored_until = max(state.published_at() or now for state in states)
+        everywhere = Region("", shapely.union_all([state.region().area for state in states]))
+        pager = Pager(workspace)
+        pager.decide([RegionView(everywhere, record, now, scored_until, ids=[decision.id])])
+        for warning in pager.send(now).warnings:
             _log.warning("%s", warning)
     return decision
 

@@ -1,13 +1,12 @@
 """Open a workspace for a job. One of an older format is migrated first."""
 
 import os
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import SecretStr
 
-from firesift.core.errors import FiresiftError, WorkspaceError
+from firesift.core.errors import FiresiftError
 from firesift.core.settings import ENV_PREFIX, Settings
 from firesift.storage.last_good import settings_or_last_good
 from firesift.storage.workspace import FORMAT, Workspace
@@ -31,23 +30,17 @@ def open_for_run(location: str | None, what: str = "nightly run") -> Workspace:
 
     If it can't be opened, the addresses in `FIRESIFT_ALERT_URLS` are told.
     """
-    # Scoring a file shouldn't load an HTTP client.
-    from firesift.alerts import delivery
-    from firesift.alerts.failures import failure_message
+    from firesift.alerts.failures import failure_reported  # scoring shouldn't load an HTTP client
 
     urls = os.environ.get(f"{ENV_PREFIX}ALERT_URLS", "")
     # Not validated, since another variable may be what is wrong.
     bare = Settings.model_construct(alert_urls=SecretStr(urls))
-    workspace = None
+    now = datetime.now(UTC)
     try:
         workspace = Workspace(location, bare)
+    except (FiresiftError, OSError):
+        with failure_reported(Workspace(Path(os.devnull, "none"), bare), what, now):
+            raise
+    with failure_reported(workspace, what, now):
         workspace.settings = settings_or_last_good(workspace)
         return _migrated(workspace)
-    except (FiresiftError, OSError) as error:
-        failed = failure_message(what, error, datetime.now(UTC))
-        if workspace and workspace.exists():
-            with suppress(WorkspaceError):
-                delivery.send_now(workspace, [failed])
-        else:
-            delivery.send_directly(bare, [failed])
-        raise

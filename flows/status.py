@@ -14,10 +14,11 @@ from firesift.flows.lists.cache import lists_at_hand
 from firesift.flows.modelling.registry import list_models
 from firesift.storage.detections import DetectionStore
 from firesift.storage.disk_use import bytes_by_folder, damaged_files
-from firesift.storage.outbox import Outbox
 from firesift.storage.publication import RegionState
+from firesift.storage.received import contacts
 from firesift.storage.season_files import SeasonFiles
 from firesift.storage.selection import Selection
+from firesift.storage.watch_log import WatchLog
 from firesift.storage.watched import NEARLY_ALL, unwatched_days
 from firesift.storage.workspace import Workspace
 
@@ -40,6 +41,8 @@ class RegionStatus(Freshness):
     layer_as_of: datetime | None
     layers_stale: bool
     last_run: dict[str, Any]
+    # In words, if the sharpest sensor had stopped by the last run.
+    blind_spell: str | None
     gaps: list[str]
     agreement: dict[str, Any]
 
@@ -91,6 +94,7 @@ def _region_status(workspace: Workspace, state: RegionState, now: datetime) -> R
         layer_as_of=as_of,
         layers_stale=as_of is None or now - as_of > timedelta(hours=settings.stale_hours),
         last_run=state.read("run"),
+        blind_spell=WatchLog(workspace).blind_spell(region, state.last_run_at() or now),
         gaps=[str(gap) for gap in unwatched_days(workspace, region, days, as_of or now)],
         agreement=state.read("grades"),
     )
@@ -112,12 +116,12 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
     ]
     if not regions and not wanted:
         problems.append("no run has succeeded yet")
-    pending = Outbox(workspace).pending()
-    if pending and now - datetime.fromisoformat(pending[0].created) > timedelta(
-        hours=workspace.settings.stale_hours
-    ):
+    failures = [contact.failure for contact in contacts(workspace).values() if contact.failure]
+    if any(now - each.since > timedelta(hours=workspace.settings.stale_hours) for each in failures):
         problems.append("alerts are not getting through")
     for name, region in regions.items():
+        if region.blind_spell:
+            problems.append(f"{name}: {region.blind_spell}")
         if region.detections_stale:
             problems.append(f"{name}: the detections are stale")
         if region.layer_as_of is None:
@@ -130,6 +134,7 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
     warnings = [
         f"{name}: the last run failed" for name in regions if regions[name].last_run.get("error")
     ]
+    warnings += [f"{each.label} failed: {each.cause}" for each in failures]
     damaged = damaged_files(workspace)
     if damaged:
         warnings.append("damaged files were set aside")
@@ -155,7 +160,7 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
         damaged_files=damaged,
         serving_model=serving_model,
         lists=at_hand.lists.summary(),
-        alerts_pending=len(pending),
+        alerts_pending=sum(each.waiting for each in failures),
         regions=regions,
         postgis=postgis,
     )

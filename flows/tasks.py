@@ -72,6 +72,8 @@ class Progress:
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     resume_at: datetime | None = None
+    # The parts of a service that have kept failing, and are not asked again.
+    given_up: set[str] = field(default_factory=set)
     _failure_streak: int = 0
 
     def record(self, new: int, errors: Sequence[ServiceError] = ()) -> None:

@@ -7,15 +7,17 @@ import shapely
 
 from firesift.core.coverage import ALL_DAYS, DayRange
 from firesift.core.errors import WorkspaceError
+from firesift.core.fires import WATCHED_FOR
 from firesift.core.region import Region
+from firesift.core.watch import TimeSpan
 from firesift.fires.record import FireRecord
 from firesift.fires.scored import ScoredDetections
 from firesift.fires.sites import site_ids
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.scoring.on_demand import score_stored
 from firesift.flows.scoring.stored import complete_record
-from firesift.outputs.layers.snapshot import Snapshot, TimeSpan, newest_photo, snapshot_of
-from firesift.outputs.reports.situation import ENDED_WITHIN, Situation
+from firesift.outputs.layers.snapshot import Snapshot, newest_photo, snapshot_of
+from firesift.outputs.reports.situation import Situation
 from firesift.outputs.reports.totals import Totals
 from firesift.storage.detections import DetectionStore
 from firesift.storage.publication import RegionState
@@ -84,7 +86,7 @@ def last_situation(workspace: Workspace, region: Region | None) -> Situation:
             raise WorkspaceError(f"{workspace.root} has no detections in that region.")
         now = oldest = newest
 
-    recent = Selection(workspace, region, DayRange((now - ENDED_WITHIN).date(), now.date()), now)
+    recent = Selection(workspace, region, DayRange((now - WATCHED_FOR).date(), now.date()), now)
     scored, record = _drafts(workspace)
     if published:
         record.follow(scored)  # for the corrections since

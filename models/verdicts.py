@@ -33,6 +33,7 @@ _FEWEST_DAYS_OF_A_PLATFORM = 4
 _MOST_PIXELS_OF_A_PLATFORM = 4
 _FEWEST_DAYS_OF_A_STEADY_SPOT = 100
 _FLARE_UP_TIMES_USUAL = 5
+_FIERCE_PIXEL_MEGAWATTS = 200
 # A rule that overrules the model bounds its probability to match.
 _MOST_P_FIRE_DISMISSED = 0.02
 _MOST_P_FIRE_FLARE_UP = 0.4
@@ -168,8 +169,9 @@ def decide(
 
     at_or_beside_site = (places.site & ~places.young) | faint_plant
     has_company = inputs["area_day_pixels"].to_numpy() > 1
-    # At a site, only a fire that the model is sure of makes an event.
+    # At a site, only a fierce fire, or one that the model is sure of, makes an event.
     stands_out = is_spreading | ((p_fire > _UNSURE_TO) & has_company)
+    stands_out |= is_fire & (inputs["frp"].to_numpy() >= _FIERCE_PIXEL_MEGAWATTS)
     is_sure_lava = is_volcano & ~findings.maybe_long_fire
     site_kind = places.site_kinds(is_fire, is_sure_lava).set_axis(inputs.index)
     verdicts = pd.DataFrame(

@@ -1,22 +1,26 @@
 """Write a small simulated workspace with one of everything, which later versions must open.
 
-Run it as a module, once for each new format, and keep the zips of the earlier ones.
+Run it as a module, once for each release, and keep the zips of the earlier ones.
 """
 
 import contextlib
+import json
 import os
 import re
 import shutil
 import sys
 import tempfile
-from datetime import date, timedelta
+import tomllib
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import geopandas as gpd
 import numpy as np
 import onnx
 import pandas as pd
+import shapely
 import torch
 from pytorch_lightning import Trainer
 
@@ -27,7 +31,9 @@ from firesift.demo import summer
 from firesift.demo.firms import firms_csv
 from firesift.demo.server import Request, Response, StandIn
 from firesift.demo.services import Services, simulated_services
+from firesift.fires.record import FireRecord
 from firesift.flows.backfill import run_backfill
+from firesift.flows.correct import decide, undo
 from firesift.flows.danger import train as danger
 from firesift.flows.detections.ingest import ingest
 from firesift.flows.modelling.registry import promote
@@ -40,20 +46,38 @@ from firesift.flows.weekly import run_week
 from firesift.models.card import Recipe
 from firesift.models.photos.model import PhotoRecipe
 from firesift.storage.selection import Selection
-from firesift.storage.workspace import FORMAT, Workspace
+from firesift.storage.workspace import Workspace
 from tests.photo_builders import labelled_folder, scene, tags
-from tests.support import run_night
+from tests.support import detections, run_night
 
-FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"
+CHECKOUT = Path(__file__).parents[1]
 ROOT = Path("workspace")
 REGION = "21.5,39,23,40.8"
 KEYLESS_REGION = "23.3,37.9,23.8,38.3"
 DISTINCT_WEIGHTS = 251
+AREAS = {"North": (21.5, 40, 23, 40.8), "South": (21.5, 39, 23, 40)}
+CLINIC, KILN = (22.72, 39.62), (21.6, 39.1)
+DISMISSED, RESTORED, CORRECTED = (21.7, 39.3), (21.9, 39.3), (22.1, 39.3)
+# Each square of pixels: its corner, its day of August, its side, and each pixel's megawatts.
+PATCHES = [
+    # Two fires near the clinic, which then merge.
+    ((22.7, 39.6), 11, 2, 90),
+    ((22.73, 39.6), 12, 2, 90),
+    ((22.7, 39.6), 13, 7, 40),
+    (DISMISSED, 12, 2, 100),
+    (RESTORED, 12, 2, 20),
+    (CORRECTED, 12, 1, 20),
+    (KILN, 12, 1, 3),
+]
 SETTINGS = f"""\
 region = "{REGION}"
 simulated = true
 history_days = 400
-context = "weather,terrain"
+context = "weather,terrain,land_cover"
+areas = "areas.geojson"
+assets = "assets.csv"
+known_sites = "sites.csv"
+corrections = "corrections.csv"
 danger = true
 danger_degrees = 1
 weather_free_limits = true
@@ -82,6 +106,47 @@ def with_modis(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rows, modis.astype(schema.DTYPES)], ignore_index=True)
 
 
+def with_patches(rows: pd.DataFrame) -> pd.DataFrame:
+    pixels = [
+        {
+            "longitude": round(west + x * 0.0044, 5),
+            "latitude": round(south + y * 0.0034, 5),
+            "acq_date": f"2025-08-{day}",
+            "acq_time": 1100,
+            "daynight": "D",
+            "frp": megawatts,
+            "type": 0,
+        }
+        for (west, south), day, side, megawatts in PATCHES
+        for x, y in np.ndindex(side, side)
+    ]
+    return pd.concat([rows, detections(*pixels)]).sort_values("acquired_at", ignore_index=True)
+
+
+def add_users_files() -> None:
+    boxes = [shapely.box(*bounds) for bounds in AREAS.values()]
+    gpd.GeoDataFrame({"name": list(AREAS)}, geometry=boxes, crs=4326).to_file(
+        ROOT / "areas.geojson"
+    )
+    (ROOT / "assets.csv").write_text("name,lon,lat\nClinic,{},{}\n".format(*CLINIC))
+    (ROOT / "sites.csv").write_text("name,lon,lat\nKiln,{},{}\n".format(*KILN))
+    (ROOT / "corrections.csv").write_text("id,class\n")
+
+
+def add_decisions(workspace: Workspace, now: datetime) -> None:
+    record = FireRecord(workspace)
+    fires = record.fires(now)
+
+    def fire_at(place: tuple[float, float]) -> str:
+        is_near = (fires[["longitude", "latitude"]] - place).abs().lt(0.01).all(axis=1)
+        return str(fires["id"][is_near].item())
+
+    decide(workspace, fire_at(DISMISSED), "static_land", "a kiln", by="duty")
+    decide(workspace, fire_at(RESTORED), "volcano", by="duty")
+    undo(workspace, fire_at(RESTORED), by="duty")
+    decide(workspace, record.members([fire_at(CORRECTED)])["id"].item(), "static_land", by="duty")
+
+
 def add_file(rows: pd.DataFrame) -> None:
     """A download from before the nights' history, with one bad row."""
     early = rows[(rows["satellite"] == "NOAA20") & (rows["acquired_at"] < "2024-05-10")]
@@ -97,6 +162,8 @@ def add_nights(services: Services, receiver: Receiver) -> None:
     run_night(opened(**services.settings() | {"firms_key": ""}), KEYLESS_REGION, eve)
     workspace = opened(**services.settings())
     run_night(workspace, REGION, eve)
+    add_decisions(workspace, eve)
+    run_night(workspace, REGION, eve + timedelta(hours=1))
     receiver.status = 500  # from here on, alerts stay pending
     services.firms.now = summer.NIGHT
     run_night(workspace, REGION, summer.NIGHT)
@@ -175,7 +242,7 @@ def add_photo(workspace: Workspace) -> None:
     recipe = PhotoRecipe(kind="cnn13", epochs=10)
     train_photos(workspace, labelled_folder(Path("labelled"), 6), None, recipe, None)
     scene(True).save("fire.jpg", exif=tags(22.1, 39.5, "2025:08:13 15:00:00"))
-    scorer = Scorer(load_photo_model(workspace, None))
+    scorer = Scorer(load_photo_model(workspace, None, None, print))
     PhotoRun(workspace, scorer, Path("photos.csv"), True).once([Path("fire.jpg")])
 
 
@@ -183,8 +250,16 @@ def write_workspace() -> None:
     ROOT.mkdir()
     (ROOT / "firesift.toml").write_text(SETTINGS)
     with simulated_services() as services, Receiver() as receiver:
-        services.firms.rows = with_modis(services.firms.rows)
-        opened(**services.settings(), alert_urls=receiver.url.replace("http", "json"))
+        services.firms.rows = with_patches(with_modis(services.firms.rows))
+        add_users_files()
+        address = receiver.url.replace("http", "json")
+        opened(
+            **services.settings(),
+            alert_urls=address,
+            geojson_urls=f"{receiver.url}/gis",
+            recipients=json.dumps([{"urls": f"{address}/south", "areas": ["South"]}]),
+            cache_folder=str(Path("cache").resolve()),
+        )
         add_file(services.firms.rows)
         add_nights(services, receiver)
         add_week(services)
@@ -197,8 +272,9 @@ def write_workspace() -> None:
 
 
 if __name__ == "__main__":
-    out = Path(sys.argv[1]) if len(sys.argv) > 1 else FIXTURES / f"workspace-{FORMAT}.zip"
-    out = out.resolve()
+    version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
+    default = CHECKOUT / "tests" / "fixtures" / f"workspace-{version}.zip"
+    out = Path(sys.argv[1] if len(sys.argv) > 1 else default).resolve()
     if out.exists():
         sys.exit(f"{out} exists. It stands for what users have stored, so it is never rewritten.")
     for variable in [name for name in os.environ if name.upper().startswith("FIRESIFT_")]:

@@ -43,12 +43,12 @@ class DecisionLog:
         self._workspace = workspace
         self._folders = [workspace.root / "decisions" / name for name in ("log", "copy")]
 
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
         return sorted({path.name for folder in self._folders for path in folder.glob("*.json")})
 
     def read(self) -> list[Decision]:
         """The oldest first."""
-        decisions = [self._read(name) for name in self._names()]
+        decisions = [self._read(name) for name in self.names()]
         return [decision for decision in decisions if decision is not None]
 
     def _read(self, name: str) -> Decision | None:

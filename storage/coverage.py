@@ -79,7 +79,7 @@ class CoverageStore:
         records = []
         for month in sorted(self.months() & months_of(days).keys()):
             for entry in self._entries(month):
-                area = self._area(entry.area)
+                area = self.area(entry.area)
                 if area is not None:
                     records.append(entry.over(area))
         return records
@@ -102,7 +102,7 @@ class CoverageStore:
     def write(self, month: DayRange, parts: list[Coverage]) -> None:
         """Replace one month's records. The caller holds the workspace's lock."""
         found: dict[tuple[str, str, Source, bool], dict[date, bool]] = defaultdict(dict)
-        names = {area: self._store_area(area) for area in {part.area for part in parts}}
+        names = {area: self.store_area(area) for area in {part.area for part in parts}}
         for part in parts:
             settled = found[part.satellite, names[part.area], part.source, part.standard]
             for day in part.days & month:
@@ -125,7 +125,7 @@ class CoverageStore:
     def _area_path(self, name: str) -> Path:
         return self._workspace.root / "coverage" / "areas" / f"{name}.wkb"
 
-    def _area(self, name: str) -> BaseGeometry | None:
+    def area(self, name: str) -> BaseGeometry | None:
         if name not in self._areas:
             try:
                 content = self._area_path(name).read_bytes()
@@ -137,9 +137,9 @@ class CoverageStore:
             self._areas[name] = shapely.from_wkb(content)
         return self._areas[name]
 
-    def _store_area(self, area: BaseGeometry) -> str:
+    def store_area(self, area: BaseGeometry) -> str:
         """Write an area's file if it is new, and return its name, which is a hash of its shape."""
         name = area_name(area)
-        if self._area(name) is None:
+        if self.area(name) is None:
             write_bytes(self._area_path(name), area.wkb)
         return name

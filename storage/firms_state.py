@@ -18,7 +18,7 @@ class FeedState(BaseModel):
     swept_at: AwareDatetime
     first_day: date
     recorded_days: list[date] = []
-    newest_day: date | None = None
+    newest_row: AwareDatetime | None = None
     empty_since: date | None = None
     # The feed last read, and what tells whether it has changed since.
     span: str = ""
@@ -31,6 +31,8 @@ class FirmsState(BaseModel):
     # By satellite.
     last_seen: dict[str, date] = {}
     availability: dict[str, DayRange] = {}
+    # By source: recent days that it was seen to lack, though it may list them later.
+    outages: dict[str, list[date]] = {}
     listed_holes: list[SatelliteDay] = []
     # A fingerprint of the days that the archives did not hold when they were last asked.
     unarchived: str = ""

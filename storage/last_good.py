@@ -11,8 +11,9 @@ import pandas as pd
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.core.settings import Settings
 from firesift.core.settings_file import load_settings
-from firesift.storage.damage import Notices, read_or_set_aside
+from firesift.storage.damage import read_or_set_aside
 from firesift.storage.files import is_local, replacing
+from firesift.storage.notes import add_notice
 from firesift.storage.parquet import read_parquet, write_parquet
 from firesift.storage.workspace import Workspace
 
@@ -38,7 +39,7 @@ def settings_or_last_good(workspace: Workspace) -> Settings:
     if not _is_blank(copy):
         with suppress(InputError):
             settings = load_settings(copy)
-            Notices(workspace).add(f"The last good settings are in use: {fault}")
+            add_notice(workspace, f"The last good settings are in use: {fault}")
             return settings
     raise fault
 

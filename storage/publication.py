@@ -51,7 +51,8 @@ class RegionState:
                     f"This workspace has the layers of another area called {self.name}. Rename the "
                     f"region's file, or remove {self._folder}."
                 )
-        write_bytes(self._folder / "area.wkb", region.area.wkb)
+        if claimed != region.area:
+            write_bytes(self._folder / "area.wkb", region.area.wkb)
 
     def read(self, record: str) -> dict[str, Any]:
         return (
@@ -74,6 +75,10 @@ class RegionState:
     def stamps(self) -> Stamps:
         """What the region's stages last worked from."""
         return Stamps(self._workspace, self._folder / "stamps.json")
+
+    def last_run_at(self) -> datetime | None:
+        run = self.read("run")
+        return datetime.fromisoformat(run["at"]) if run else None
 
     def published_at(self) -> datetime | None:
         published = self.read("published")

@@ -19,8 +19,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from firesift.core.coverage import DayRange
 from firesift.core.errors import BusyError, WorkspaceError
-from firesift.core.fires import BURNING, NO_LONGER_SEEN
+from firesift.core.fires import Status
 from firesift.core.season import Revision, SeasonTable
 from firesift.storage.files import damaged
 from firesift.storage.season_schema import time_text
@@ -176,13 +177,23 @@ class SeasonUpdate:
             )
             self._note_change(table.name)
 
-    def end_fires(self, last_seen_before: datetime) -> None:
-        ended = self._database.execute(
-            f"UPDATE fires SET status = '{NO_LONGER_SEEN}', changed_at = ?, revision = ? "
-            f"WHERE status = '{BURNING}' AND last_seen < ?",
-            (self._now, self._revision, time_text(last_seen_before)),
-        )
-        if ended.rowcount:
+    def days_of_burning_fires(self) -> list[date]:
+        """The days on which they were last seen."""
+        query = f"SELECT DISTINCT date(last_seen) FROM fires WHERE status = '{Status.BURNING}'"
+        return [date.fromisoformat(day) for (day,) in self._database.execute(query)]
+
+    def set_statuses(self, fires: pd.DataFrame, last_seen: DayRange) -> None:
+        query = "SELECT id, status FROM fires WHERE last_seen >= ? AND last_seen < ?"
+        limits = str(last_seen.first), str(last_seen.last + timedelta(days=1))
+        known = dict(self._database.execute(query, limits))
+        changed = [
+            (id, status, self._now, self._revision)
+            for id, status in zip(fires["id"].tolist(), fires["status"].tolist(), strict=True)
+            if known.get(id, status) != status
+        ]
+        if changed:
+            query = "UPDATE fires SET status = ?2, changed_at = ?3, revision = ?4 WHERE id = ?1"
+            self._database.executemany(query, changed)
             self._note_change("fires")
 
     def set_event_ids(self, members: pd.DataFrame) -> None:

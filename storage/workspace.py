@@ -1,7 +1,9 @@
 """The folder that holds everything firesift keeps: its format version, lock and small files."""
 
+import copy
 import hashlib
 import json
+import logging
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,7 +17,9 @@ from firesift.core.settings_file import load_settings
 from firesift.storage import object_store
 from firesift.storage.damage import set_aside
 from firesift.storage.files import DamagedError, is_local, read_shaped, write_bytes, write_json
+from firesift.storage.notes import Note
 
+_log = logging.getLogger(__name__)
 FORMAT = 2
 _LOCK_WAIT_SECONDS = 3600
 
@@ -41,8 +45,9 @@ class Workspace:
         self.read_only = read_only
         # The unwritable workspace that this one is a migrated copy of.
         self.stands_in_for: str | None = None
-        # What this process has for the operator, by cause.
+        # This process's warnings about files, and all that it has noted for people, by cause.
         self.notices: dict[str, str] = {}
+        self.notes: dict[str, Note] = {}
         text = workspace_location(str(location or ""))
         self.root = object_store.open_root(text) if "://" in text else Path(text).expanduser()
         if self.root.is_file():
@@ -128,9 +133,23 @@ class Workspace:
                 self.write_marker(Marker(self.marker().format, self.settings.simulated))
             yield
 
+    @contextmanager
+    def lock_if_writable(self, name: str, seconds: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
+        """For work that must go on even if nothing can be written, as on a full disk."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(self.lock(name, seconds=seconds))
+            except BusyError:
+                raise
+            except WorkspaceError as error:
+                _log.info("Going on without a lock: %s", error)
+            yield
+
     def impatient(self, silence_seconds: float) -> "Workspace":
         """The same workspace, in which a request is tried once and given little time."""
-        return Workspace(self.address, self.settings.impatient(silence_seconds))
+        impatient = copy.copy(self)
+        impatient.settings = self.settings.impatient(silence_seconds)
+        return impatient
 
     def exists(self) -> bool:
         return self._marker_path.exists() or (self.root / "damaged").exists()

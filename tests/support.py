@@ -1,6 +1,7 @@
 """Builders and small readers that tests share."""
 
 import json
+import math
 import os
 import shutil
 import signal
@@ -11,6 +12,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
+from email import message_from_bytes, policy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +20,7 @@ import pandas as pd
 import pytest
 import requests
 import shapely
+from aiosmtpd.controller import Controller
 
 from firesift.connectors.firms.records import read_csv
 from firesift.core.coverage import ALL_DAYS, Coverage, DayRange, coverage_of_file
@@ -294,3 +297,53 @@ def until_published(workspace, region, as_of=None):
 
     with pytest.raises(AlertsAreOutError):
         run_nights(workspace, [region], as_of, Tasks(), after_alerts=stop)
+
+
+def write_shapes(path, shapes, **properties):
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"name": name} | properties,
+            "geometry": shapely.geometry.mapping(shape),
+        }
+        for name, shape in shapes.items()
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return path
+
+
+def patch_of(count, longitude=22.1, latitude=39.5, **changes):
+    """Changes for so many touching pixels, in a square."""
+    side = math.ceil(count**0.5)
+    return [
+        {
+            "longitude": round(longitude + n % side * 0.0046, 5),
+            "latitude": round(latitude + n // side * 0.0033, 5),
+            **changes,
+        }
+        for n in range(count)
+    ]
+
+
+@contextmanager
+def mail_server(refused=()):
+    """A real one on loopback. Gives its port, and a list of each mailbox with its letter."""
+    inbox, port = [], free_port()
+
+    class Keep:
+        async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+            if address in refused:
+                return "550 No such user"
+            envelope.rcpt_tos.append(address)
+            return "250 OK"
+
+        async def handle_DATA(self, server, session, envelope):  # noqa: N802
+            letter = message_from_bytes(envelope.content, policy=policy.default)
+            inbox.extend((mailbox, letter) for mailbox in envelope.rcpt_tos)
+            return "250 OK"
+
+    (server := Controller(Keep(), "127.0.0.1", port)).start()
+    try:
+        yield port, inbox
+    finally:
+        server.stop()

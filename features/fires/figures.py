@@ -9,11 +9,9 @@ import shapely
 from firesift.core import schema
 from firesift.core.fires import (
     ACTIVE_HOURS,
-    BURNING,
-    DISMISSED,
     FIRE_TYPES,
-    NO_LONGER_SEEN,
     STORED_FIRE_TYPES,
+    Status,
 )
 from firesift.core.tables import as_table
 from firesift.features.fires.overpasses import FirePixels
@@ -91,14 +89,17 @@ def _is_agricultural(fires: pd.DataFrame, pixels: FirePixels) -> pd.Series:
 
 
 def as_of(fires: pd.DataFrame, overpasses: pd.DataFrame, now: datetime) -> pd.DataFrame:
-    """Stored fires as `FIRE_TYPES`. `overpasses` holds those of the fires seen in the last day."""
+    """Stored fires as `FIRE_TYPES`. `overpasses` holds those of the fires seen in the last day.
+
+    Until `statuses` has weighed the evidence, a fire that is not dismissed counts as burning.
+    """
     earlier = overpasses[overpasses["acquired_at"] <= now - GROWTH_SPAN]
     area_then = earlier.groupby("event_id")["area_km2"].last().reindex(fires["id"]).fillna(0)
     growth = (fires["area_km2"] - area_then.to_numpy()).clip(lower=0).round(2)
     is_active = (fires["last_seen"] >= now - timedelta(hours=ACTIVE_HOURS)) & ~fires["dismissed"]
     fires = fires.assign(
         active=is_active,
-        status=np.select([fires["dismissed"], is_active], [DISMISSED, BURNING], NO_LONGER_SEEN),
+        status=np.where(fires["dismissed"], Status.DISMISSED, Status.BURNING),
         growth_km2=growth.where(fires["last_seen"] > now - GROWTH_SPAN, 0.0),
         geometry=shapely.from_wkb(fires["geometry"].to_numpy()),
     )

@@ -1,19 +1,15 @@
-"""Tell people when a run fails, or has had to do without a file."""
+"""Tell the operator when a run fails."""
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 
-from firesift.alerts import delivery
-from firesift.core.errors import FiresiftError, InputError, WorkspaceError
-from firesift.storage.damage import Notices
-from firesift.storage.files import fingerprint
-from firesift.storage.outbox import Message
+from firesift.alerts.pager import Pager
+from firesift.core.errors import FiresiftError, InputError
+from firesift.storage.notes import Note, Notes
 from firesift.storage.workspace import Workspace
-
-_NOTICES_SHOWN = 20
 
 
 def cause_of(error: Exception) -> str:
@@ -25,49 +21,28 @@ def cause_of(error: Exception) -> str:
     return f"{type(error).__name__}: see the log"
 
 
-def failure_message(what: str, error: Exception, now: datetime) -> Message:
-    """Its key is the same all day for one cause, whatever counts, times and ids that names."""
+def note_outcome(workspace: Workspace, what: str, error: Exception | None, now: datetime) -> None:
+    """Each cause of a job's failure is told once a day, and never after the job has recovered."""
+    notes, title = Notes(workspace), f"firesift: the {what} failed"
+    notes.withdraw(title)
+    # A first run's typing mistake is for whoever typed it.
+    if error is None or (isinstance(error, InputError) and not workspace.exists()):
+        return
     cause = cause_of(error)
-    words = [
-        word
-        for word in re.findall(r"HTTP \d{3}|\w+", cause)
-        if word.isalpha() or word.startswith("HTTP ")
-    ]
-    key = f"failed {what} {now.date()} {fingerprint(' '.join(words))}"
-    return delivery.message(key, f"firesift: the {what} failed", cause, now, "warning")
+    # It is the same cause whatever counts, times and ids it names.
+    found = re.findall(r"HTTP \d{3}|\w+", cause)
+    words = " ".join(word for word in found if word.isalpha() or word.startswith("HTTP "))
+    notes.add(
+        Note(cause=f"{title} {words}", day=now.date(), title=title, text=cause, severity="warning")
+    )
 
 
 @contextmanager
 def failure_reported(workspace: Workspace, what: str, now: datetime) -> Iterator[None]:
-    """One message a day for each cause of a job's failure."""
     try:
         yield
     except Exception as error:
-        if isinstance(error, InputError) and not workspace.exists():
-            raise  # a first run's typing mistake makes no workspace
-        with suppress(WorkspaceError):
-            delivery.send_now(workspace, [failure_message(what, error, now)])
+        note_outcome(workspace, what, error, now)
+        Pager(workspace).send(now)
         raise
-
-
-def tell_operator(workspace: Workspace, now: datetime) -> list[str]:
-    """Send one message about the files that could not be used, and give them as warnings.
-
-    Each cause is told at most once a day.
-    """
-    notices = Notices(workspace)
-    untold = notices.untold()
-    news = {
-        cause: text for cause, text in untold.items() if not notices.was_told(cause, now.date())
-    }
-    with suppress(WorkspaceError, OSError):  # the notices then stay for the next run
-        if news:
-            # What was lost or replaced says more than the list of files that were moved.
-            lines = sorted(news.values(), key=lambda text: ("damaged/" in text, text))
-            if len(lines) > _NOTICES_SHOWN:
-                lines[_NOTICES_SHOWN:] = [f"and {len(lines) - _NOTICES_SHOWN} more."]
-            key = f"notice {now.date()} {fingerprint(' '.join(sorted(news)))}"
-            title = "firesift: some files could not be used"
-            delivery.send_now(workspace, [delivery.message(key, title, "\n".join(lines), now)])
-        notices.mark_told(untold, now.date())
-    return list(untold.values())
+    note_outcome(workspace, what, None, now)

@@ -5,13 +5,11 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
 
-from firesift.alerts.routing import addresses, unknown_areas
-from firesift.connectors.services import notify
+from firesift.alerts.targets import configured_targets, unknown_areas
 from firesift.core.errors import InputError
 from firesift.core.health import Check
 from firesift.core.settings import Settings
 from firesift.fires.user_places import user_areas
-from firesift.storage.outbox import MACHINES
 from firesift.storage.workspace import Workspace
 
 
@@ -36,11 +34,11 @@ def is_web_address(address: str) -> bool:
 
 
 def _apprise_addresses(settings: Settings) -> str:
-    listed = [each for each in addresses(settings).values() if each.audience != MACHINES]
-    bad = [each.label for each in listed if not notify.is_address(each.url.get_secret_value())]
+    listed = [each for each in configured_targets(settings) if not each.is_program]
+    bad = [each.label for each in listed if each.channel is None]
     if bad:
         raise InputError(f"Apprise can't use {' or '.join(bad).lower()}")
-    return f"{len(listed)} well formed; nothing was sent"
+    return f"{len(listed)} well formed. To try them: firesift alerts test"
 
 
 def _geojson_addresses(settings: Settings) -> str:

@@ -1,25 +1,24 @@
-"""What is news: a fire as it is now, against what people were last told. Pure functions."""
+"""What is news: a fire as it is now, against what a target has received. Pure functions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import StrEnum
+from typing import Any
 
 from firesift.core.alerts import Severity, severity_rank
+from firesift.core.fires import MAY_STILL_BURN, Status
 from firesift.core.settings import Settings
-from firesift.storage.alert_history import LastAlert
+from firesift.storage.notes import NEWS_FOR
+from firesift.storage.received import FireState
 
 _GROWN = 1.25
 _DOUBLED = 2
 # Three satellites pass within about two hours, and each shows a little more of the same fire.
 _BETWEEN_UPDATES = timedelta(hours=3)
-# In times `alert_area_km2`.
-_CRITICAL_AREA = 5
+_BETWEEN_WORDS_OF_A_SITE = timedelta(days=7)
 # Pixels wander by about this much from one overpass to the next.
 _JITTER_KM = 0.5
-_JITTER_KM2 = 0.5
-_SPECK_DETECTIONS = 2
-_SPECK_MEGAWATTS = 10
 
 
 class Change(StrEnum):
@@ -28,243 +27,226 @@ class Change(StrEnum):
     WITHDRAWN = "withdrawn"
     SPREAD_AFTER_DISMISSAL = "spread_after_dismissal"
     RESTORED = "restored"
-    NEAR_ASSET = "near_asset"
     FLARED_UP = "flared_up"
+    NEAR_ASSET = "near_asset"
     LARGE = "large"
     GROWN = "grown"
     STRONGER = "stronger"
+    MORE_SEVERE = "more_severe"
     NEW = "new"
     NEW_AREA = "new_area"
+    STILL_BURNING = "still_burning"
+    NOT_WATCHED = "not_watched"
+    STILL_HOT = "still_hot"
+    BEYOND_REGION = "beyond_region"
     NO_LONGER_SEEN = "no_longer_seen"
     UNUSUAL_HEAT = "unusual_heat"
 
 
+_OF_STATUS = {Change.WITHDRAWN, Change.NO_LONGER_SEEN, *map(Change, MAY_STILL_BURN)}
+_CORRECTIONS = {
+    *(Change.SPREAD_AFTER_DISMISSAL, Change.RESTORED, Change.FLARED_UP, Change.STILL_BURNING),
+    *_OF_STATUS,
+}
+
+
 @dataclass(frozen=True)
-class FireState:
-    """What the decision needs to know of a fire."""
+class Fire:
+    """A fire as it is now, or a site with unusual heat."""
 
     id: str
-    last_seen: datetime
-    area_km2: float
-    growth_km2: float
-    peak_frp: float
-    frp: float
-    detections: int = 1
-    agricultural: bool = False
-    at_site: bool = False
-    # The distance to each asset that is near, in km.
-    assets: Mapping[str, float] = field(default_factory=dict)
-    areas: frozenset[str] = frozenset()
-    # The areas in which one of those assets is near it. The fire itself may be in another.
-    asset_areas: frozenset[str] = frozenset()
-    longitude: float = 0
-    latitude: float = 0
-    # Seen lately enough to be news, unlike a fire that ended during a long stop.
+    state: FireState
+    # Its properties in the events layer. The facts are added only once it has news.
+    row: dict[Any, Any]
+    # The ids of the fires that have become part of it.
+    merged: Sequence[str] = ()
+    # The assets that are near, from the nearest.
+    assets: Sequence[Mapping[Any, Any]] = ()
+    # Seen lately enough to be told as new, unlike a fire that ended during a long stop.
     is_recent: bool = True
-    # Later overpasses were fetched, and do not show it.
-    is_missed: bool = False
-    # A person has dismissed all of its detections, or at least its earlier ones.
-    is_dismissed: bool = False
-    was_dismissed: bool = False
-
-    @property
-    def is_speck(self) -> bool:
-        is_faint = self.detections <= _SPECK_DETECTIONS and self.peak_frp < _SPECK_MEGAWATTS
-        return is_faint and not self.at_site
+    # Seen so long ago that nothing more will be learnt of it.
+    is_past: bool = False
+    is_site: bool = False
+    # Why it was withdrawn, if it or a part of it was.
+    withdrawal: str | None = None
+    # Data that this run has yet to fetch may end its blind spell.
+    awaits_data: bool = False
 
 
 @dataclass(frozen=True)
 class News:
-    fire: FireState
+    fire: Fire
     changes: Sequence[Change]
-    before: LastAlert | None
-    after: LastAlert
+    # What the target has received of the fire, by the ids that it knows.
+    known: Mapping[str, FireState] = field(default_factory=dict)
 
     @property
-    def deserves_message(self) -> bool:
-        """Whether it gets a message of its own, or on a busy night its name in the summary."""
-        return self.after.is_followed
+    def before(self) -> FireState | None:
+        return _most_told([part for part in self.known.values() if part.is_named])
 
     @property
-    def can_wait(self) -> bool:
-        is_minor = self.fire.is_speck or self.fire.agricultural
-        return is_minor and not self.deserves_message
+    def after(self) -> FireState:
+        now, before = self.fire.state, _most_told(list(self.known.values()))
+        if before is None:
+            return now
+        return replace(
+            now,
+            severity=max(now.severity, before.severity, key=severity_rank),
+            is_large=now.is_large or before.is_large,
+            assets={**before.assets, **now.assets},
+            areas=now.areas | before.areas,
+            asset_areas=now.asset_areas | before.asset_areas,
+        )
 
     @property
-    def areas(self) -> frozenset[str]:
-        """The areas whose recipients it concerns."""
-        return self.after.areas | self.after.asset_areas
+    def is_worse(self) -> bool:
+        return not _OF_STATUS.issuperset(self.changes)
 
     @property
-    def is_relief(self) -> bool:
-        return self.after.state != "burning"
+    def is_reassuring(self) -> bool:
+        return self.fire.state.status in (Status.NO_LONGER_SEEN, Status.DISMISSED)
+
+    @property
+    def is_history(self) -> bool:
+        """Whether it is too old for a message of its own."""
+        now = self.fire.state
+        is_long_over = self.is_reassuring and now.at - now.last_seen > NEWS_FOR
+        return self.fire.is_past or (is_long_over and not self.known)
+
+    @property
+    def needs_naming(self) -> bool:
+        """If not, a count will do. A count can't put right what was said by name."""
+        return self.after.is_followed or not _CORRECTIONS.isdisjoint(self.changes)
+
+    @property
+    def loudness(self) -> Severity:
+        """The end of a fire wakes nobody."""
+        if self.is_worse and not self.is_history:
+            return self.after.severity
+        return "warning" if self.after.is_followed and not self.is_reassuring else "info"
 
 
-def is_large(fire: FireState, settings: Settings) -> bool:
-    return (
-        fire.area_km2 >= settings.alert_area_km2
-        or fire.peak_frp >= settings.alert_megawatts
-        or fire.growth_km2 >= settings.alert_growth_km2
-    )
+def news_of(fire: Fire, received: Mapping[str, FireState], settings: Settings) -> News | None:
+    known = {name: received[name] for name in (fire.id, *fire.merged) if name in received}
+    parts = list(known.values())
+    changes = _of_site(fire, parts) if fire.is_site else _of_fire(fire, parts, settings)
+    return News(fire, sorted(changes, key=list(Change).index), known) if changes else None
 
 
-def most_told(parts: Sequence[LastAlert]) -> LastAlert | None:
+def _most_told(parts: Sequence[FireState]) -> FireState | None:
     """What was told of a fire that merged from these parts: the most that was told of any."""
     if len(parts) <= 1:
         return parts[0] if parts else None
     # A dismissed part must not silence the fire that has run into it.
-    parts = [part for part in parts if part.state != "withdrawn"] or parts
-    leading = max(parts, key=lambda part: (part.is_followed, part.at))
+    parts = [part for part in parts if part.status != Status.DISMISSED] or parts
     assets: dict[str, float] = {}
     for part in parts:
         for name, km in part.assets.items():
             assets[name] = min(km, assets.get(name, km))
     return replace(
-        leading,
+        max(parts, key=lambda part: (part.is_followed, part.at)),
+        last_seen=max(part.last_seen for part in parts),
         area_km2=max(part.area_km2 for part in parts),
         peak_frp=max(part.peak_frp for part in parts),
         frp=max(part.frp for part in parts),
         severity=max((part.severity for part in parts), key=severity_rank),
         is_large=any(part.is_large for part in parts),
         assets=assets,
-        # Only the areas that heard of the leading part, so that the others hear of the whole.
-        areas=leading.areas,
-        asset_areas=leading.asset_areas,
     )
 
 
-def news_of(
-    fire: FireState, told: LastAlert | None, settings: Settings, now: datetime
-) -> News | None:
-    changes = _changes(fire, told, settings, now)
-    if not changes:
-        return None
-    return News(
-        fire, sorted(changes, key=list(Change).index), told, as_told(fire, told, settings, now)
+def _of_site(site: Fire, parts: Sequence[FireState]) -> list[Change]:
+    """A site is told of again after a week, or when its power has doubled."""
+    now = site.state
+    is_told = any(
+        now.last_seen - part.last_seen < _BETWEEN_WORDS_OF_A_SITE
+        and now.frp < _DOUBLED * part.frp
+        and now.severity in (part.severity, "info")
+        and not part.is_unconfirmed
+        for part in parts
     )
+    return [] if is_told else [Change.UNUSUAL_HEAT]
 
 
-def as_told(
-    fire: FireState, before: LastAlert | None, settings: Settings, now: datetime
-) -> LastAlert:
-    """What people know of a fire once they are told of it now."""
-    told = LastAlert(
-        now,
-        fire.last_seen,
-        fire.area_km2,
-        fire.peak_frp,
-        fire.frp,
-        areas=fire.areas,
-        asset_areas=fire.asset_areas,
-        longitude=fire.longitude,
-        latitude=fire.latitude,
-    )
-    if before:
-        told = replace(
-            told,
-            severity=before.severity,
-            is_large=before.is_large,
-            assets=before.assets,
-            areas=fire.areas | before.areas,
-            asset_areas=fire.asset_areas | before.asset_areas,
-        )
-    if fire.is_dismissed:
-        return replace(told, state="withdrawn")
-    large = told.is_large or is_large(fire, settings)
-    severity: Severity = "warning" if large else "info"
-    if fire.assets or fire.area_km2 >= _CRITICAL_AREA * settings.alert_area_km2:
-        severity = "critical"
-    return replace(
-        told,
-        state="ended" if fire.is_missed and told.is_followed else "burning",
-        severity=max(severity, told.severity, key=severity_rank),
-        is_large=large,
-        assets={**told.assets, **fire.assets},
-    )
-
-
-def _changes(
-    fire: FireState, told: LastAlert | None, settings: Settings, now: datetime
-) -> list[Change]:
-    if fire.is_dismissed:
-        return [Change.WITHDRAWN] if told and told.state != "withdrawn" else []
+def _of_fire(fire: Fire, parts: Sequence[FireState], settings: Settings) -> list[Change]:
+    now, named = fire.state, [part for part in parts if part.is_named]
+    is_in_doubt = any(part.is_unconfirmed for part in parts)
+    if now.status == Status.DISMISSED:
+        stands = is_in_doubt or any(part.status != Status.DISMISSED for part in named)
+        return [Change.WITHDRAWN] if stands else []
+    told = _most_told(named)
     if told is None:
-        return _of_untold(fire, settings) if fire.is_recent else []
-    if told.state == "withdrawn":
-        if not fire.was_dismissed:
-            return [Change.RESTORED]
-        return [Change.SPREAD_AFTER_DISMISSAL] if _has_spread(fire, told, settings) else []
-    if fire.is_missed and told.is_followed:
-        # Between two runs that lie far apart, it may have flared up and died down again.
-        has_changed = fire.last_seen > told.last_seen or _has_doubled(fire, told)
-        return [Change.NO_LONGER_SEEN] if told.state == "burning" or has_changed else []
-    return _for_the_worse(fire, told, settings, now) if fire.is_recent else []
+        is_owed = is_in_doubt or (fire.is_recent and (now.is_followed or not parts))
+        return _of_untold(now) if is_owed else []
+    changes = _of_status(fire, named, told, is_in_doubt)
+    if fire.is_recent or told.is_followed:
+        changes += _for_the_worse(now, told, settings, may_wait=not changes)
+    return changes
 
 
-def _of_untold(fire: FireState, settings: Settings) -> list[Change]:
+def _of_untold(now: FireState) -> list[Change]:
     changes = [Change.NEW]
-    if is_large(fire, settings):
+    if now.is_large:
         changes.append(Change.LARGE)
-    if fire.assets:
+    if now.assets:
         changes.append(Change.NEAR_ASSET)
     return changes
 
 
-def _has_spread(fire: FireState, told: LastAlert, settings: Settings) -> bool:
-    """A dismissed plant that is merely hot again has not spread."""
-    if is_large(fire, settings) and _has_doubled(fire, told):
-        return True
-    if fire.last_seen <= told.last_seen:
-        return False
-    growth = fire.area_km2 - told.area_km2
-    return (
-        growth >= min(max((_GROWN - 1) * told.area_km2, _JITTER_KM2), settings.alert_growth_km2)
-        or fire.frp >= settings.alert_megawatts
-        or (growth > 0 and _nears_an_asset(fire, told))
-    )
-
-
-def _has_doubled(fire: FireState, told: LastAlert) -> bool:
-    return fire.area_km2 >= _DOUBLED * told.area_km2 or _has_doubled_power(fire, told)
-
-
-def _has_doubled_power(fire: FireState, told: LastAlert) -> bool:
-    return fire.peak_frp > 0 and fire.peak_frp >= _DOUBLED * told.peak_frp
-
-
-def _nears_an_asset(fire: FireState, told: LastAlert) -> bool:
-    if fire.asset_areas - fire.areas - told.asset_areas:
-        return True
-    for name, km in fire.assets.items():
-        before = told.assets.get(name)
-        if before is None or km == 0 < before or km <= min(before / 2, before - _JITTER_KM):
-            return True
-    return False
+def _of_status(
+    fire: Fire, named: Sequence[FireState], told: FireState, is_in_doubt: bool
+) -> list[Change]:
+    now, is_seen_since = fire.state, fire.state.last_seen > told.last_seen
+    # That a small fire was seen stays true when it goes out.
+    said = {p.status for p in named if told.is_followed or p.status != Status.BURNING}
+    if Status.DISMISSED in said:
+        return [Change.SPREAD_AFTER_DISMISSAL if fire.withdrawal else Change.RESTORED]
+    is_contradicted = is_in_doubt or bool(said - {now.status})
+    if now.status == Status.BURNING:
+        if not is_contradicted:
+            return []
+        return [Change.FLARED_UP if Status.NO_LONGER_SEEN in said else Change.STILL_BURNING]
+    if now.status == Status.NOT_WATCHED and fire.awaits_data:
+        return []
+    # Between two runs that lie far apart, it may have flared up and died down again.
+    return [Change(now.status)] if is_contradicted or (said and is_seen_since) else []
 
 
 def _for_the_worse(
-    fire: FireState, told: LastAlert, settings: Settings, now: datetime
+    now: FireState, told: FireState, settings: Settings, may_wait: bool
 ) -> list[Change]:
-    large, is_seen_again = is_large(fire, settings), fire.last_seen > told.last_seen
+    is_seen_again = now.last_seen > told.last_seen
     urgent = []
-    if large and not told.is_large:
+    if now.is_large and not told.is_large:
         urgent.append(Change.LARGE)
-    if _nears_an_asset(fire, told):
+    if _nears_an_asset(now, told):
         urgent.append(Change.NEAR_ASSET)
-    if is_seen_again and told.state == "ended":
-        urgent.append(Change.FLARED_UP)
-    if is_seen_again and fire.areas - told.areas:
+    if not urgent and severity_rank(now.severity) > severity_rank(told.severity):
+        urgent.append(Change.MORE_SEVERE)
+    if is_seen_again and now.areas - told.areas:
         urgent.append(Change.NEW_AREA)
     if not told.is_followed:
         return urgent
 
     worse = []
-    if fire.area_km2 >= _GROWN * told.area_km2:
+    if now.area_km2 >= _GROWN * told.area_km2:
         worse.append(Change.GROWN)
-    is_fierce_again = fire.frp >= max(settings.alert_megawatts, _DOUBLED * told.frp)
-    if (large and _has_doubled_power(fire, told)) or (is_seen_again and is_fierce_again):
+    has_doubled_power = now.is_large and now.peak_frp >= _DOUBLED * told.peak_frp > 0
+    is_fierce_again = now.frp >= max(settings.alert_megawatts, _DOUBLED * told.frp)
+    if has_doubled_power or (is_seen_again and is_fierce_again):
         worse.append(Change.STRONGER)
-    is_just_told = told.at.date() == now.date() and now - told.at < _BETWEEN_UPDATES
-    if is_just_told and not urgent and not (large and _has_doubled(fire, told)):
+    has_doubled = has_doubled_power or (now.is_large and now.area_km2 >= _DOUBLED * told.area_km2)
+    is_just_told = told.at.date() == now.at.date() and now.at - told.at < _BETWEEN_UPDATES
+    if may_wait and is_just_told and not urgent and not has_doubled:
         return []
     return urgent + worse
+
+
+def _nears_an_asset(now: FireState, told: FireState) -> bool:
+    if now.asset_areas - now.areas - told.asset_areas:
+        return True
+    for name, km in now.assets.items():
+        before = told.assets.get(name)
+        if before is None or km == 0 < before or km <= min(before / 2, before - _JITTER_KM):
+            return True
+    return False

@@ -7,6 +7,7 @@ import sys
 import typer
 
 from firesift.cli import (
+    alerts,
     atlas,
     danger,
     dataset,
@@ -48,6 +49,7 @@ for command in (
 ):
     app.command()(command)
 app.command("map")(watch.map_)
+app.add_typer(alerts.alerts, name="alerts")
 app.add_typer(danger.danger, name="danger")
 app.add_typer(gis.gis, name="gis")
 app.add_typer(photos.photos, name="photos")

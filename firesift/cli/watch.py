@@ -57,7 +57,8 @@ def status(
 
 def _headline(found: "Status") -> str:
     if found.problems:
-        return "; ".join([*found.problems, *found.warnings]).capitalize()
+        text = "; ".join([*found.problems, *found.warnings])
+        return text[0].upper() + text[1:]
     if found.warnings:
         return f"All is fresh, but {'; '.join(found.warnings)}"
     return "All is fresh"

@@ -1,18 +1,36 @@
 """The tables of the record of fires. Users know a fire as an event, and its id as `event_id`."""
 
 from datetime import timedelta
+from enum import StrEnum
 
 from firesift.core import schema
 
-# A fire that was seen within this time is burning.
+# A fire that was seen within this time is active.
 ACTIVE_HOURS = 36
+# A smouldering fire often skips a day's overpasses, so none is over sooner than this.
+UNSEEN_HOURS = 48
 LINK_KM = 2.0
 # Cloud and smoke can hide a fire for days.
 LINK_DAYS = 3
 # A drone can be there well before the next overpass.
 BEFORE_AN_EVENT = timedelta(hours=12)
 
-BURNING, NO_LONGER_SEEN, DISMISSED = "burning", "no_longer_seen", "dismissed"
+# What happens at a fire's place for this long after its last sight decides its status.
+WATCHED_FOR = timedelta(days=10)
+
+
+class Status(StrEnum):
+    BURNING = "burning"
+    NO_LONGER_SEEN = "no_longer_seen"
+    # The next three lack some of the evidence for that: overpasses, a place with no heat at all,
+    # or a view of the whole fire.
+    NOT_WATCHED = "not_watched"
+    STILL_HOT = "still_hot"
+    BEYOND_REGION = "beyond_region"
+    DISMISSED = "dismissed"
+
+
+MAY_STILL_BURN = Status.NOT_WATCHED, Status.STILL_HOT, Status.BEYOND_REGION
 
 _TIME = schema.DTYPES["acquired_at"]
 

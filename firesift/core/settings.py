@@ -158,7 +158,7 @@ class Settings(BaseSettings):
         "are missing.",
     )
     settle_hours: int = Field(
-        48,
+        72,
         ge=3,
         description="A day's detections are fetched again until this many hours after the day "
         "ended, since some arrive late.",

@@ -1,7 +1,5 @@
 """What people's decisions amount to: dismissed fires, and detections with another class."""
 
-from datetime import datetime
-
 import numpy as np
 import pandas as pd
 
@@ -13,30 +11,24 @@ from firesift.storage.corrections import CorrectedDetection, Decision, DecisionL
 from firesift.storage.workspace import Workspace
 
 
-def dismissed_fires(workspace: Workspace) -> dict[str, datetime]:
-    """Each dismissed fire's id, and the time of the last detection that the decision covers.
-
-    That is not the time of the decision: detections arrive hours late, and nobody has judged those.
-    """
-    dismissals: list[Decision] = []
+def dismissals(workspace: Workspace) -> dict[str, Decision]:
+    """The decisions that stand and dismiss a fire, by its id at the time."""
+    standing: list[Decision] = []
     for decision in not_undone(DecisionLog(workspace).read()):
         if decision.kind != "fire":
             continue
         if decision.new_class != schema.CLASSES[schema.FIRE]:
-            dismissals.append(decision)
+            standing.append(decision)
             continue
         # A confirmation also lifts the dismissal of a part that had another id then.
         confirmed = {each.id for each in decision.detections}
-        dismissals = [
+        standing = [
             earlier
-            for earlier in dismissals
+            for earlier in standing
             if earlier.id != decision.id
             and confirmed.isdisjoint(each.id for each in earlier.detections)
         ]
-    return {
-        decision.id: max(each.acquired_at for each in decision.detections)
-        for decision in dismissals
-    }
+    return {decision.id: decision for decision in standing}
 
 
 def as_corrected(rows: pd.DataFrame) -> list[CorrectedDetection]:

@@ -1,6 +1,6 @@
 """The workspace's one record of fires."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from typing import Protocol
@@ -10,29 +10,33 @@ import pandas as pd
 import shapely
 
 from firesift.core import schema
-from firesift.core.coverage import ALL_DAYS, END_OF_TIME, DayRange, span_of
-from firesift.core.fires import LINK_DAYS, OVERPASS_TYPES
+from firesift.core.coverage import ALL_DAYS, END_OF_TIME, Coverage, DayRange, span_of
+from firesift.core.fires import LINK_DAYS, OVERPASS_TYPES, WATCHED_FOR, Status
 from firesift.core.ids import among, positions
-from firesift.core.region import Region
+from firesift.core.region import Box, Region
 from firesift.core.tables import as_table
+from firesift.core.watch import BLIND_AFTER
 from firesift.features.fires.figures import GROWTH_SPAN, as_of
 from firesift.features.fires.merged import merged_ids
 from firesift.features.fires.overpasses import with_fronts
-from firesift.features.fires.tracking import (
-    Tracked,
-    track,
-)
+from firesift.features.fires.status import statuses
+from firesift.features.fires.tracking import Tracked, track
 from firesift.fires.changes import change_of
-from firesift.fires.decisions import dismissed_fires
+from firesift.fires.decisions import dismissals
+from firesift.storage.detections import DetectionStore
 from firesift.storage.fire_ids import FireIds
 from firesift.storage.fires import FireStore
 from firesift.storage.scored import SCORED_TYPES
 from firesift.storage.stamps import stamp_of
+from firesift.storage.watch_log import WatchLog
 from firesift.storage.workspace import Workspace
 
 _LINK = timedelta(days=LINK_DAYS)
 # This bounds the memory that following many days takes.
 _AT_A_TIME = timedelta(days=31)
+_HEAT = ["acquired_at", "longitude", "latitude"]
+# In degrees.
+_NEAR = 0.5
 
 
 class ScoredSource(Protocol):
@@ -52,6 +56,10 @@ class FireRecord:
         self._followed = self._store.followed()
         if is_draft:
             self._followed.detach()
+        self._unstored_heat: list[pd.DataFrame] = []
+        self._unstored_coverage: list[Coverage] = []
+        # The ids that were given since this was opened.
+        self.new_ids: set[str] = set()
 
     def follow(self, scored: ScoredSource) -> None:
         """Take in each day of the scored detections that has changed since it was last taken in."""
@@ -101,8 +109,10 @@ class FireRecord:
     def stamp(self) -> str:
         return stamp_of(self._store.stamps(), self._store.changes_held)
 
-    def add(self, scored: pd.DataFrame) -> None:
-        """Take answers for any detections into a draft. Others stay as they are."""
+    def add(self, scored: pd.DataFrame, observed: Sequence[Coverage] = ()) -> None:
+        """Take answers for any detections into a draft. `observed` is what their file saw."""
+        self._unstored_heat.append(scored[_HEAT])
+        self._unstored_coverage += observed
         if len(scored):
             days = span_of(scored)
             self._apply(self._tracked(self._known(days), scored, None, days), days)
@@ -136,6 +146,37 @@ class FireRecord:
         ids: Collection[str] | None = None,
     ) -> pd.DataFrame:
         """Whole fires that had begun by `now`, touch the region, and burnt during the days."""
+        return self.with_status(self.without_status(now, region, days, ids), now)
+
+    def with_status(
+        self, fires: pd.DataFrame, now: datetime, scored_until: datetime = END_OF_TIME
+    ) -> pd.DataFrame:
+        """Overpasses after `scored_until` are no evidence, since they may show the fire."""
+        unseen = fires[
+            (fires["status"] != Status.DISMISSED) & (fires["last_seen"] < now - BLIND_AFTER)
+        ]
+        if unseen.empty:
+            return fires
+        last = min(unseen["last_seen"].max() + WATCHED_FOR, now)
+        days = DayRange(unseen["last_seen"].min().date(), last.date())
+        west, south, east, north = shapely.total_bounds(unseen["geometry"].to_numpy(object))
+        box = Box(west - _NEAR, south - _NEAR, east + _NEAR, north + _NEAR)
+        stored = DetectionStore(self.workspace).read(days, box, columns=_HEAT)
+        heat = pd.concat([stored, *self._unstored_heat], ignore_index=True)
+        watches = WatchLog(self.workspace).watches(days, self._unstored_coverage)
+        status = statuses(unseen, self._of(unseen, "members"), heat, watches, now, scored_until)
+        fires = fires.copy()
+        fires.loc[unseen.index, "status"] = status
+        return fires
+
+    def without_status(
+        self,
+        now: datetime,
+        region: Region | None = None,
+        days: DayRange | None = None,
+        ids: Collection[str] | None = None,
+    ) -> pd.DataFrame:
+        """As `fires`, but quicker. `status` tells only which of them are dismissed."""
         self._catch_up()
         days = days or ALL_DAYS
         if ids is None:
@@ -207,7 +248,7 @@ class FireRecord:
         is_covered: np.ndarray | None,
         days: DayRange,
     ) -> Tracked:
-        dismissed = dismissed_fires(self.workspace)
+        dismissed = dismissals(self.workspace)
         return track(known, scored, is_covered, dismissed, self._ids.read(days))
 
     def _apply(self, tracked: Tracked, days: DayRange) -> None:
@@ -216,10 +257,11 @@ class FireRecord:
         fires = self._store.table("fires", self._store.days_burning_in(days.widened(LINK_DAYS)))
         replaced = fires[among(fires["id"], tracked.replaced)]
         change = change_of(self.workspace, tracked, replaced, self._of(replaced, "overpasses"))
+        of_new_fires = tracked.members[~among(tracked.members["event_id"], tracked.replaced)]
+        self.new_ids.update(of_new_fires["event_id"].unique())
         if self._is_draft:
             self._store.apply(change)
             return
-        of_new_fires = tracked.members[~among(tracked.members["event_id"], tracked.replaced)]
         self._ids.add(of_new_fires.sort_values(["acquired_at", "id"]).drop_duplicates("event_id"))
         self._store.commit(change)
 

@@ -10,6 +10,7 @@ from firesift.core.tables import as_table
 from firesift.fires.decisions import corrected_classes
 from firesift.fires.user_labels import UserFiles
 from firesift.models.verdicts import NO_CLASS, with_corrections
+from firesift.storage.corrections import DecisionLog
 from firesift.storage.scored import SCORED_TYPES, scored_table
 from firesift.storage.selection import Selection
 from firesift.storage.stamps import stamp_of
@@ -24,6 +25,7 @@ class ScoredDetections:
         self.read_user_files()
 
     def read_user_files(self) -> None:
+        self._decisions_read = DecisionLog(self.workspace).names()
         self.user_files = UserFiles(self.workspace, lenient=True)
         corrections = self.user_files.corrections
         numbers = schema.days(corrections)
@@ -32,6 +34,8 @@ class ScoredDetections:
         }
 
     def stamps(self, days: DayRange = ALL_DAYS) -> dict[date, str]:
+        if DecisionLog(self.workspace).names() != self._decisions_read:
+            self.read_user_files()  # or a night would undo a decision that was made meanwhile
         stamps = {day: self.table.stamp(day) for day in self.table.days(days)}
         for day in stamps.keys() & self._corrections.keys():
             corrected = self._corrections[day]

@@ -15,8 +15,8 @@ from firesift.fires.decisions import corrected_classes
 from firesift.models.verdicts import NO_CLASS, UserLabels
 from firesift.storage import last_good
 from firesift.storage.corrections import DecisionLog
-from firesift.storage.damage import Notices
 from firesift.storage.files import fingerprint
+from firesift.storage.notes import add_notice
 from firesift.storage.workspace import Workspace
 
 # By the name of the setting.
@@ -43,7 +43,7 @@ def _read_or_last_good(workspace: Workspace, setting: str, path: Path) -> pd.Dat
     except (InputError, OSError) as error:
         kept = last_good.kept_table(workspace, setting, _COLUMNS[setting])
         instead = "the run did without" if kept is None else "its last good copy is in use"
-        Notices(workspace).add(f"The {setting} file can't be used, so {instead}: {error}")
+        add_notice(workspace, f"The {setting} file can't be used, so {instead}: {error}")
         return pd.DataFrame() if kept is None else kept
     last_good.keep_table(workspace, setting, table)
     return table

@@ -9,7 +9,7 @@ import shapely
 
 from firesift.core.errors import InputError
 from firesift.storage import last_good
-from firesift.storage.damage import Notices
+from firesift.storage.notes import add_notice
 from firesift.storage.workspace import Workspace
 
 # As stored, with shapes as WKB.
@@ -73,7 +73,7 @@ def _features(workspace: Workspace, setting: str) -> pd.DataFrame:
                 tables.append(kept)
                 instead = "its last good copy is in use"
         for fault in faults:
-            Notices(workspace).add(f"A file of {setting} can't be used, so {instead}: {fault}")
+            add_notice(workspace, f"A file of {setting} can't be used, so {instead}: {fault}")
     if not tables:
         return pd.DataFrame(columns=_COLUMNS)
     features = pd.concat(tables, ignore_index=True)

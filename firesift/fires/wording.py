@@ -1,9 +1,20 @@
 """Directions, times and sizes as people say them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from firesift.core.fires import Status
+
 COMPASS_POINTS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+STATUS_WORDS = {
+    Status.BURNING: "burning",
+    Status.DISMISSED: "withdrawn",
+    Status.NO_LONGER_SEEN: "no longer seen",
+    Status.NOT_WATCHED: "not watched",
+    Status.STILL_HOT: "still hot",
+    Status.BEYOND_REGION: "may have left your region",
+}
+_LONG_AGO = timedelta(days=90)
 _WORDS = {"N": "north", "E": "east", "S": "south", "W": "west"}
 
 
@@ -12,14 +23,28 @@ def compass(degrees: float) -> str:
     return "-".join(_WORDS[letter] for letter in COMPASS_POINTS[round(degrees / 45) % 8])
 
 
-def local_time(moment: datetime, time_zone: str | None) -> str:
-    """Such as `03:12 local time on 3 Aug`, or in UTC where the zone is not known."""
+def local_time(moment: datetime, time_zone: str | None, now: datetime) -> str:
+    """Such as `03:12 local time on 3 Aug`, with the year if it is long ago.
+
+    Where the zone is not known, it is in UTC.
+    """
     try:
         zone, label = ZoneInfo(str(time_zone)), "local time"
     except ZoneInfoNotFoundError:
         zone, label = ZoneInfo("UTC"), "UTC"
     local = moment.astimezone(zone)
-    return f"{local:%H:%M} {label} on {local.day} {local:%b}"
+    year = f" {local.year}" if abs(now - moment) > _LONG_AGO else ""
+    return f"{local:%H:%M} {label} on {local.day} {local:%b}{year}"
+
+
+def one_line(text: object, length: int = 80) -> str:
+    """Users' text without line breaks or control characters, and cut to a length."""
+    words = " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
+    return words if len(words) <= length else f"{words[: length - 1]}…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def area_text(km2: float) -> str:

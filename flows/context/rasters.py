@@ -11,7 +11,7 @@ from firesift.core.cells import Floats
 from firesift.core.errors import InputError
 from firesift.core.region import folder_name
 from firesift.core.settings import Settings
-from firesift.storage.damage import Notices
+from firesift.storage.notes import add_notice
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ def with_rasters_at_night(
     """The rows with a column for each raster, and a notice for the operator of any that lacks."""
 
     def tell(cause: str) -> None:
-        Notices(workspace).add(f"Detections are scored without a raster. {cause}")
+        add_notice(workspace, f"Detections are scored without a raster. {cause}")
 
     for fault in _faults_of_setting(workspace.settings, model_inputs):
         tell(fault)

@@ -4,6 +4,8 @@ from contextlib import suppress
 from datetime import date, timedelta
 from functools import partial
 
+import pandas as pd
+
 from firesift.connectors.firms.client import (
     MAX_API_DAYS,
     PRODUCTS,
@@ -15,6 +17,7 @@ from firesift.connectors.firms.client import (
 from firesift.connectors.firms.records import Download
 from firesift.core.coverage import Coverage, DayRange, SatelliteDay, runs_of
 from firesift.core.errors import ServiceError
+from firesift.core.watch import DELIVERY_DELAY, LONGEST_DELAY, TimeSpan, cut_to, shown_by_rows
 from firesift.flows.detections.rate_limit import RateLimiter
 from firesift.flows.detections.recording import Partition, Recorder
 from firesift.storage.coverage import months_of
@@ -22,6 +25,7 @@ from firesift.storage.coverage import months_of
 # Today and the week before it.
 _RECENT_DAYS = 8
 _HOLES_ASKED_AGAIN = timedelta(days=30)
+_OUTAGES_KEPT_FOR = timedelta(days=30)
 _HINT_SECONDS = 10
 _NO_DAYS = DayRange(date.max, date.min)
 
@@ -85,7 +89,18 @@ class AreaApi:
         if not is_same_run or recorder.today in recorder.days:
             recorder.state.availability = self._limiter.send(self._firms.availability)
             recorder.mark_done("availability")
+            self._note_outages()
         return recorder.state.availability
+
+    def _note_outages(self) -> None:
+        """Once a satellite is back, the days on which it was out look like days with no fire."""
+        state, due = self._recorder.state, (self._recorder.now - LONGEST_DELAY).date()
+        lately = DayRange(due - _OUTAGES_KEPT_FOR, self._recorder.today)
+        for source, held in state.availability.items():
+            if source.endswith("_NRT"):
+                out = DayRange(held.last, date.max) & lately if held.last < due else _NO_DAYS
+                known = [day for day in state.outages.get(source, []) if day in lately]
+                state.outages[source] = sorted({*known, *out})
 
     def _reserve(self, days: DayRange) -> int:
         """What a request for history must leave of the quota, for the next runs' recent days."""
@@ -124,12 +139,27 @@ class AreaApi:
         for download in downloads:
             recorder.note_sightings(download)
         partial_day = date.max if standard else newest
+        if not standard:  # so that they are asked for again
+            days = days - recorder.unreadable_days(downloads)
         coverage = recorder.coverage(product, days, "api", standard, partial_day)
         seen, unseen = self._split_off_unseen(product, coverage)
         recorder.keep(downloads, seen, self._listed_holes() if standard else ())
         recorder.keep_unwatched(unseen)
         if days:
             recorder.reached(max(days))
+            if not standard or not all(part.settled for part in seen):
+                self._keep_watch(product, downloads, days)
+
+    def _keep_watch(self, product: Product, downloads: list[Download], days: set[date]) -> None:
+        """A listed day was watched, even with no row. Of an outage, only its rows can tell."""
+        recorder = self._recorder
+        working = days.difference(recorder.state.outages.get(f"{product.api}_NRT", []))
+        delivered = TimeSpan(TimeSpan.of_days(recorder.days).start, recorder.now - DELIVERY_DELAY)
+        spans = cut_to(map(TimeSpan.of_days, runs_of(working)), [delivered])
+        if working != days:
+            times = pd.concat([download.detections["acquired_at"] for download in downloads])
+            spans += shown_by_rows(times)
+        recorder.keep_watch(product, spans, days)
 
     def _split_off_unseen(
         self, product: Product, coverage: list[Coverage]

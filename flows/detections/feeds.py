@@ -8,6 +8,7 @@ from functools import partial
 from firesift.connectors.firms.client import FEED_SPANS, Firms, Product
 from firesift.connectors.firms.records import Download
 from firesift.core.coverage import DayRange, runs_of
+from firesift.core.watch import shown_by_rows
 from firesift.flows.detections.recording import ENDED_AFTER, Partition, Recorder
 from firesift.storage.detection_files import days_of
 from firesift.storage.firms_state import FeedState
@@ -65,22 +66,23 @@ class Feeds:
             product, span, state.validators if state.span == span else {}
         )
         if feed:
-            reported = days_of(feed.download.detections)
-            self._keep(product, feed.download, reach, reported)
-            was_stalled = (state.newest_day or date.min) < recorder.today - timedelta(days=reach)
-            if reported and was_stalled and not is_sweep:
-                # What the satellite saw meanwhile arrives at once, and lies before this feed.
+            times = feed.download.detections["acquired_at"]
+            unreadable = recorder.unreadable_days([feed.download])
+            self._keep(product, feed.download, reach, unreadable)
+            start = recorder.now - timedelta(days=reach)
+            if len(times) and not is_sweep and (state.newest_row or start) <= start:
+                # After a stall, what the satellite saw arrives at once, and lies before this feed.
                 self._pull(product, max(FEED_SPANS), is_sweep=True, first_day=first_day)
                 return
-            state.newest_day = max(reported, default=None)
+            state.newest_row = times.max().to_pydatetime() if len(times) else None
             state.recorded_days = sorted(d for d in recorder.fetched(product) if d >= first_day)
             # A pull that left some rows out must read the same feed again.
-            is_whole = not (feed.download.detections["acquired_at"] > recorder.now).any()
+            is_whole = not (times > recorder.now).any()
             is_whole = is_whole and recorder.today in recorder.days
             state.span, state.validators = span, feed.validators if is_whole else {}
-        if state.newest_day:
+        if state.newest_row:
             state.empty_since = None
-            recorder.reached(state.newest_day)
+            recorder.reached(state.newest_row.date())
         else:
             state.empty_since = (earlier and earlier.empty_since) or recorder.today
             has_ended = recorder.today >= (product.ended or state.empty_since + ENDED_AFTER)
@@ -89,13 +91,15 @@ class Feeds:
         if recorder.today in recorder.days:
             recorder.state.feeds[self._key(product)] = state
 
-    def _keep(self, product: Product, download: Download, reach: int, reported: set[date]) -> None:
+    def _keep(
+        self, product: Product, download: Download, reach: int, unreadable: set[date]
+    ) -> None:
         """A feed lacks a satellite for a whole day only if that satellite is out, or has ended."""
-        if not reported:
-            return
         recorder, rows = self._recorder, download.detections
+        if not (reported := days_of(rows)):
+            return
         recorder.note_sightings(download)
-        whole = {day for day in reported if (recorder.today - day).days < reach}
+        whole = {day for day in reported - unreadable if (recorder.today - day).days < reach}
         times = rows[["acquired_at"]]
         seen = {name: days_of(times[rows["satellite"] == name]) for name in product.satellites}
         coverage = [
@@ -104,3 +108,5 @@ class Feeds:
             for run in runs_of(seen[part.satellite].intersection(part.days))
         ]
         recorder.keep([download], coverage)
+        spans = shown_by_rows(rows["acquired_at"])
+        recorder.keep_watch(product, spans, set(recorder.days) - unreadable)

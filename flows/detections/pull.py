@@ -25,6 +25,7 @@ from firesift.storage.firms_state import FirmsStateFile
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
+_API = "area API"
 
 
 class FirmsPull:
@@ -67,10 +68,12 @@ class FirmsPull:
     def _pull(self, tasks: Tasks) -> None:
         api = AreaApi(self._recorder, self._firms, self._limiter)
         api_answered = False
-        if self._workspace.settings.firms_key:
+        if self._workspace.settings.firms_key and _API not in self._progress.given_up:
             api_answered = True
             with suppress(StoppedError):  # the feeds have no quota
                 api_answered = self._attempt(lambda: self._run(tasks, api.plan()))
+            if not api_answered:
+                self._progress.given_up.add(_API)
         self._run(tasks, Feeds(self._recorder, self._firms).plan(api.unfinished))
         archives = Archives(self._recorder, self._firms, self._limiter)
         if not api_answered and archives.are_due():
@@ -82,7 +85,7 @@ class FirmsPull:
     def _run(self, tasks: Tasks, partitions: list[Partition]) -> None:
         failures: Counter[str] = Counter()
         for done, partition in enumerate(partitions):
-            if failures[partition.source] >= self._progress.failures_in_a_row:
+            if partition.source in self._progress.given_up:
                 continue  # this satellite is out, and is left for the next run
             self._limiter.check_deadline()
             _log.info("Pulling %s", partition.name, extra={"done": done, "total": len(partitions)})
@@ -90,6 +93,8 @@ class FirmsPull:
                 failures[partition.source] = 0
             else:
                 failures[partition.source] += 1
+                if failures[partition.source] >= self._progress.failures_in_a_row:
+                    self._progress.given_up.add(partition.source)
 
     def _attempt(self, step: Callable[[], None]) -> bool:
         try:

@@ -1,10 +1,12 @@
 """What the routes of one pull share: which days are missing, and the storing of what arrives."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 
 import pandas as pd
+import shapely
 from shapely.geometry.base import BaseGeometry
 
 from firesift.connectors.firms.client import Product
@@ -12,10 +14,13 @@ from firesift.connectors.firms.records import Download
 from firesift.core import schema
 from firesift.core.coverage import Coverage, DayRange, SatelliteDay, Source, runs_of
 from firesift.core.region import Region
+from firesift.core.sensors import sensor_of
+from firesift.core.watch import TimeSpan, Watch, cut_to
 from firesift.flows.detections.ingest import keep_bad_rows
 from firesift.flows.tasks import Progress
 from firesift.storage.detections import DetectionStore
 from firesift.storage.firms_state import FirmsState
+from firesift.storage.watch_log import WatchLog
 from firesift.storage.watched import covered_days
 from firesift.storage.workspace import Workspace
 
@@ -163,6 +168,25 @@ class Recorder:
         self._records = None
         for part in coverage:
             self.reached(part.days.last)
+
+    def unreadable_days(self, downloads: list[Download]) -> set[date]:
+        """The days of which a row that may lie in the region could not be read."""
+        days: set[date] = set()
+        for row in (row for download in downloads for row in download.bad_rows):
+            with suppress(ValueError):
+                latitude, longitude = map(float, row.text.split(",")[:2])
+                is_on_earth = abs(latitude) <= 90 and abs(longitude) <= 180
+                if is_on_earth and not shapely.intersects_xy(self.region.area, longitude, latitude):
+                    continue
+            days.update([day for day in self.days if str(day) in row.text] or self.days)
+        return days
+
+    def keep_watch(self, product: Product, spans: list[TimeSpan], days: set[date]) -> None:
+        """Record when the satellite is known to have worked, on the days that were read whole."""
+        read = map(TimeSpan.of_days, runs_of({day for day in days if day in self.days}))
+        so_far = [TimeSpan(start, min(end, self.now)) for start, end in read]
+        sensor = sensor_of(product.satellites[0])
+        WatchLog(self.workspace).add(Watch(sensor, self.region.area, cut_to(spans, so_far)))
 
     def keep_unwatched(self, coverage: list[Coverage]) -> None:
         """Record days as asked for, so that they aren't asked for each night, but not watched."""

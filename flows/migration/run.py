@@ -36,6 +36,8 @@ from firesift.storage.workspace import FORMAT, Workspace
 _log = logging.getLogger(__name__)
 _LEFTOVERS = (
     *("answers", "fires/tracked", "fires/*.lost", "prefect/backlog"),
+    *(f"alerts/{name}" for name in ("pending", "copies", "told", "untold")),
+    *(f"alerts/{name}" for name in ("fires.parquet", "pace.json", "recipients.json")),
     *(f"regions/*/{name}.parquet" for name in ("scores", "events", "sites-layer", "danger")),
     *(f"regions/*/{name}.json" for name in ("written", "lists", "tidied", "danger")),
 )

@@ -1,14 +1,16 @@
 """Find a model by the names that users give: an id, a kind, `starter` or `previous`."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
 from firesift.core.errors import InputError
 from firesift.models.card import Card, Recipe
 from firesift.models.serving import STARTER_FOLDER, Images, Model, read_card, read_graphs, session
-from firesift.storage.damage import Notices, read_or_set_aside
+from firesift.storage.damage import read_or_set_aside
 from firesift.storage.files import damaged, read_shaped
+from firesift.storage.notes import Note, Notes, add_notice
 from firesift.storage.registry import Registry
 from firesift.storage.workspace import Workspace
 
@@ -25,9 +27,10 @@ def serving_name(workspace: Workspace) -> str:
     promoted = registry.promotions()
     serving = next((name for name in reversed(promoted) if _is_usable(workspace, name)), STARTER)
     if promoted and serving != promoted[-1]:
-        Notices(workspace).add(
+        add_notice(
+            workspace,
             f"The model {promoted[-1]} can't be used, so {serving} serves. Restore it, or run "
-            "`firesift models promote`."
+            "`firesift models promote`.",
         )
     return serving
 
@@ -116,16 +119,17 @@ def list_models(workspace: Workspace) -> list[tuple[Card, bool]]:
 
 
 def promote(workspace: Workspace, name: str) -> Card:
-    from firesift.alerts import delivery  # scoring shouldn't load an HTTP client
+    from firesift.alerts.pager import Pager  # scoring shouldn't load an HTTP client
 
     resolved = _resolve(workspace, name)
     card = _checked_card(_folder(workspace, resolved))
     before = _last_promoted(workspace)
     if resolved != before:
         Registry(workspace).promote(resolved)
-        key = f"promotion {len(Registry(workspace).promotions())} {card.id}"
-        body = f"It takes over from {before}. To roll back: firesift models promote previous"
-        delivery.send_now(
-            workspace, [delivery.message(key, f"firesift: {card.id} now serves", body)]
-        )
+        cause = f"promotion {len(Registry(workspace).promotions())}"
+        text = f"It takes over from {before}. To roll back: firesift models promote previous"
+        notes = Notes(workspace)
+        notes.withdraw(f"firesift: {before} now serves")
+        notes.add(Note(cause=cause, title=f"firesift: {card.id} now serves", text=text))
+        Pager(workspace).send(datetime.now(UTC))
     return card

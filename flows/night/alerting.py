@@ -1,42 +1,19 @@
-"""The stages of a night from the stored detections to the alerts."""
+"""The stages of a night from the record of fires to the alerts."""
 
-from firesift.alerts import delivery
-from firesift.alerts.fires import announce
+from collections.abc import Sequence
+from contextlib import suppress
+
+import pandas as pd
+
+from firesift.alerts.current import RegionView
+from firesift.alerts.targets import addresses_stamp, has_addresses
 from firesift.core.errors import WorkspaceError
 from firesift.fires.facts.listed import facts_stamp
 from firesift.fires.sites import site_ids
 from firesift.flows.night.night import Night
-from firesift.flows.scoring.stage import Scoring
-from firesift.storage.corrections import DecisionLog
-from firesift.storage.damage import Notices
+from firesift.flows.night.tracking import has_fallen_behind
+from firesift.storage.notes import NEWS_FOR
 from firesift.storage.stamps import stamp_of
-
-
-def log_corrections(night: Night) -> None:
-    """A fire's row in the user's file becomes a decision on the detections that it has now."""
-    if unlogged := night.scored.user_files.unlogged:
-        try:
-            for decision in unlogged:
-                DecisionLog(night.workspace).add(decision)
-        except WorkspaceError as error:  # it must not cost a night its alerts
-            notice = f"A fire in the corrections file could not be logged: {error}"
-            Notices(night.workspace).add(notice)
-        night.scored.read_user_files()
-
-
-def score(night: Night) -> None:
-    selection = night.open_days()
-    scoring = Scoring(night.scored, selection)
-    night.report.model = scoring.model.card.id
-    # Only a run with a time of its own can find later rows stored, and leave them out.
-    sources = scoring.stamp(), night.now if night.is_as_of else None
-    if not night.stamps.is_current("score", stamp_of(sources, night.scored.stamps(selection.days))):
-        scoring.renew()
-        night.stamps.record({"score": stamp_of(sources, night.scored.stamps(selection.days))})
-
-
-def track(night: Night) -> None:
-    night.record.follow(night.scored)
 
 
 def fires_stamp(night: Night) -> str:
@@ -52,20 +29,41 @@ def fires_stamp(night: Night) -> str:
     )
 
 
-def decide_what_to_say(night: Night) -> None:
-    stamp = fires_stamp(night)
-    if night.is_current("decide", stamp):
+def decide_what_to_say(nights: Sequence[Night]) -> None:
+    run, views = nights[0].run, []
+    if not has_addresses(run.workspace.settings):
         return
-    rows = night.scored.read(night.open_days())
-    rows = rows.assign(site_id=site_ids(night.workspace, rows))
-    night.report.new_events += announce(
-        night.workspace, night.region, night.record, rows, night.now, night.publication.previous
+    for night in nights:
+        stamp = stamp_of(fires_stamp(night), addresses_stamp(run.workspace.settings))
+        is_final = not (has_fallen_behind(night) or night.awaits_data)
+        if not (is_final and night.is_current("decide", stamp)):
+            views.append(_view(night))
+            night.decided_from = stamp if is_final else None
+    if views:
+        run.pager.decide(views)
+
+
+def _view(night: Night) -> RegionView:
+    rows = night.scored.read(night.open_days()) if night.unstored is None else night.unstored
+    scored_until = night.now
+    if has_fallen_behind(night):
+        scored_until = night.publication.previous or night.now - NEWS_FOR
+    at_sites = _at_sites(night, rows)
+    return RegionView(
+        night.region, night.record, night.now, scored_until, at_sites, night.awaits_data
     )
-    night.has_new_messages = True
-    night.stamps.record({"decide": stamp}, night.now)
 
 
-def deliver(night: Night) -> None:
-    if night.has_new_messages:
-        night.report.warn(*delivery.deliver(night.workspace, skip_silent=True))
-        night.has_new_messages = False
+def _at_sites(night: Night, rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.assign(site_id=site_ids(night.workspace, rows)).dropna(subset="site_id")
+    return rows[night.record.event_ids(rows).isna()]
+
+
+def send_alerts(nights: Sequence[Night]) -> None:
+    run = nights[0].run
+    run.outcome = run.pager.send(run.now, fires_only=True)
+    for night in nights:
+        if night.decided_from and run.outcome.is_up_to_date and "decide" not in night.errors:
+            with suppress(WorkspaceError):
+                night.stamps.record({"decide": night.decided_from}, run.now)
+        night.decided_from = None

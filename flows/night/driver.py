@@ -6,14 +6,15 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 
-from firesift.alerts import delivery
-from firesift.alerts.failures import cause_of, failure_reported, tell_operator
+from firesift.alerts.failures import cause_of, note_outcome
 from firesift.connectors.services.notify import call_heartbeat
 from firesift.core.errors import BusyError, ServiceError, WorkspaceError
+from firesift.core.region import Region
 from firesift.flows.detections.regions import find_region
-from firesift.flows.night.night import Night
+from firesift.flows.night import stages
+from firesift.flows.night.night import Night, Run
 from firesift.flows.night.report import NightReport
-from firesift.flows.night.stages import FETCH_RECENT, FETCH_REST, FINISH, UPDATE, Stage
+from firesift.flows.night.stages import JointStage, Stage
 from firesift.flows.tasks import Tasks
 from firesift.storage.workspace import Workspace
 
@@ -27,88 +28,136 @@ def run_nights(
     tasks: Tasks,
     after_alerts: Callable[[], None] = lambda: None,
 ) -> list[NightReport | Exception]:
-    """Every region has its alerts before any slow download starts.
+    """The regions get their alerts together, before any slow download starts.
 
     One region's failure must not cost the others, so an error is given as its result.
     """
-    nights: list[Night | Exception] = []
-    for text in regions:
-        try:
-            nights.append(_alert_and_publish(workspace, text, as_of, tasks))
-        except Exception as error:
-            nights.append(error)
+    workspace.refuse_mixing()
+    # Each by the region as it was written.
+    nights: dict[str, Night] = {}
+    unopened: dict[str, Exception] = {}
+    with ExitStack() as locks:
+        found = _locked_regions(workspace, regions, locks, unopened)
+        now = (as_of or datetime.now(UTC)).astimezone(UTC).replace(microsecond=0)
+        run = Run(workspace, now, as_of is not None, tasks)
+        for text, region in found.items():
+            try:
+                nights[text] = Night(run, region)
+            except Exception as error:
+                unopened[text] = error
+        _alert_and_publish(list(nights.values()))
+        for text, night in nights.items():
+            with suppress(WorkspaceError):
+                night.publication.record_run(text, cause_of(night.error) if night.error else None)
+    errors = unopened | {text: night.error for text, night in nights.items() if _is_told(night)}
+    _tell_operator(run, {f"nightly run of {text}": error for text, error in errors.items()})
+    if errors and not any(errors.values()) and not run.outcome.reaches_nobody:
+        _call_heartbeat(run, list(nights.values()))
     after_alerts()
 
-    results: list[NightReport | Exception] = []
-    for text, night in zip(regions, nights, strict=True):
-        try:
-            results.append(_follow_up(night, text) if isinstance(night, Night) else night)
-        except Exception as error:
-            results.append(error)
-    return results
-
-
-def _run(night: Night, stages: Sequence[Stage]) -> None:
-    pause = night.workspace.settings.retry_seconds
-    for stage in stages:
-        if stage.in_replays or not night.is_replay:
-            night.tasks.run_with_retries(stage.name, partial(stage.run, night), pause)
-
-
-def _alert_and_publish(
-    workspace: Workspace, region_text: str, as_of: datetime | None, tasks: Tasks
-) -> Night:
-    workspace.refuse_mixing()
-    with failure_reported(workspace, f"nightly run of {region_text}", as_of or datetime.now(UTC)):
-        region = find_region(workspace, region_text)
-        with workspace.lock(f"night-{region.name}"):
-            now = (as_of or datetime.now(UTC)).astimezone(UTC).replace(microsecond=0)
-            night = Night(workspace, region, now, as_of is not None, tasks)
-            try:
-                _run(night, FETCH_RECENT + UPDATE)
-            except Exception as error:
-                with suppress(WorkspaceError):
-                    night.publication.record_run(region_text, cause_of(error))
-                raise
-            night.publication.record_run(region_text, None)
-    if not night.is_replay:
-        night.report.warn(*tell_operator(workspace, now))
-        try:
-            call_heartbeat(workspace.settings)
-        except ServiceError as error:
-            night.report.warn(str(error))
-    return night
-
-
-def _follow_up(night: Night, region_text: str) -> NightReport:
-    """No stage's failure stops another. The first is raised at the end."""
-    workspace, errors = night.workspace, []
-
-    def attempt(stages: Sequence[Stage]) -> None:
-        try:
-            _run(night, stages)
-        except Exception as error:
-            errors.append(error)
-
-    with failure_reported(workspace, f"follow-up of {region_text}", night.now), ExitStack() as held:
-        try:
-            held.enter_context(workspace.lock(f"follow-up-{night.region.name}", wait=False))
-        except BusyError:
-            _log.info("An earlier run is still fetching history or context, and is left to it.")
-            return night.report
-        if not night.is_replay and delivery.has_silent_address():
-            night.report.warn(*delivery.deliver(workspace))
-        for stage in FETCH_REST:
-            attempt([stage])
-        with workspace.lock(f"night-{night.region.name}"):
-            # A later run that has published meanwhile is not undone. The next one sees the rest.
-            if night.is_replay or night.publication.state.published_at() == night.now:
-                night.scored.read_user_files()
-                attempt(UPDATE)
-        for stage in FINISH:
-            attempt([stage])
+    for text, night in nights.items():
+        if _may_publish(night):
+            _follow_up(night, text)
         if not night.is_replay:
-            night.report.warn(*tell_operator(workspace, night.now))
-        if errors:
-            raise errors[0]
-    return night.report
+            night.report.warn(*run.outcome.warnings, *workspace.notices.values())
+    results = unopened | {text: night.error or night.report for text, night in nights.items()}
+    return [results[text] for text in dict.fromkeys(regions) if text in results]
+
+
+def _locked_regions(
+    workspace: Workspace, texts: Sequence[str], locks: ExitStack, errors: dict[str, Exception]
+) -> dict[str, Region]:
+    """Each region once. The locks are taken in order, so that two runs can't block each other."""
+    by_name: dict[str, tuple[str, Region]] = {}
+    for text in texts:
+        try:
+            region = find_region(workspace, text)
+            by_name.setdefault(f"{region.name} {region.area.bounds}", (text, region))
+        except Exception as error:
+            errors[text] = error
+    for name in sorted({region.name for _, region in by_name.values()}):
+        locks.enter_context(workspace.lock_if_writable(f"night-{name}"))
+    return dict(by_name.values())
+
+
+def run_stages(nights: Sequence[Night], listed: Sequence[Stage | JointStage]) -> None:
+    for stage in listed:
+        live = [night for night in nights if not night.is_replay]
+        if isinstance(stage, JointStage):
+            _attempt(stage.name, partial(stage.run, live), live)
+        else:
+            for night in nights if stage.in_replays else live:
+                _attempt(stage.name, partial(stage.run, night), [night])
+
+
+def _attempt(name: str, step: Callable[[], None], nights: Sequence[Night]) -> None:
+    if not nights:
+        return
+    try:
+        nights[0].tasks.run_with_retries(name, step, nights[0].workspace.settings.retry_seconds)
+    except Exception as error:
+        _log.info("The stage %s failed: %s", name, cause_of(error))
+        for night in nights:
+            night.errors.setdefault(name, error)
+
+
+def _may_publish(night: Night) -> bool:
+    return not night.errors.keys() & stages.NEEDED_FOR_LAYERS
+
+
+def _is_told(night: Night) -> bool:
+    return not night.is_replay or night.error is not None
+
+
+def _alert_and_publish(nights: Sequence[Night]) -> None:
+    run_stages(nights, [*stages.FETCH_RECENT, *stages.ALERT])
+    run_stages([each for each in nights if each.awaits_data], [*stages.FETCH_MISSED, *stages.ALERT])
+    run_stages(nights, stages.CHECK)
+    run_stages([night for night in nights if _may_publish(night)], stages.PUBLISH)
+
+
+def _tell_operator(run: Run, errors: dict[str, Exception | None]) -> None:
+    """`errors` has each job's outcome, by what it is called."""
+    for what, error in errors.items():
+        note_outcome(run.workspace, what, error, run.now)
+    if errors:
+        try:
+            warnings = run.pager.send(run.now).warnings
+        except WorkspaceError as error:
+            warnings = [str(error)]
+        run.outcome.warnings = warnings or run.outcome.warnings
+
+
+def _call_heartbeat(run: Run, nights: Sequence[Night]) -> None:
+    try:
+        call_heartbeat(run.workspace.settings)
+    except ServiceError as error:
+        nights[0].report.warn(str(error))
+
+
+def _follow_up(night: Night, region_text: str) -> None:
+    workspace, earlier, night.errors = night.workspace, night.errors, {}
+    try:
+        with ExitStack() as held:
+            try:
+                held.enter_context(workspace.lock(f"follow-up-{night.region.name}", wait=False))
+            except BusyError:
+                _log.info("An earlier run is still fetching history or context, and is left to it.")
+            else:
+                _fetch_rest_and_finish(night)
+    except WorkspaceError as error:
+        night.errors["lock"] = error
+    if _is_told(night):
+        _tell_operator(night.run, {f"follow-up of {region_text}": night.error})
+    night.errors = earlier | night.errors
+
+
+def _fetch_rest_and_finish(night: Night) -> None:
+    run_stages([night], stages.FETCH_REST)
+    with night.workspace.lock(f"night-{night.region.name}"):
+        # A later run that has ended meanwhile is not undone. The next one sees the rest.
+        if night.is_replay or night.publication.state.last_run_at() == night.now:
+            night.scored.read_user_files()
+            run_stages([night], stages.ALERT)
+            run_stages([night] if _may_publish(night) else [], stages.PUBLISH)
+    run_stages([night], stages.FINISH)

@@ -8,12 +8,14 @@ from datetime import timedelta
 
 from firesift.core.coverage import DayRange
 from firesift.core.errors import FiresiftError, InputError, ServiceError
+from firesift.core.watch import LONGEST_DELAY
 from firesift.flows.context.nightly import add_context
 from firesift.flows.context.source import ContextSource
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.danger.layer import publish_danger
 from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.summaries import update_summaries
+from firesift.flows.detections.unstored import QUICK_SECONDS
 from firesift.flows.lists.fetch import (
     AFTER_AN_ALERT,
     BEFORE_AN_ALERT,
@@ -26,12 +28,11 @@ from firesift.flows.night.night import Night
 from firesift.flows.offline import within_reach
 from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.stamps import file_stamp, stamp_of
+from firesift.storage.watch_log import WatchLog
 from firesift.storage.watched import unwatched_days, watched_days
 from firesift.storage.workspace import Workspace
 
 _FAILURES_IN_A_ROW = 2
-# FIRMS runs about three hours behind. Much more than that is a stall, and not a quiet night.
-_LONGEST_DELAY = timedelta(hours=6)
 # With no history a plant can pass for a fire, so a first night gives that a short while.
 _FIRST_HISTORY_SECONDS = 60
 _FIRST_HISTORY_SILENCE_SECONDS = 10
@@ -42,14 +43,28 @@ _HISTORY_SECONDS = 3600
 _BUSY_REGION_ROWS = 2000
 
 
-def pull_recent(night: Night) -> None:
-    workspace, now, week = night.workspace, night.now, night.last_week().days
-    progress = Progress(_FAILURES_IN_A_ROW)
-    pull = FirmsPull(workspace, night.region, week, now, progress)
-    pull.run(night.tasks)
+def pull_quickly(night: Night) -> None:
+    """A silent endpoint must not hold up the alerts from the other satellites."""
+    progress = Progress(failures_in_a_row=1, given_up=night.run.slow_sources)
+    _pull_recent(night, night.workspace.impatient(QUICK_SECONDS), progress)
+    night.awaits_data = bool(progress.failures or progress.given_up)
+    night.report.new_detections += progress.new
+    night.report.warn(*progress.notes)
+
+
+def pull_patiently(night: Night) -> None:
+    night.awaits_data, progress = False, Progress(_FAILURES_IN_A_ROW)
+    _pull_recent(night, night.workspace, progress)
     night.report.add(progress)
 
-    is_current = pull.newest_day is not None and pull.newest_day >= (now - _LONGEST_DELAY).date()
+
+def _pull_recent(night: Night, workspace: Workspace, progress: Progress) -> None:
+    now, week = night.now, night.last_week().days
+    pull = FirmsPull(workspace, night.region, week, now, progress)
+    pull.run(night.tasks)
+
+    night.stall = None
+    is_current = pull.newest_day is not None and pull.newest_day >= (now - LONGEST_DELAY).date()
     # A replayed night is settled, and so there is nothing to pull.
     if not is_current and (
         progress.failures or now.date() not in watched_days(workspace, night.region, week)
@@ -58,9 +73,9 @@ def pull_recent(night: Night) -> None:
     elif night.publication.previous is None:
         # What comes quickly. `pull_history` gets the rest, and reports what fails.
         impatient = workspace.impatient(_FIRST_HISTORY_SILENCE_SECONDS)
-        progress = Progress(failures_in_a_row=1, deadline=time.time() + _FIRST_HISTORY_SECONDS)
-        FirmsPull(impatient, night.region, night.history_days(), now, progress).run(night.tasks)
-        night.report.new_detections += progress.new
+        history = Progress(failures_in_a_row=1, deadline=time.time() + _FIRST_HISTORY_SECONDS)
+        FirmsPull(impatient, night.region, night.history_days(), now, history).run(night.tasks)
+        progress.new += history.new
 
 
 def require_recent(night: Night) -> None:
@@ -70,6 +85,12 @@ def require_recent(night: Night) -> None:
         raise ServiceError(
             f"FIRMS gave no detections of {today}, so the last layer stays: {night.stall}"
         )
+
+
+def require_watch(night: Night) -> None:
+    """Other satellites may work, but a run that has lost the sharpest is no success."""
+    if blind_spell := WatchLog(night.workspace).blind_spell(night.region, night.now):
+        raise ServiceError(blind_spell)
 
 
 def sources_read_by_model(workspace: Workspace) -> list[ContextSource]:

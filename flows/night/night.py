@@ -1,8 +1,12 @@
 """One region's night: the stores that its stages share, and the days that they work on."""
 
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
+import pandas as pd
+
+from firesift.alerts.pager import Outcome, Pager
 from firesift.core.coverage import DayRange
 from firesift.core.region import Region
 from firesift.fires.record import FireRecord
@@ -23,31 +27,70 @@ _BUSY_DETECTIONS = 20_000
 _LEFT_FOR = timedelta(hours=3)
 
 
-class Night:
-    """A replay of an earlier night works on drafts of the stores, and so changes nothing."""
+@dataclass
+class Run:
+    """What the nights of several regions share."""
 
-    def __init__(
-        self, workspace: Workspace, region: Region, now: datetime, is_as_of: bool, tasks: Tasks
-    ) -> None:
-        self.workspace, self.region, self.now, self.tasks = workspace, region, now, tasks
-        self.is_as_of = is_as_of
-        self.publication = Publication(workspace, region, now, may_be_replay=is_as_of)
-        self.is_replay = self.publication.is_replay
-        self.stamps = Stamps(workspace, None) if self.is_replay else self.publication.state.stamps()
-        self.report = NightReport(region.name, now, is_replay=self.is_replay)
-        # Why FIRMS's detections do not reach to now, if they don't.
-        self.stall: str | None = None
-        self.has_new_messages = True
+    workspace: Workspace
+    now: datetime
+    is_as_of: bool = False
+    tasks: Tasks = field(default_factory=Tasks)
+    # The parts of FIRMS that have failed to answer quickly, and hold up no further region.
+    slow_sources: set[str] = field(default_factory=set)
+    # Of the last alerts.
+    outcome: Outcome = field(default_factory=Outcome)
 
     @cached_property
     def scored(self) -> ScoredDetections:
-        return ScoredDetections(self.workspace, is_draft=self.is_replay)
+        return ScoredDetections(self.workspace)
 
     @cached_property
     def record(self) -> FireRecord:
-        record = FireRecord(self.workspace, is_draft=self.is_replay)
-        if self.is_replay:
-            record.rewind(self.now)
+        return FireRecord(self.workspace)
+
+    @cached_property
+    def pager(self) -> Pager:
+        return Pager(self.workspace)
+
+
+class Night:
+    """A replay of an earlier night works on drafts of the stores, and so changes nothing."""
+
+    def __init__(self, run: Run, region: Region) -> None:
+        self.run, self.region = run, region
+        self.workspace, self.now, self.tasks = run.workspace, run.now, run.tasks
+        self.publication = Publication(run.workspace, region, run.now, may_be_replay=run.is_as_of)
+        self.is_replay = self.publication.is_replay
+        state = self.publication.state
+        self.stamps = Stamps(run.workspace, None) if self.is_replay else state.stamps()
+        self.report = NightReport(region.name, run.now, is_replay=self.is_replay)
+        # By the name of each stage that has failed.
+        self.errors: dict[str, Exception] = {}
+        # Why FIRMS's detections do not reach to now, if they don't.
+        self.stall: str | None = None
+        # Whether the quick pull left something for the patient one.
+        self.awaits_data = False
+        # The recent detections with their answers, if those could not be stored.
+        self.unstored: pd.DataFrame | None = None
+        # What the last alerts were decided from.
+        self.decided_from: str | None = None
+
+    @property
+    def error(self) -> Exception | None:
+        return next(iter(self.errors.values()), None)
+
+    @cached_property
+    def scored(self) -> ScoredDetections:
+        return (
+            ScoredDetections(self.workspace, is_draft=True) if self.is_replay else self.run.scored
+        )
+
+    @cached_property
+    def record(self) -> FireRecord:
+        if not self.is_replay:
+            return self.run.record
+        record = FireRecord(self.workspace, is_draft=True)
+        record.rewind(self.now)
         return record
 
     def last_week(self) -> Selection:

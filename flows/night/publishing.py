@@ -6,6 +6,7 @@ from datetime import timedelta
 import pandas as pd
 
 from firesift.core.coverage import DayRange
+from firesift.core.fires import WATCHED_FOR
 from firesift.core.ids import among
 from firesift.fires.site_figures import described_sites
 from firesift.fires.sites import record_sites, site_ids, site_record, stored_year
@@ -22,8 +23,6 @@ from firesift.storage.stamps import stamp_of
 from firesift.storage.watched import watched_days
 
 _log = logging.getLogger(__name__)
-# The layer of events shows the fires that were seen within this time.
-_EVENTS_SHOWN_FOR = timedelta(days=10)
 
 
 def update_sites(night: Night) -> None:
@@ -63,7 +62,7 @@ def publish(night: Night) -> None:
         return
     rows = night.scored.read(selection)
     rows = rows.assign(site_id=site_ids(workspace, rows), event_id=night.record.event_ids(rows))
-    shown = DayRange((now - _EVENTS_SHOWN_FOR).date(), now.date())
+    shown = DayRange((now - WATCHED_FOR).date(), now.date())
     snapshot = Snapshot(
         workspace,
         night.region,

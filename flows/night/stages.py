@@ -1,12 +1,13 @@
 """The stages of a night, in order.
 
 Each reads the stores before it and writes its own. One whose sources have not changed does nothing.
+No stage's failure stops another, except that old layers stay if new ones would be wrong.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from firesift.flows.night import alerting, fetching, publishing, tidy
+from firesift.flows.night import alerting, fetching, publishing, tidy, tracking
 from firesift.flows.night.night import Night
 
 
@@ -18,23 +19,41 @@ class Stage:
     in_replays: bool = True
 
 
-# All that an alert needs from outside.
+@dataclass(frozen=True)
+class JointStage:
+    """It runs once for all the regions, and never in a replay."""
+
+    name: str
+    run: Callable[[Sequence[Night]], None]
+
+
+# All that an alert needs from outside, as far as it comes quickly.
 FETCH_RECENT = [
-    Stage("pull", fetching.pull_recent),
+    Stage("pull", fetching.pull_quickly),
     Stage("inputs", fetching.fetch_inputs_briefly),
 ]
-# From the stored detections to the alerts and the layers. It uses no data service.
-UPDATE = [
-    Stage("corrections", alerting.log_corrections, in_replays=False),
-    Stage("score", alerting.score),
-    Stage("track", alerting.track),
-    Stage("decide", alerting.decide_what_to_say, in_replays=False),
-    Stage("alert", alerting.deliver, in_replays=False),
+# From the stored detections to the alerts.
+ALERT: list[Stage | JointStage] = [
+    Stage("corrections", tracking.log_corrections, in_replays=False),
+    Stage("score", tracking.score),
+    Stage("track", tracking.track),
+    Stage("rescue", tracking.track_in_memory, in_replays=False),
+    JointStage("decide", alerting.decide_what_to_say),
+    JointStage("alert", alerting.send_alerts),
+]
+# Only if the quick pull left something. `ALERT` follows it again.
+FETCH_MISSED = [Stage("pull", fetching.pull_patiently)]
+CHECK = [
     Stage("freshness", fetching.require_recent),
+    Stage("watch", fetching.require_watch, in_replays=False),
+]
+# If one of these has failed, nothing is published, and the night ends.
+NEEDED_FOR_LAYERS = {"pull", "score", "track", "freshness"}
+PUBLISH = [
     Stage("sites", publishing.update_sites, in_replays=False),
     Stage("publish", publishing.publish),
 ]
-# All that can be slow. `UPDATE` follows it again.
+# All that can be slow. `ALERT` and `PUBLISH` follow it again.
 FETCH_REST = [
     Stage("lists", fetching.fetch_lists),
     Stage("history", fetching.pull_history),

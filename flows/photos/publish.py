@@ -1,26 +1,27 @@
 """Keep scored photos, raise their alerts, and put them on the regions' maps."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import shapely
 
-from firesift.alerts import delivery
-from firesift.alerts.routing import Router
-from firesift.alerts.wording import one_line
+from firesift.alerts.pager import Pager
+from firesift.alerts.wording import PLACE_LINK
 from firesift.core.errors import BusyError
 from firesift.core.photos import STORED_PHOTO_TABLE
 from firesift.core.tables import as_table
 from firesift.features.sightings import SAME_PLACE_FOR, at_new_places, in_new_folders, sightings
-from firesift.flows.night.night import Night
+from firesift.fires.facts.places import areas_touched
+from firesift.fires.wording import counted, one_line
+from firesift.flows.night.night import Night, Run
 from firesift.flows.night.publishing import publish
 from firesift.flows.photos.score import ScoredFile, table_of
-from firesift.flows.tasks import Tasks
-from firesift.storage.outbox import Message
+from firesift.storage.notes import Note, Notes
 from firesift.storage.photos import PhotoStore, photo_times
 from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
@@ -31,7 +32,7 @@ _NAMES_SHOWN = 10
 def publish_photos(workspace: Workspace, results: list[ScoredFile], alert: bool) -> list[str]:
     """Store, alert and publish. The result has a warning for each address that failed."""
     if not results:
-        return delivery.deliver(workspace)
+        return Pager(workspace).send(datetime.now(UTC)).warnings
     now, store = datetime.now(UTC), PhotoStore(workspace)
     rows = table_of(results)
     rows = rows.assign(sighting=sightings(rows), scored_at=now).drop_duplicates("id")
@@ -45,41 +46,46 @@ def publish_photos(workspace: Workspace, results: list[ScoredFile], alert: bool)
         fresh = rows[rows["sighting"] & alert]
         placed = at_new_places(fresh.dropna(subset="longitude"), alerted.dropna(subset="longitude"))
         unplaced = in_new_folders(*(each[each["longitude"].isna()] for each in (fresh, alerted)))
-        # Queued first: a run that is stopped between the two loses no alert.
-        delivery.queue(workspace, list(_messages(Router(workspace), placed, unplaced, now)))
+        # Noted first: a run that is stopped between the two loses no alert.
+        for note in _notes(workspace, placed, unplaced):
+            Notes(workspace).add(note)
         rows["alerted"] = rows["id"].isin(pd.concat([alerted, placed, unplaced])["id"])
         store.add(rows, {name: jpeg for each in results for name, jpeg in each.thumbnails.items()})
-    warnings = delivery.deliver(workspace)
+    warnings = Pager(workspace).send(now).warnings
     for state in RegionState.all(workspace):
         if state.region().holds(rows).any():
             # A night that is running reads the photos itself, or else the next one does.
             with suppress(BusyError), workspace.lock(f"night-{state.name}", wait=False):
                 if published_at := state.published_at():
-                    publish(Night(workspace, state.region(), published_at, False, Tasks()))
+                    publish(Night(Run(workspace, published_at), state.region()))
     return warnings
 
 
-def _messages(
-    router: Router, placed: pd.DataFrame, unplaced: pd.DataFrame, now: datetime
-) -> Iterator[Message]:
-    def about(photo: Mapping[Any, Any], key: str, title: str, body: str) -> Message:
-        message = delivery.message(f"photo {key}", title, body, now, "warning")
-        return replace(message, attachment=PhotoStore.thumbnail_reference(photo["id"]))
+def _notes(workspace: Workspace, placed: pd.DataFrame, unplaced: pd.DataFrame) -> Iterator[Note]:
+    def about(photo: Mapping[Any, Any], title: str, text: str, areas: Iterable[str]) -> Note:
+        return Note(
+            cause=f"photo {photo['id']}",
+            title=title,
+            text=text,
+            severity="warning",
+            areas=frozenset(areas),
+            attachment=PhotoStore.thumbnail_reference(photo["id"]),
+        )
 
+    points = shapely.points(placed[["longitude", "latitude"]].to_numpy(float))
+    touched = areas_touched(workspace, placed.assign(geometry=np.asarray(points)))
     for photo in placed.to_dict("records"):
         place = "{latitude:.5f}, {longitude:.5f}".format_map(photo)
-        body = f"{_line(photo)}\nThe camera was at {place}\n{delivery.PLACE_LINK.format_map(photo)}"
-        message = about(photo, photo["id"], f"Fire in a photo at {place}", body)
-        yield from router.copies(message, router.areas_at(photo["longitude"], photo["latitude"]))
+        text = f"{_line(photo)}\nThe camera was at {place}\n{PLACE_LINK.format_map(photo)}"
+        areas = touched["area"][touched["event_id"] == photo["id"]]
+        yield about(photo, f"Fire in a photo at {place}", text, areas)
     surest = unplaced.sort_values("p_fire", ascending=False).drop_duplicates("path")
     if files := surest.to_dict("records"):
         lines = list(map(_line, files[:_NAMES_SHOWN]))
         if len(files) > _NAMES_SHOWN:
             lines.append(f"and {len(files) - _NAMES_SHOWN} more.")
-        noun = "file" if len(files) == 1 else "files"
-        title = f"Fire in {len(files)} {noun} with no position"
-        message = about(files[0], f"unplaced {files[0]['id']}", title, "\n".join(lines))
-        yield from router.copies(message, areas=set())
+        title = f"Fire in {counted(len(files), 'file')} with no position"
+        yield about(files[0], title, "\n".join(lines), areas=[])
 
 
 def _line(photo: Mapping[Any, Any]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from firesift.core.coverage import END_OF_TIME, DayRange
+from firesift.core.coverage import END_OF_TIME, Coverage, DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import Region
 from firesift.core.schema import without_copies
@@ -39,6 +39,8 @@ class ScoredRows:
     area: Region | None
     # The rows and, for stored days, the rest of their fires.
     whole_fires: pd.DataFrame
+    # What their files have observed.
+    observed: Sequence[Coverage] = ()
 
     def in_area(self) -> pd.DataFrame:
         return self.rows[self.area.holds(self.rows)] if self.area else self.rows
@@ -55,7 +57,7 @@ class ScoredRows:
     def snapshot(self) -> Snapshot:
         """As of the newest row. Fires keep the record's ids, and all that it has of them."""
         record = FireRecord(self.workspace, is_draft=True)
-        record.add(self.whole_fires)
+        record.add(self.whole_fires, self.observed)
         return snapshot_of(record, self.rows, self.area)
 
 
@@ -73,7 +75,7 @@ def score_files(
 ) -> ScoredRows:
     require_rasters(workspace.settings, model.card.inputs, files.rows)
     rows = score(workspace, without_copies(files.rows), model, files.coverage)
-    return ScoredRows(workspace, rows, area, rows)
+    return ScoredRows(workspace, rows, area, rows, files.coverage)
 
 
 def score_stored(

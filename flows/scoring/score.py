@@ -73,10 +73,14 @@ def in_scoring_order(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def score(
-    workspace: Workspace, rows: pd.DataFrame, model: Model, observed: Sequence[Coverage] = ()
+    workspace: Workspace,
+    rows: pd.DataFrame,
+    model: Model,
+    observed: Sequence[Coverage] = (),
+    user_files: UserFiles | None = None,
 ) -> pd.DataFrame:
     """The rows in order of time, with the model's answers. `observed` is what their file saw."""
-    user_files = UserFiles(workspace)
+    user_files = user_files or UserFiles(workspace)
     if rows.empty:
         classes = pd.CategoricalDtype(class_names(model.card.recipe.outputs))
         return as_table(rows, schema.DTYPES | PROPERTIES | ANSWER_TYPES | {"class": classes})

@@ -1,39 +1,33 @@
+"""No target or message holds up another, and each failure has its cause."""
+
 import json
-import os
+import logging
 import socketserver
-import subprocess
-import sys
 import threading
-import time
 from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
-from firesift.alerts import delivery
-from firesift.alerts.failures import failure_reported, tell_operator
+from firesift.alerts.failures import failure_reported
+from firesift.alerts.pager import Pager
 from firesift.connectors.services.http import Http
 from firesift.connectors.services.notify import call_heartbeat
-from firesift.core.errors import ServiceError, WorkspaceError
+from firesift.core.errors import ServiceError
 from firesift.demo.server import Response
-from firesift.storage.files import fingerprint, remove_stale_drafts
-from firesift.storage.outbox import Outbox
-from tests.support import Receiver, moment
+from firesift.flows.status import workspace_status
+from firesift.storage.notes import Note, Notes
+from firesift.storage.workspace import Workspace
+from tests.support import mail_server, moment, run_command
 
-NOW = moment("2025-08-14T04:00")
-FIRE = delivery.message("event 1", "fire", "300 MW", NOW)
-DEAD = "json://127.0.0.1:9"
-
-
-def address(server):
-    return server.url.replace("http", "json")
+FIERCE = {"frp": 900}
+DEAD = "json://127.0.0.1:9/s3cret"
 
 
-@pytest.fixture
-def hook():
-    with Receiver() as receiver:
-        yield receiver
+def row_of_fires(count, **changes):
+    return [
+        {"longitude": 21 + n / 20, "latitude": 41, "frp": 400 + n} | changes for n in range(count)
+    ]
 
 
 @pytest.fixture
@@ -55,100 +49,141 @@ def dripping():
         server.shutdown()
 
 
-def test_a_command_without_addresses_throws_nothing_away(configure, hook):
-    hook.tamper = lambda *_: Response(b"", 500)
-    delivery.send_now(configure(alert_urls=address(hook)), [FIRE])
-    second = delivery.message("event 2", "second", "10 MW", NOW)
-    assert "waiting" in delivery.send_now(configure(alert_urls=""), [second])[0]
-    hook.tamper = lambda _, good: good
-    hook.requests.clear()
-    for _ in range(2):
-        assert delivery.send_now(configure(alert_urls=address(hook)), [FIRE]) == []
-    assert sorted(hook.titles()) == ["fire", "second"]
+def test_a_run_without_addresses_loses_nothing_and_a_new_address_is_brought_up_to_date(
+    desk, configure
+):
+    desk.night("08-13T04:00")
+    desk.hold(FIERCE)
+    configure(alert_urls="")
+    assert not desk.night("08-14T04:00")
+    assert "Nobody was alerted" in desk.result.warnings[0]
+    configure(alert_urls=desk.address("all"))
+    assert list(desk.night("08-14T05:00")) == ["all"]
+    configure(alert_urls=f"{desk.address('new')} {desk.address('all')}")
+    assert list(desk.night("08-14T05:00")) == ["new"]
 
 
-def test_a_message_with_no_recorded_recipients_goes_to_all(configure, workspace, hook):
-    path = workspace.root / "alerts" / "pending" / f"{fingerprint('old')}.json"
-    path.parent.mkdir(parents=True)
-    path.write_text(json.dumps({"key": "old", "title": "old", "body": "b", "created": str(NOW)}))
-    delivery.deliver(workspace)
-    delivery.deliver(configure(alert_urls=address(hook)))
-    assert (hook.titles(), Outbox(workspace).pending()) == (["old"], [])
+def test_a_failing_address_is_named_with_its_cause_and_without_its_secret(desk, configure, caplog):
+    caplog.set_level(logging.INFO, "firesift")
+    workspace = configure(alert_urls=f"{DEAD} {desk.address('all')}")
+    desk.hold(FIERCE)
+    assert len(desk.night("08-14T04:00")["all"]) == 1
+    failure = "Address 1 of alert_urls failed: the connection was refused"
+    assert desk.result.warnings == [f"{failure}. The next run tries again."]
+    (told,) = desk.night("08-14T05:00")["all"]
+    assert (failure in told.text, desk.heartbeats()) == (True, 1)
+    assert not desk.night("08-14T06:00")
+    status = workspace_status(workspace, desk.now)
+    assert (status.problems, status.warnings, status.alerts_pending) == ([], [failure], 1)
+    late = workspace_status(workspace, desk.now + timedelta(hours=35))
+    assert late.problems == ["alerts are not getting through"]
+    stored = b"".join(path.read_bytes() for path in desk.root.rglob("*") if path.is_file())
+    ours = [record.getMessage() for record in caplog.records if record.name != "apprise"]
+    assert "s3cret" not in f"{stored} {ours} {workspace.settings!r}"
+
+    configure(alert_urls=desk.address("all"))
+    desk.night("08-14T07:00")
+    assert workspace_status(workspace, desk.now).warnings == []
 
 
-def test_another_address_gets_a_message_and_its_own_is_still_owed_it(configure, workspace, hook):
-    delivery.send_now(configure(alert_urls=DEAD), [FIRE])
-    for _ in range(2):
-        delivery.deliver(configure(alert_urls=address(hook)))
-    assert (hook.titles(), len(Outbox(workspace).pending())) == (["fire"], 1)
+def test_a_run_that_reaches_nobody_calls_no_heartbeat(desk, configure):
+    configure(alert_urls=DEAD)
+    desk.hold(FIERCE)
+    desk.night("08-14T04:00")
+    assert desk.heartbeats() == 0
 
 
-def test_a_removed_address_is_waited_for_a_while(configure, workspace, hook, monkeypatch):
-    delivery.send_now(configure(alert_urls=f"{address(hook)} {DEAD}"), [FIRE])
-    for _ in range(2):
-        delivery.deliver(configure(alert_urls=address(hook)))
-    assert len(Outbox(workspace).pending()) == 1
-    monkeypatch.setattr(delivery, "_WAIT_FOR_REMOVED", timedelta(0))
-    delivery.deliver(configure())
-    assert (hook.titles(), Outbox(workspace).pending()) == (["fire"], [])
+def test_refused_messages_hold_up_no_others(desk, configure):
+    configure(geojson_urls=f"{desk.url}/gis")
+    desk.hold(*row_of_fires(5), {"latitude": 40.5, "frp": 30}, FIERCE | {"acq_time": 1100})
+    desk.tamper = lambda _, good: Response(b"", 503)
+    desk.night("08-14T04:00")
+    bad = [fire.encode() for fire in desk.fires().query("peak_frp > 300")["id"]]
+    desk.tamper = lambda request, good: (
+        Response(b"", 400) if any(fire in request.body for fire in bad) else good
+    )
+    got = desk.night("08-14T14:00")
+    assert [each.type for each in got["all"]] == ["warning", "info", "warning"]
+    assert "not reaching everyone" in got["all"][-1].title
+    posted = [each["properties"]["frp"] for post in got["gis"] for each in post["features"]]
+    assert sorted(posted) == [30, 900]
+    assert all("HTTP 400" in warning for warning in desk.result.warnings)
 
 
-def test_a_message_goes_only_to_its_own_recipients_and_fires_go_first(configure, hook):
-    workspace = configure(alert_urls=f"{address(hook)} {DEAD}")
-    later = delivery.message("failed run", "failure", "why", NOW + timedelta(hours=1))
-    routed = [replace(each, recipients=[fingerprint(address(hook))]) for each in (FIRE, later)]
-    assert delivery.send_now(workspace, routed) == []
-    assert hook.titles() == ["fire", "failure"]
+def test_a_program_that_takes_only_small_posts_gets_every_fire_once(desk, configure):
+    configure(geojson_urls=f"{desk.url}/gis")
+    desk.hold(*row_of_fires(40))
+    desk.tamper = lambda request, good: Response(b"", 413) if len(request.body) > 13_000 else good
+    posts = desk.night("08-14T04:00")["gis"]
+    assert sorted(each["id"] for post in posts for each in post["features"]) == sorted(
+        desk.fires()["id"]
+    )
+    assert desk.result.warnings == []
 
 
-@pytest.mark.parametrize("content", [b"", b'{"key": "ev', b"\xff\x00", b"[]", b'{"key": 1}'])
-@pytest.mark.parametrize("folders", [["pending"], ["copies"], ["pending", "copies"]])
-def test_a_damaged_message_is_rebuilt_or_its_loss_is_told(configure, hook, content, folders):
-    workspace = configure(alert_urls=address(hook))
-    delivery.queue(workspace, [FIRE])
-    for folder in folders:
-        next(workspace.root.glob(f"alerts/{folder}/*")).write_bytes(content)
-    delivery.deliver(workspace)
-    tell_operator(configure(), NOW)
-    assert ("fire" in hook.titles()) == (len(folders) == 1)
-    assert (b"is lost" in hook.requests[-1].body) == (len(folders) == 2)
-    kept = [path.read_bytes() for path in workspace.root.glob("damaged/**/*.json")]
-    assert kept == [content] * len(folders)
+def test_those_that_were_only_counted_are_named_by_the_next_runs(desk):
+    desk.hold(*row_of_fires(130))
+    first, second = (desk.night(f"08-14T0{hour}:00")["all"] for hour in (4, 5))
+    assert (len(first), "warnings." in first[-1].text) == (6, True)
+    texts = [each.text for each in [*first, *second]]
+    assert {sum(fire in text for text in texts) for fire in desk.fires()["id"]} == {1}
+    assert not desk.night("08-14T06:00")
 
 
-def test_a_message_that_cannot_be_queued_is_sent_or_raises(configure, workspace, hook):
-    workspace.root.mkdir()
-    (workspace.root / ".locks").touch()
-    assert "not be queued" in delivery.send_now(configure(alert_urls=address(hook)), [FIRE])[0]
-    assert hook.titles() == ["fire"]
-    with pytest.raises(WorkspaceError, match="neither queued nor sent"):
-        delivery.send_now(configure(alert_urls=DEAD), [FIRE])
+def test_a_departed_mailbox_costs_the_others_nothing(desk, configure):
+    desk.hold(FIERCE)
+    with mail_server(refused=["departed@example.org"]) as (port, inbox):
+        mail = f"mailto://127.0.0.1:{port}?from=firesift@example.org&to=good@example.org"
+        configure(alert_urls=f"{mail},departed@example.org&cc=chief@example.org")
+        for at in ("08-14T04:00", "08-14T04:10"):
+            desk.night(at)
+            (warning,) = desk.result.warnings
+            assert "(dep…@example.org) failed: the mail server refused the mailbox" in warning
+        configure(alert_urls=mail)
+        desk.night("08-14T04:20")
+    assert sorted(mailbox for mailbox, _ in inbox) == ["chief@example.org", "good@example.org"]
 
 
-def test_each_cause_of_failure_is_told_once_a_day(configure, hook):
-    workspace = configure(alert_urls=address(hook))
+def test_a_damaged_record_repeats_what_is_current_and_is_told(desk):
+    desk.hold(FIERCE)
+    (first,) = desk.titles_of("08-14T04:00")
+    next(desk.root.glob("alerts/targets/*.parquet")).write_bytes(b"PAR1")
+    assert desk.titles_of("08-14T05:00") == [first, "firesift: some files could not be used"]
+
+
+def test_each_cause_of_failure_is_told_once_a_day(desk):
+    desk.night("08-13T04:00")
     causes = ["HTTP 503 at 04:20, ray 8f3a", "HTTP 503 at 05:20:11, ray c01d", "HTTP 403", "no key"]
-    for day in (NOW, NOW + timedelta(days=1)):
+    for day in (moment("2025-08-14"), moment("2025-08-15")):
         for cause in causes:
-            with pytest.raises(ServiceError), failure_reported(workspace, "run", day):
+            with pytest.raises(ServiceError), failure_reported(Workspace(desk.root), "run", day):
                 raise ServiceError(cause)
-    told = [json.loads(request.body)["message"] for request in hook.requests]
-    assert told == [causes[0], *causes[2:]] * 2
+    assert [each.message for each in desk.received()["all"]] == [causes[0], *causes[2:]] * 2
 
 
-def test_a_dripping_address_holds_neither_the_others_nor_the_exit(configure, hook, dripping):
-    urls = f"{dripping.replace('http', 'json')} {address(hook)}"
-    workspace = configure(alert_urls=urls, timeout_seconds=2)
-    delivery.queue(workspace, [FIRE, replace(FIRE, key="event 2")])
-    code = (
-        "import sys; from firesift.alerts.delivery import Workspace, deliver;"
-        "print(deliver(Workspace(sys.argv[1])))"
-    )
-    run = subprocess.run(
-        [sys.executable, "-c", code, workspace.root], capture_output=True, timeout=90, check=True
-    )
-    assert b"Address 1" in run.stdout
-    assert hook.titles() == ["fire", "fire"]
+def test_a_failure_that_is_over_reaches_nobody_late(desk):
+    desk.tamper = desk.firms.tamper = lambda *_: Response(b"", 503)
+    desk.night("08-14T04:00")
+    desk.tamper = desk.firms.tamper = lambda _, good: good
+    assert not desk.night("08-14T05:00")
+
+
+def test_a_photo_goes_by_its_area_and_a_failure_only_to_alert_urls(desk, configure):
+    listed = [{"urls": desk.address(name), "areas": name} for name in ("north", "west")]
+    workspace = configure(recipients=json.dumps(listed))
+    Notes(workspace).add(Note(cause="a", title="failure", text="b"))
+    Notes(workspace).add(Note(cause="b", title="photo", text="b", areas={"North"}))
+    Pager(workspace).send(moment("2025-08-14"))
+    titles = {name: [each.title for each in got] for name, got in desk.received().items()}
+    assert titles == {"all": ["photo", "failure"], "north": ["photo"]}
+
+
+def test_a_dripping_address_holds_neither_the_others_nor_the_exit(desk, configure, dripping):
+    urls = f"{dripping.replace('http', 'json')} {desk.address('all')}"
+    configure(alert_urls=urls, timeout_seconds=2)
+    result = run_command("alerts", "test", "--workspace", desk.root, timeout=90)
+    assert result.stdout.startswith("FAULT  Address 1 of alert_urls: It failed: no answer in time")
+    assert (result.returncode, len(desk.received()["all"])) == (1, 1)
 
 
 def test_a_dripping_service_or_heartbeat_is_given_up(configure, dripping):
@@ -157,13 +192,3 @@ def test_a_dripping_service_or_heartbeat_is_given_up(configure, dripping):
         call_heartbeat(settings)
     with pytest.raises(ServiceError, match="not whole after 2 s"):
         Http(settings).fetch("It", dripping, lambda reply: reply.body())
-
-
-def test_only_our_old_drafts_are_removed(tmp_path):
-    old, running, theirs = (tmp_path / n for n in (f".{'a' * 32}.tmp", f".{'b' * 32}.tmp", "x.tmp"))
-    for path in (old, running, theirs):
-        path.touch()
-    for path in (old, theirs):
-        os.utime(path, (0, time.time() - 2 * 86400))
-    assert remove_stale_drafts(tmp_path) == 1
-    assert set(tmp_path.iterdir()) == {running, theirs}

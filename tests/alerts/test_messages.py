@@ -1,101 +1,28 @@
-"""From scored detections to what each recipient receives, without a night around it."""
+"""What each recipient receives, and that it fits."""
 
 import json
-from collections import defaultdict
-from datetime import timedelta
-from email import message_from_bytes, policy
+import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
 import shapely
-from aiosmtpd.controller import Controller
+from hypothesis import given
+from hypothesis import strategies as st
 
-from firesift.alerts import delivery
-from firesift.alerts.fires import announce
+from firesift.alerts import messages
 from firesift.alerts.health import alert_checks
-from firesift.alerts.routing import Router
+from firesift.alerts.sample import _made_up
 from firesift.connectors.services import notify
-from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError
-from firesift.core.region import Region
-from firesift.demo.server import Response
-from firesift.fires.record import FireRecord
-from firesift.storage.detections import DetectionStore
-from firesift.storage.selection import Selection
+from firesift.storage.notes import Note
 from firesift.storage.workspace import Workspace
-from tests.support import (
-    Receiver,
-    boeotia_fire,
-    daily,
-    detections,
-    free_port,
-    inside,
-    moment,
-    track,
-    watched,
-)
-
-GREECE = Region("greece", shapely.box(19, 34, 29, 42))
-AREAS = {"West": (22, 38, 23.17, 39), "East": (23.17, 38, 24, 39), "North": (22, 39, 24, 41)}
-
-
-def as_fires(rows):
-    answers = {"p_fire": 1.0, "review": False, "usual": False, "reason": "", "land_cover": "forest"}
-    scored = rows.assign(**answers, **{"class": "vegetation_fire"}, site_id=None)
-    return scored.astype({"site_id": "str"}).sort_values("acquired_at", ignore_index=True)
-
-
-def write_shapes(path, shapes, **properties):
-    features = [
-        {
-            "type": "Feature",
-            "properties": {"name": name} | properties,
-            "geometry": shapely.geometry.mapping(shape),
-        }
-        for name, shape in shapes.items()
-    ]
-    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
-    return path
-
-
-class Desk(Receiver):
-    def address(self, name):
-        return f"{self.url.replace('http', 'json')}/{name}"
-
-    def run(self, workspace, scored, at, region=GREECE, is_fetched=True):
-        """What each address gets from one run."""
-        now = moment(at)
-        days = DayRange((now - timedelta(days=7)).date(), now.date())
-        if is_fetched:
-            DetectionStore(workspace).add(detections(), [watched(str(days.first), str(days.last))])
-        start = pd.Timestamp(days.first, tz="UTC")
-        week = scored[scored["acquired_at"].between(start, now) & region.holds(scored)]
-        record = track(workspace, week, Selection(workspace, region, days, now))
-        announce(workspace, region, record, week, now, None)
-        self.requests.clear()
-        self.warnings = delivery.deliver(workspace)
-        received = defaultdict(list)
-        for request in self.requests:
-            received[request.path.strip("/")].append(json.loads(request.body))
-        return received
-
-
-@pytest.fixture
-def desk(configure, tmp_path):
-    boxes = {name: shapely.box(*box) for name, box in AREAS.items()}
-    with Desk() as receiver:
-        areas = write_shapes(tmp_path / "areas.geojson", boxes)
-        configure(alert_urls=receiver.address("all"), areas=areas)
-        yield receiver
+from tests.alerts.conftest import AREAS
+from tests.support import boeotia_fire, inside, mail_server, moment, patch_of, write_shapes
 
 
 def recipients(desk, *entries):
-    listed = [{"urls": desk.address(name), "areas": areas} for name, areas in entries]
-    return json.dumps(listed)
-
-
-def titles(messages):
-    return [each["title"] for each in messages]
+    return json.dumps([{"urls": desk.address(name), "areas": areas} for name, areas in entries])
 
 
 def test_two_prefectures_and_a_line_follow_the_boeotia_fire(desk, configure, aegean, tmp_path):
@@ -107,118 +34,51 @@ def test_two_prefectures_and_a_line_follow_the_boeotia_fire(desk, configure, aeg
         recipients=recipients(desk, *entries),
         geojson_urls=f"{desk.url}/gis",
     )
-    scored = as_fires(aegean[boeotia_fire(aegean)])
-    got = desk.run(workspace, scored, "2026-08-03T04:00")
-    fire = FireRecord(workspace).fires(moment("2026-08-03T04:00")).nlargest(1, "area_km2").iloc[0]
+    desk.hold(aegean[boeotia_fire(aegean)])
+    got = desk.night("2026-08-03T04:00")
+    fire = desk.fires().iloc[0]
     assert "north" not in got
-    (message,) = [each for each in got["all"] if fire["id"] in each["title"] + each["message"]]
+    (message,) = [each for each in got["all"] if fire["id"] in each.text]
     for name in ("west", "east", "both"):
         assert got[name].count(message) == 1
-    assert f"large fire {fire['id']} is near your line L-150" in message["title"]
-    assert message["type"] == "failure"
+    assert (message.type, "your line L-150" in message.text) == ("failure", True)
     for words in (f"{fire['area_km2']:.0f} km²", "local time", f"correct {fire['id']}", "mlat="):
-        assert words in message["message"]
+        assert words in message.text
     (post,) = got["gis"]
     (feature,) = [each for each in post["features"] if each["id"] == fire["id"]]
     assert shapely.geometry.shape(feature["geometry"]).equals(fire["geometry"])
     assert feature["properties"]["news"] == "near_asset,large,new"
-    assert not desk.run(workspace, scored, "2026-08-03T05:00")
-    port = desk.url.rpartition(":")[2]
-    stored = [path.read_bytes() for path in workspace.root.rglob("*.json")]
-    assert not any(f":{port}/".encode() in content for content in stored)
-    assert f":{port}/" not in repr(workspace.settings)
+    assert feature["properties"]["told_at"] == "2026-08-03T04:00:00Z"
+    assert not desk.night("2026-08-03T05:00")
     assert workspace.settings.for_workers().recipients == ()
 
 
-def test_a_wildfire_amid_field_burning_is_told_on_its_first_night(desk, configure, aegean):
-    fields = aegean[inside(aegean, 22.4, 40.5, 22.9, 40.9)]
+def test_a_wildfire_amid_field_burning_is_told_on_its_first_night(desk, aegean):
     fire = aegean[boeotia_fire(aegean)].copy()
     fire["longitude"] += 22.66 - fire["longitude"].median()
     fire["latitude"] += 40.66 - fire["latitude"].median()
     fire["acquired_at"] -= moment("2026-07-31") - moment("2026-03-17")
-    fire["id"] += "-moved"
-    scored, workspace = as_fires(pd.concat([fields, fire])).assign(land_cover="crops"), configure()
-    for day in ("10", "14", "17"):
-        desk.run(workspace, scored, f"2026-03-{day}T04:00")
-    got = desk.run(workspace, scored, "2026-03-18T04:00")
-    assert any("large fire" in title for title in titles(got["all"]))
+    desk.hold(pd.concat([aegean[inside(aegean, 22.4, 40.5, 22.9, 40.9)], fire]))
+    desk.night("2026-03-17T04:00")
+    assert "large" in desk.titles_of("2026-03-18T04:00")[0]
 
 
-def test_the_end_needs_later_fetches_and_reaches_all_who_were_warned(desk, configure):
-    listed = [{"urls": desk.address("chief"), "severity": "Warning"}]
-    workspace = configure(recipients=json.dumps(listed))
-    scored = as_fires(detections({"frp": 900}, {"latitude": 40.5, "frp": 30}))
-    got = desk.run(workspace, scored, "2025-08-14T04:00")
-    assert ([each["type"] for each in got["chief"]], len(got["all"])) == (["warning"], 2)
-    assert not desk.run(workspace, scored, "2025-08-17T04:00", is_fetched=False)
-    (end,) = desk.run(workspace, scored, "2025-08-17T05:00")["chief"]
-    assert ("no longer seen" in end["title"], "cloud" in end["message"]) == (True, True)
-    assert not desk.run(workspace, scored, "2025-08-18T04:00")
-
-
-def test_a_busy_run_over_two_regions_is_summed_up_and_names_each_large_fire(desk, configure):
-    places = [{"longitude": 20 + n / 10, "frp": 400 + n} for n in range(80)]
-    scored = as_fires(detections(*places, {"latitude": 40.5}))
-    halves = [Region(f"r{x}", shapely.box(x, 34, x + 5, 42)) for x in (19.05, 24.05)]
-    workspace, messages = configure(), []
-    for region in halves:
-        messages += desk.run(workspace, scored, "2025-08-14T04:00", region)["all"]
-    assert len(messages) <= 10
-    for fire in FireRecord(workspace).fires(moment("2025-08-14T04:00"))["id"]:
-        assert sum(fire in each["message"] for each in messages) == 1
-    assert not desk.run(workspace, scored, "2025-08-14T05:00")
-
-
-def test_specks_come_last_and_wait_for_the_next_digest(desk, configure):
-    rows = [{}, {"latitude": 40, "frp": 30}, {"latitude": 41, "acq_time": "0430"}]
-    scored, workspace = as_fires(detections(*rows)), configure()
-    (digest,) = desk.run(workspace, scored, "2025-08-14T04:00")["all"]
-    assert digest["title"] == "greece: 2 new fires"
-    assert digest["message"].index("30 MW") < digest["message"].index("Specks")
-    assert not desk.run(workspace, scored, "2025-08-14T05:00")
-    assert titles(desk.run(workspace, scored, "2025-08-14T10:00")["all"]) == ["greece: 1 new fire"]
-
-
-def test_unusual_heat_at_a_site_gets_one_line(desk, configure):
-    rows = as_fires(detections(*daily("2025-08-13", 6), {"frp": 90}))
-    scored = rows.assign(**{"class": "static_land"}, site_id="site-1", usual=True)
-    workspace = configure()
-    assert not desk.run(workspace, scored, "2025-08-13T04:00")
-    (digest,) = desk.run(workspace, scored, "2025-08-14T04:00")["all"]
-    assert (digest["title"], "90 MW" in digest["message"]) == (
-        "greece: unusual heat at 1 site",
-        True,
-    )
-    assert not desk.run(workspace, scored, "2025-08-14T12:00")
-
-
-def test_a_removed_recipients_message_goes_only_to_its_replacement(desk, configure):
-    desk.tamper = lambda request, good: Response(b"", 500) if request.path == "/old" else good
-    scored = as_fires(detections({"frp": 900}))
-    workspace = configure(recipients=recipients(desk, ("old", "North"), ("west", "West")))
-    assert set(desk.run(workspace, scored, "2025-08-14T04:00")) == {"all", "old"}
-    assert "Address 1 of recipient 1" in desk.warnings[0]
-    workspace = configure(recipients=recipients(desk, ("west", "West")))
-    assert not desk.run(workspace, scored, "2025-08-14T05:00")
-    workspace = configure(recipients=recipients(desk, ("west", "West"), ("new", "North")))
-    assert set(desk.run(workspace, scored, "2025-08-14T06:00")) == {"new"}
+def test_a_summary_has_the_strongest_first_and_a_speck_does_not_wait(desk):
+    desk.hold({}, {"latitude": 40, "frp": 30}, {"latitude": 41, "acq_time": "0430"})
+    (digest,) = desk.night("08-14T04:00")["all"]
+    assert digest.title == "Info: 2 new fires"
+    assert digest.text.index("30 MW") < digest.text.index("4 MW")
+    assert desk.titles_of("08-14T05:00") == ["Info: 1 new fire"]
 
 
 def test_an_unknown_area_loses_no_message_and_fails_the_doctor(desk, configure):
     workspace = configure(recipients=recipients(desk, ("typo", "Nroth")))
-    assert desk.run(workspace, as_fires(detections({})), "2025-08-14T04:00")["typo"]
-    assert "'Nroth'" in " ".join(workspace.notices.values())
+    desk.hold({})
+    got = desk.night("08-14T04:00")
+    assert (len(got["typo"]), "'Nroth'" in got["all"][-1].text) == (1, True)
     checks = {check.name: check for check in alert_checks(workspace)}
     with pytest.raises(InputError, match="no area called 'Nroth'"):
         checks["recipients"].probe()
-
-
-def test_a_photo_goes_by_its_area_and_a_failure_only_to_alert_urls(desk, configure):
-    workspace = configure(recipients=recipients(desk, ("north", "North"), ("west", "West")))
-    router = Router(workspace)
-    photo = router.copies(delivery.message("photo 1", "photo", "b"), router.areas_at(23, 40))
-    delivery.send_now(workspace, [*photo, delivery.message("failed run", "failure", "b")])
-    assert sorted(request.path for request in desk.requests) == ["/all", "/all", "/north"]
 
 
 def test_recipients_in_the_file_and_a_mistake_in_them(workspace):
@@ -234,68 +94,66 @@ def test_recipients_in_the_file_and_a_mistake_in_them(workspace):
 
 def test_users_names_stay_text_in_mail_and_chat(desk, configure, tmp_path):
     name = "<b>L</b> @channel [a](b)\r\nBcc: x"
-    inbox, port = [], free_port()
-
-    class Keep:
-        async def handle_DATA(self, server, session, envelope):  # noqa: N802
-            inbox.append(message_from_bytes(envelope.content, policy=policy.default))
-            return "250 OK"
-
-    mail = f"mailto://127.0.0.1:{port}?from=firesift@example.org&to=duty@example.org&format=html"
-    chat = f"{desk.url.replace('http', 'mmost')}/token"
     assets = write_shapes(tmp_path / "assets.geojson", {name: shapely.Point(22.11, 39.5)})
-    workspace = configure(alert_urls=f"{mail} {chat}", assets=assets)
-    (server := Controller(Keep(), "127.0.0.1", port)).start()
-    try:
-        got = desk.run(workspace, as_fires(detections({})), "2025-08-14T04:00")
-    finally:
-        server.stop()
-    (letter,), (post,) = inbox, got["hooks/token"]
+    desk.hold({"frp": 900})
+    with mail_server() as (port, inbox):
+        mail = (
+            f"mailto://127.0.0.1:{port}?from=firesift@example.org&to=duty@example.org&format=html"
+        )
+        configure(alert_urls=f"{mail} {desk.url.replace('http', 'mmost')}/token", assets=assets)
+        (post,) = desk.night("08-14T04:00")["hooks/token"]
+    ((_, letter),) = inbox
     assert ("Bcc" in letter, "@channel" in letter["subject"]) == (False, True)
     assert "&lt;b&gt;L" in letter.get_body(("html",)).get_content()
-    assert notify.inert("@channel") in post["text"]
+    assert "channel" in post["text"]
     assert not set("<@[") & set(post["text"])
-
-
-def test_a_followed_fire_that_leaves_the_record_is_withdrawn_and_may_return(desk, configure):
-    workspace = configure(
-        recipients=recipients(desk, ("north", "North")), geojson_urls=f"{desk.url}/gis"
-    )
-    scored = as_fires(detections({"frp": 900}))
-    (first,) = desk.run(workspace, scored, "2025-08-14T04:00")["north"]
-    plant = scored.assign(**{"class": "static_land"})
-    got = desk.run(workspace, plant, "2025-08-14T05:00")
-    (closing,) = got["north"]
-    assert "is withdrawn" in closing["title"]
-    assert "no longer judged to be a fire" in closing["message"]
-    assert closing["title"].partition(", ")[2] == first["title"].partition(", ")[2]
-    assert got["gis"][0]["features"][0]["properties"]["news"] == "withdrawn"
-    assert not desk.run(workspace, plant, "2025-08-14T06:00")
-    assert "large fire" in desk.run(workspace, scored, "2025-08-14T07:00")["north"][0]["title"]
 
 
 def test_a_fire_next_door_is_told_to_the_area_whose_asset_it_nears(desk, configure, tmp_path):
     line = {"L-150": shapely.LineString([(23.18, 38.0), (23.18, 40.0)])}
-    workspace = configure(
+    configure(
         assets=write_shapes(tmp_path / "assets.geojson", line, kind="line"),
         recipients=recipients(desk, *((name.lower(), name) for name in AREAS)),
     )
-    place = {"latitude": 38.5, "frp": 30}
-    crossing = place | {"longitude": 23.171, "acq_time": 1105}
-    scored = as_fires(detections(place | {"longitude": 23.155}, crossing))
-    got = desk.run(workspace, scored, "2025-08-14T04:00")
+    place = {"latitude": 38.4, "frp": 300}
+    desk.hold(place | {"longitude": 23.155}, place | {"longitude": 23.171, "acq_time": 1105})
+    got = desk.night("08-14T04:00")
     assert set(got) == {"all", "west", "east"}
-    assert "In West." in got["east"][0]["message"]
-    assert (
-        "In East and West." in desk.run(workspace, scored, "2025-08-14T12:00")["east"][0]["message"]
-    )
+    assert "In West." in got["east"][0].text
+    assert "In East and West." in desk.night("08-14T12:00")["east"][0].text
 
 
-def test_a_fire_that_burns_for_weeks_with_no_news_is_not_new_again(desk, configure):
-    rows = [*daily("2025-08-17", 17, frp=400), {"acq_date": "2025-08-16", "latitude": 40.5}]
-    scored, workspace = as_fires(detections(*rows)), configure()
-    told = []
-    for day in (1, 8, 16, 17, 20):
-        told += titles(desk.run(workspace, scored, f"2025-08-{day:02}T04:00")["all"])
-    assert sum("large fire" in title for title in told) == 1
-    assert "no longer seen" in told[-1]
+def test_a_fire_among_thousands_of_areas_names_a_few(desk, configure, tmp_path):
+    corners = [(22.1 + x / 2000, 39.5 + y / 2000) for x in range(90) for y in range(90)]
+    plots = {f"Plot {n}": shapely.box(x, y, x + 5e-4, y + 5e-4) for n, (x, y) in enumerate(corners)}
+    configure(areas=write_shapes(tmp_path / "plots.geojson", plots))
+    desk.hold(*patch_of(100, frp=30))
+    (told,) = desk.night("08-14T04:00")["all"]
+    assert re.search(r"In Plot .* and \d,\d\d\d more\.", told.text)
+    assert len(told.text) < 1000
+
+
+@given(st.text(max_size=300), st.sampled_from([160, 280, 1000, 4096]), st.integers(1, 60))
+def test_every_message_fits_and_keeps_its_id_and_its_count(place, length, count):
+    (sms,) = notify.channels("smseagle://token@127.0.0.1:9/+15551230001")
+    room = messages.Room(length, sms.spelt if length == 160 else str)
+    news = [_made_up(number, moment("2025-08-14")) for number in range(count)]
+    for each in news:
+        each.fire.row["place"] = place
+    notes = [Note(cause=str(n), title="Title", text=place) for n in range(count)]
+    single, summary = messages.about_fire(news[0], "w", room), messages.summary(news, "w", room)
+    for message in (single, summary, messages.about_notes(notes, "Title", room)):
+        assert len(room.spelt(f"{message.title}\r\n{message.body}").encode()) <= length
+    assert news[0].fire.id in single.body
+    assert all(each.fire.id in summary.body for each in summary.named)
+    left_out = count - len(summary.named)
+    assert (f"{left_out} critical" in summary.body) == (left_out > 0)
+
+
+def test_every_address_in_the_docs_parses():
+    root = Path(__file__).parents[2]
+    pages = [root / "README.md", *root.glob("docs/*.md"), *root.glob("infra/.env*")]
+    text = " ".join(page.read_text() for page in pages)
+    addresses = re.findall(r"\b(?!https?:|s3:|postgres|file:|tcp:)[a-z0-9]+://[^\s\"'`]+", text)
+    assert len(addresses) >= 4
+    assert [address for address in addresses if not notify.channels(address)] == []

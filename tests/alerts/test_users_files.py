@@ -1,10 +1,9 @@
 import errno
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
-from firesift.alerts.failures import tell_operator
+from firesift.alerts.pager import Pager
 from firesift.connectors.files.user_labels import read_known_sites
 from firesift.core import schema
 from firesift.core.errors import InputError
@@ -15,6 +14,11 @@ from firesift.storage.workspace import Workspace
 from tests.support import Receiver, detections, moment
 
 NOW = moment("2025-08-14T04:00")
+
+
+def tell_operator(workspace):
+    Pager(workspace).send(NOW)
+    return " ".join(workspace.notices.values())
 
 
 @pytest.fixture
@@ -45,21 +49,23 @@ def test_only_a_row_that_is_understood_is_a_site(tmp_path, caplog, row, expected
 
 
 @pytest.mark.parametrize("setting", ["known_sites", "corrections"])
-def test_the_last_good_copy_stands_in_and_is_told_of_daily(configure, hook, tmp_path, setting):
+def test_the_last_good_copy_stands_in_and_is_told_of_once(configure, hook, tmp_path, setting):
     rows, path = detections({}), tmp_path / "mine.csv"
     workspace = configure({setting: path})
+    with workspace.lock():
+        pass
     without = UserFiles(workspace, lenient=True)
     assert without.labels(rows) is None
-    assert "did without" in tell_operator(workspace, NOW)[0]
+    assert "did without" in tell_operator(workspace)
     path.write_text(f"id,class,lat,lon\n{rows['id'][0]},volcano,39.5,22.1\n")
     assert UserFiles(workspace, lenient=True).labels(rows) is not None
     path.write_text("")
-    for hours in (1, 2, 25):
+    for _ in range(2):
         workspace = configure()
         files = UserFiles(workspace, lenient=True)
         assert files.labels(rows).classes(overrun=False).tolist() == [schema.VOLCANO]
-        assert "last good copy" in tell_operator(workspace, NOW + timedelta(hours=hours))[0]
-    assert (len(hook.requests), path.read_text()) == (3, "")
+        assert "last good copy" in tell_operator(workspace)
+    assert (len(hook.requests), path.read_text()) == (2, "")
 
 
 @pytest.mark.parametrize("text", ["", "region = Greece", "threads = 0", "regoin = 'Greece'"])
@@ -74,7 +80,7 @@ def test_broken_settings_give_way_to_their_last_good_copy(workspace, hook, text)
     file.write_text(text)
     opened = open_for_run(workspace.address)
     assert opened.settings == good
-    assert "last good settings" in tell_operator(opened, NOW)[0]
+    assert "last good settings" in tell_operator(opened)
     assert (len(hook.requests), file.read_text()) == (1, text)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from firesift.core import schema
 from firesift.demo.firms import FirmsStandIn
-from firesift.fires.decisions import dismissed_fires
+from firesift.fires.decisions import dismissals
 from firesift.fires.user_labels import UserFiles
 from firesift.storage.detections import DetectionStore
 from tests.support import Receiver, detections, moment, read_layer, run_night
@@ -106,7 +106,7 @@ def test_a_fire_in_the_file_covers_only_what_it_had_when_first_read(night, works
     assert "burning" in night("2025-08-15T05:00").values()
     path.write_text("id,class\n")
     night("2025-08-15T06:00")
-    assert dismissed_fires(workspace) == {}
+    assert dismissals(workspace) == {}
 
 
 def test_a_dismissed_detection_can_be_made_a_fire(night, firesift, tmp_path):

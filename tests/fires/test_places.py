@@ -163,6 +163,6 @@ def test_a_broken_file_gives_way_to_its_copy_while_others_change(tmp_path):
 
 def test_wording():
     assert [compass(degrees) for degrees in (359, 140)] == ["north", "south-east"]
-    assert local_time(NOW, "Europe/Athens") == "03:12 local time on 3 Aug"
-    assert local_time(NOW, None) == "00:12 UTC on 3 Aug"
+    assert local_time(NOW, "Europe/Athens", NOW) == "03:12 local time on 3 Aug"
+    assert local_time(NOW, None, NOW.replace(year=2030)) == f"00:12 UTC on 3 Aug {NOW.year}"
     assert [area_text(km2) for km2 in (0.44, 9.97, 1234)] == ["0.4 km²", "10 km²", "1,234 km²"]

@@ -13,7 +13,6 @@ import pandas as pd
 import pytest
 import shapely
 
-from firesift.alerts.failures import tell_operator
 from firesift.core.errors import WorkspaceError
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response
@@ -95,7 +94,7 @@ def damaged_night(services, configure, tmp_path):
     )
     (tmp_path / "sites.csv").write_text("lat,lon\n39.1,22.9\n")
     configure(simulated=True, context="none", danger=False, known_sites=tmp_path / "sites.csv")
-    # This night adds the kinds of file that are newer than the fixture. Its messages stay pending.
+    # This night adds the kinds of file that are newer than the fixture. Its messages don't arrive.
     hook.tamper = lambda *_: Response(b"", 500)
     run_night(open_for_run(str(whole)), REGION, EVE)
     hook.tamper = lambda _, good: good
@@ -173,7 +172,7 @@ def test_a_damaged_model_gives_way_to_the_one_before(workspace, name):
     for model_id, fallback in (("trees-2", "trees-1"), ("trees-1", starter.card.id)):
         truncated(registry.folder(model_id) / name)
         assert load_model(workspace).card.id == fallback
-        assert "trees-2 can't be used" in " ".join(tell_operator(workspace, NIGHT))
+        assert "trees-2 can't be used" in " ".join(workspace.notices.values())
     assert len(list(workspace.root.glob(f"damaged/*/models/*/{name}"))) == 2
 
 
@@ -186,12 +185,13 @@ def test_a_damaged_download_is_fetched_again(services, configure):
     assert len(list(workspace.root.glob("damaged/*/downloads/countries.zip"))) == 3
 
 
-def test_a_full_disk_ends_the_command_with_a_message(services, tmp_path):
-    _, hook = services
+def test_a_full_disk_ends_the_command_with_the_fire_and_a_message(services, tmp_path):
+    firms, hook = services
+    firms.now = NIGHT
     disk = tmp_path / "disk"
     disk.mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", "size=16k", "tmpfs", disk]
-    nightly = [BIN / "firesift", "nightly", "--region", REGION, "--as-of", "2025-08-14T04:00"]
+    nightly = [BIN / "firesift", "nightly", "--region", REGION, "--as-of", "2025-08-14T14:00"]
     nightly += ["--workspace", disk / "workspace"]
     is_mounted = subprocess.run(mount, capture_output=True, check=False).returncode == 0
     try:
@@ -214,4 +214,8 @@ def test_a_full_disk_ends_the_command_with_a_message(services, tmp_path):
         if is_mounted:
             subprocess.run(["umount", disk], check=True)
     assert (run.returncode, "Traceback" in run.stderr) == (1, False), run.stderr
-    assert hook.titles() == [f"firesift: the nightly run of {REGION} failed"]
+    fire, failure = hook.titles()
+    assert ("large fire" in fire, failure) == (
+        True,
+        f"firesift: the nightly run of {REGION} failed",
+    )

@@ -3,14 +3,12 @@
 import json
 import subprocess
 from datetime import date
-from email import message_from_bytes, policy
 from types import SimpleNamespace
 
 import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
-from aiosmtpd.controller import Controller
 
 from firesift.core.errors import ServiceError
 from firesift.demo import summer
@@ -29,7 +27,6 @@ from tests.support import (
     Receiver,
     boeotia_fire,
     detections,
-    free_port,
     moment,
     program,
     read_layer,
@@ -67,7 +64,7 @@ def test_the_boeotia_fire_is_one_event_and_a_repeated_night_tells_nothing(season
         if day == "08-01":
             bodies = [json.loads(r.body) for r in season.hook.requests if r.body]
             largest = events.loc[events["area_km2"].idxmax(), "id"]
-            assert sum(f"large fire {largest}" in b["title"] for b in bodies) == 1
+            assert sum(f"Fire {largest}" in b["message"] for b in bodies) == 1
         ids.append(set(events["id"]) | set(",".join(events["merged"].dropna()).split(",")))
     assert largest in ids[-1]
     assert events.nlargest(2, "detections")["detections"].sum() > 0.95 * events["detections"].sum()
@@ -146,31 +143,6 @@ def test_gdal_reads_every_format_with_the_right_types(season, firesift, tmp_path
     assert (folder / "latest.qml").exists()
 
 
-def test_mail_is_retried_on_the_next_run_and_the_webhook_is_not_repeated(season, configure):
-    inbox, port = [], free_port()
-
-    class Keep:
-        async def handle_DATA(self, server, session, envelope):  # noqa: N802
-            inbox.append(message_from_bytes(envelope.content, policy=policy.default))
-            return "250 OK"
-
-    mail = f"mailto://127.0.0.1:{port}?from=firesift@example.org&to=duty@example.org"
-    configure(alert_urls=f"{season.hook.url.replace('http', 'json')} {mail}")
-    season.firms.rows = detections({})
-    assert "Address 2" in season.night("2025-08-14").warnings[0]
-    (server := Controller(Keep(), "127.0.0.1", port)).start()
-    try:
-        assert season.night("2025-08-14").warnings == season.night("2025-08-14").warnings == []
-    finally:
-        server.stop()
-    assert (
-        [message["subject"] for message in inbox]
-        == season.hook.titles()
-        == ["19e-34n-29e-42n: 1 new fire"]
-    )
-    assert "mlat=39.5000&mlon=22.1000" in inbox[0].get_body(("plain",)).get_content()
-
-
 def test_a_failed_run_is_told_once_and_calls_no_heartbeat(season):
     season.firms.tamper = lambda *_: Response(b"down", 503)
     for _ in range(2):
@@ -200,7 +172,7 @@ def test_the_weekly_run_grades_retrains_and_tells_of_a_new_model(season, workspa
     assert sum("now serves" in title for title in season.hook.titles()) == 1
 
 
-def test_status(season, firesift, tmp_path, workspace):
+def test_status(season, firesift, tmp_path, workspace, configure):
     assert firesift("status").status == 1
     season.firms.rows = detections({"acq_date": "2025-08-01"})
     season.night("2025-08-14")
@@ -214,6 +186,10 @@ def test_status(season, firesift, tmp_path, workspace):
         'firesift_layers_stale{region="19e-34n-29e-42n"} 1.0' in (tmp_path / "m.prom").read_text()
     )
     assert "fetched to 2025-08-14" in firesift("status").out
+    problems = workspace_status(
+        configure(region="19,34,29,42;Chile"), moment("2025-08-15")
+    ).problems
+    assert problems == ["chile: no run has succeeded yet"]
 
 
 @pytest.fixture
@@ -247,19 +223,6 @@ def test_a_known_site_hides_no_fierce_fire(knowing):
         *({"latitude": 39.5 + n / 500, "frp": 250, "bright_ti4": 367} for n in range(2))
     )
     assert set(score(knowing[0], rows, load_model(knowing[0]))["class"]) == {"vegetation_fire"}
-
-
-def test_a_refused_message_holds_up_no_other_and_shows_in_status(season, configure):
-    season.firms.rows = detections({"frp": 900}, {"latitude": 40.5})
-    season.hook.tamper = lambda request, good: (
-        Response(b"", 400) if b"large" in request.body else good
-    )
-    season.night("2025-08-14")
-    assert len(season.hook.titles()) == 2
-    problems = workspace_status(
-        configure(region="19,34,29,42;Chile"), moment("2025-08-17")
-    ).problems
-    assert {"alerts are not getting through", "chile: no run has succeeded yet"} < set(problems)
 
 
 def test_fires_that_ended_during_a_long_stop_raise_nothing(season):

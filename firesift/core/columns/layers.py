@@ -22,8 +22,11 @@ EVENTS = {
     "id": Column("Fire id", "Permanent. When fires merge, the older id stays"),
     "first_seen": Column("First seen", "The time of its first detection", "UTC"),
     "last_seen": Column("Last seen", "The time of its newest detection", "UTC"),
-    "active": Column("Burning", "Whether it was seen in the last 36 hours, and not dismissed"),
-    "status": Column("Status", "burning, no_longer_seen, or dismissed by a person"),
+    "active": Column("Active", "Whether it was seen in the last 36 hours, and not dismissed"),
+    "status": Column(
+        "Status",
+        "burning, no_longer_seen, not_watched, still_hot, beyond_region or dismissed",
+    ),
     "detections": Column("Detections", "The number of its pixels"),
     "area_km2": Column("Area", "Within the perimeter, which is not a burnt area", "km²"),
     "growth_km2": Column("Growth", "The area added in the last 24 hours", "km²"),

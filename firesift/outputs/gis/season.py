@@ -10,8 +10,8 @@ import pandas as pd
 import shapely
 
 from firesift.core import schema
-from firesift.core.coverage import DayRange
-from firesift.core.fires import ACTIVE_HOURS, BURNING, DISMISSED, LINK_DAYS
+from firesift.core.coverage import END_OF_TIME, DayRange, runs_of
+from firesift.core.fires import LINK_DAYS, WATCHED_FOR
 from firesift.core.ids import among
 from firesift.core.tables import as_table
 from firesift.features.fires.figures import as_of
@@ -41,6 +41,7 @@ from firesift.storage.workspace import Workspace
 _LONGEST_OVERPASS = timedelta(hours=1)
 _PARTS_OF_A_DAY = "fires", "overpasses", "members"
 _GONE = "gone"
+_DAYS_AT_A_TIME = 31
 # Fires that ended longer ago keep the facts that they had.
 _FACTS_FOLLOWED_FOR = timedelta(days=10)
 
@@ -78,8 +79,8 @@ def _update(workspace: Workspace, files: SeasonFiles, now: datetime) -> None:
         season = SeasonUpdate(database)
         stamps = season.stamps()
         new_days = _take_detections(workspace, season, stamps)
-        _take_fires(workspace, season, stamps, new_days, now)
-        season.end_fires(now - timedelta(hours=ACTIVE_HOURS))
+        fire_days = _take_fires(workspace, season, stamps, new_days, now)
+        _take_statuses(workspace, season, [*new_days, *fire_days], now)
         _take_sites(workspace, season, stamps)
 
 
@@ -118,7 +119,8 @@ def _take_fires(
     stamps: dict[str, str],
     new_days: list[int],
     now: datetime,
-) -> None:
+) -> list[int]:
+    """Gives the numbers of the days that were taken in."""
     store, table = FireStore(workspace), fires_table()
     store.catch_up()
     facts, recent = facts_stamp(workspace, now), (now - _FACTS_FOLLOWED_FOR).date()
@@ -135,7 +137,7 @@ def _take_fires(
         store.release()
         fires, overpasses, members = (store.table(each, [day]) for each in _PARTS_OF_A_DAY)
         if store.lost():  # the next night rebuilds them, and until then the season keeps its own
-            return
+            return []
         known = season.digests_on(table, "last_seen", day)
         before.update(known)
         after.update(fires["id"].tolist())
@@ -151,14 +153,28 @@ def _take_fires(
     for each in (PERIMETERS, FRONTS):
         season.delete(each, season.digests_of(each, "event_id", gone))
     season.keep_stamps(changed)
+    return [schema.day_number(date.fromisoformat(name.removeprefix("fires/"))) for name in changed]
+
+
+def _take_statuses(
+    workspace: Workspace, season: SeasonUpdate, new_days: list[int], now: datetime
+) -> None:
+    """A status changes with the time, and with the detections of the days after the fire."""
+    record = FireRecord(workspace)
+    last_days = {now.date(), *map(schema.day_of, new_days), *season.days_of_burning_fires()}
+    days = {day for last in last_days for day in DayRange(last - WATCHED_FOR, last)}
+    for span in runs_of(days, _DAYS_AT_A_TIME):
+        fires = record.without_status(END_OF_TIME, days=span)
+        fires = fires[fires["last_seen"].dt.date <= span.last]
+        season.set_statuses(record.with_status(fires, now), span)
+        record.release(before=span.last)
 
 
 def _described(
     workspace: Workspace, stored: pd.DataFrame, overpasses: pd.DataFrame, now: datetime
 ) -> pd.DataFrame:
     fires = with_facts(FireRecord(workspace), as_of(stored, overpasses, now), now)
-    status = np.where(stored["dismissed"], DISMISSED, BURNING)  # until `end_fires`
-    return stored.join(fires[list(fact_columns())]).assign(status=status)
+    return stored.join(fires[[*fact_columns(), "status"]])
 
 
 def _write_overpasses(

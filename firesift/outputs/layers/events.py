@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from firesift.core.fires import Status
 from firesift.fires.facts.listed import with_facts
 from firesift.outputs.layers.layer import Layer
 from firesift.outputs.layers.snapshot import Snapshot
@@ -17,11 +18,13 @@ def _split(snapshot: Snapshot, events: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {f"events/{snapshot.now.date()}": events[events["active"]], "events": events}
 
 
-_STYLE = categorized(
-    "if(active, 'active', 'out')",
-    {
-        "active": Fill("active", "230,159,0,110", outline="#d55e00", outline_width=0.6),
-        "out": Fill("no longer seen", "120,120,120,90", outline="#555555"),
-    },
-)
-EVENTS = Layer(LayerFormat("events", _STYLE), _build, _split)
+_UNKNOWN = "142,91,191,80", "#6b3fa0"
+STATUS_FILLS: dict[str, Fill] = {
+    Status.BURNING: Fill("burning", "230,159,0,110", "#d55e00", 0.6),
+    Status.NOT_WATCHED: Fill("not watched", *_UNKNOWN),
+    Status.STILL_HOT: Fill("still hot", *_UNKNOWN),
+    Status.BEYOND_REGION: Fill("may have left the region", *_UNKNOWN),
+    Status.NO_LONGER_SEEN: Fill("no longer seen", "120,120,120,90", "#555555"),
+    Status.DISMISSED: Fill("dismissed", "0,0,0,0", "#999999"),
+}
+EVENTS = Layer(LayerFormat("events", categorized("status", STATUS_FILLS)), _build, _split)

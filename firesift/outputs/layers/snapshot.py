@@ -8,6 +8,7 @@ import pandas as pd
 
 from firesift.core.fires import ACTIVE_HOURS, BEFORE_AN_EVENT
 from firesift.core.region import Region
+from firesift.core.watch import TimeSpan
 from firesift.fires.record import FireRecord
 from firesift.storage.danger import current_forecast
 from firesift.storage.photos import PhotoStore, photo_times
@@ -16,12 +17,6 @@ from firesift.storage.workspace import Workspace
 WEEK = timedelta(days=7)
 # A camera that is set to another zone can be this far ahead.
 _CAMERA_CLOCK_ERROR = timedelta(days=1)
-
-
-@dataclass(frozen=True)
-class TimeSpan:
-    start: datetime
-    end: datetime
 
 
 @dataclass(frozen=True)

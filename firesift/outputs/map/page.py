@@ -10,7 +10,7 @@ import pandas as pd
 
 from firesift.core.coverage import DayRange
 from firesift.core.danger import DANGER_CLASSES
-from firesift.core.fires import ACTIVE_HOURS
+from firesift.core.fires import UNSEEN_HOURS
 from firesift.core.sensors import OVERPASS_MINUTES
 from firesift.fires.user_places import user_areas, user_assets
 from firesift.outputs.layers.detections import DETECTIONS
@@ -80,7 +80,7 @@ def _packed_data(snapshot: Snapshot) -> str:
         "now": int(snapshot.now.timestamp() // 60),
         "box": astuple(box),
         "limits": {
-            "activeHours": ACTIVE_HOURS,
+            "unseenHours": UNSEEN_HOURS,
             "overpassMinutes": OVERPASS_MINUTES,
             "staleHours": settings.stale_hours,
             "area": settings.alert_area_km2,

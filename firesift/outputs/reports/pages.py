@@ -10,6 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from firesift.core.coverage import Coverage, DayRange, runs_of
 from firesift.core.region import Region
+from firesift.fires.wording import counted
 from firesift.storage.watched import NEARLY_ALL
 
 _RUNS_NAMED = 4
@@ -19,10 +20,6 @@ def _km2(value: float) -> str:
     if value >= 10 or value == 0:
         return f"{value:,.0f}"
     return f"{max(value, 0.1):.1f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def day_text(day: date) -> str:

@@ -1,5 +1,6 @@
 """The morning situation: the fires that burn, the worst first, on one printable page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -11,21 +12,21 @@ import pandas as pd
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange
-from firesift.core.fires import ACTIVE_HOURS, BURNING, NO_LONGER_SEEN
+from firesift.core.fires import MAY_STILL_BURN, Status
 from firesift.core.region import Region
 from firesift.fires.facts.listed import with_facts
 from firesift.fires.facts.places import assets_near
 from firesift.fires.record import FireRecord
 from firesift.fires.user_places import user_areas, user_assets
-from firesift.fires.wording import area_text, compass
+from firesift.fires.wording import STATUS_WORDS, area_text, compass, counted
 from firesift.outputs.layers.snapshot import Snapshot
 from firesift.outputs.reports.locator import map_view
-from firesift.outputs.reports.pages import counted, days_not_fetched, region_title, render
+from firesift.outputs.reports.pages import days_not_fetched, region_title, render
 from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
 
 _DAY = timedelta(days=1)
-ENDED_WITHIN = timedelta(hours=ACTIVE_HOURS) + 2 * _DAY
+ENDED_WITHIN = 4 * _DAY
 # What fits on a page.
 _BURNING_SHOWN, _ENDED_SHOWN, _UNSURE_SHOWN = 8, 4, 3
 _TABLE_COLUMNS = [
@@ -52,11 +53,10 @@ class Situation:
     def _ranked(self) -> pd.DataFrame:
         """Fires past a threshold or near an asset come first, and then by area plus growth."""
         fires = self.fires
-        has_ended = (fires["status"] == NO_LONGER_SEEN) & (
-            fires["last_seen"] > self.now - ENDED_WITHIN
-        )
-        fires = fires[(fires["status"] == BURNING) | has_ended]
-        is_burning = fires["status"] == BURNING
+        is_lately = fires["last_seen"] > self.now - ENDED_WITHIN
+        is_shown = is_lately | (fires["status"] != Status.NO_LONGER_SEEN)
+        fires = fires[is_shown & (fires["status"] != Status.DISMISSED)]
+        is_burning = fires["status"] == Status.BURNING
         near = assets_near(self.workspace, fires[is_burning])
         is_near = fires["id"].isin(near["event_id"])
         settings = self.workspace.settings
@@ -87,14 +87,22 @@ class Situation:
 
     @cached_property
     def _ended(self) -> pd.DataFrame:
-        ended = self._ranked[~self._ranked["is_burning"] & ~self._ranked["is_field_burn"]]
-        return ended.sort_values("area_km2", ascending=False, kind="stable")
+        return self._largest_of([Status.NO_LONGER_SEEN])
+
+    @cached_property
+    def _unknown(self) -> pd.DataFrame:
+        return self._largest_of(MAY_STILL_BURN)
+
+    def _largest_of(self, statuses: Sequence[Status]) -> pd.DataFrame:
+        fires = self._ranked[self._ranked["status"].isin(statuses) & ~self._ranked["is_field_burn"]]
+        return fires.sort_values("area_km2", ascending=False, kind="stable")
 
     @cached_property
     def _shown(self) -> dict[str, list[dict[Any, Any]]]:
         """The fires that the page names, by its section. Only these are given their places."""
         sections = {
             "burning": self._burning[:_BURNING_SHOWN],
+            "unknown": self._unknown[:_ENDED_SHOWN],
             "ended": self._ended[:_ENDED_SHOWN],
             "unsure": self._burning[self._burning["review"]][:_UNSURE_SHOWN],
         }
@@ -103,6 +111,7 @@ class Situation:
         by_id = {}
         for fire in placed.where(placed.notna(), None).to_dict("records"):
             fire["moving"] = None if fire["direction"] is None else compass(fire["direction"])
+            fire["state"] = STATUS_WORDS[fire["status"]]
             fire["seen"] = _short_time(fire["last_seen"], fire["time_zone"])
             by_id[fire["id"]] = fire
         return {name: [by_id[each] for each in rows["id"]] for name, rows in sections.items()}
@@ -115,6 +124,7 @@ class Situation:
             "area_km2": round(float(burning["area_km2"].sum()), 2),
             "growth_km2": round(float(burning["growth_km2"].sum()), 2),
             "new": int(burning["new"].sum()),
+            "may_still_burn": len(self._unknown),
             "no_longer_seen": len(self._ended),
             "to_review": int(burning["review"].sum()),
             "field_burns": len(self._field_burns),
@@ -122,16 +132,19 @@ class Situation:
         }
 
     def headline(self) -> str:
+        unknown = ""
+        if len(self._unknown):
+            unknown = f" {counted(len(self._unknown), 'earlier fire')} may still burn."
         if self._burning.empty:
-            return "No wildfire was seen burning."
+            return f"No wildfire was seen burning.{unknown}"
         worst = self._shown["burning"][0]
-        text = f"{counted(len(self._burning), 'fire')} seen in the last {ACTIVE_HOURS} hours. "
+        text = f"{counted(len(self._burning), 'fire')} burning. "
         text += f"The worst, {worst['place']}, covers {area_text(worst['area_km2'])}"
         if worst["new"]:
             text += " and is new"
         elif worst["growth_km2"]:
             text += f" and grew by {area_text(worst['growth_km2'])} in a day"
-        return f"{text}."
+        return f"{text}.{unknown}"
 
     def table(self) -> pd.DataFrame:
         """Every fire that the page counts, in the page's order."""
@@ -146,7 +159,7 @@ class Situation:
 
     def page(self) -> bytes:
         area = self.region.area if self.region else None
-        named = [*self._shown["burning"], *self._shown["ended"]]
+        named = [*self._shown["burning"], *self._shown["unknown"], *self._shown["ended"]]
         zone = (named[0]["time_zone"] if named else None) or "UTC"
         week = DayRange(self.now.date() - 7 * _DAY, self.now.date() - _DAY)
         coverage = DetectionStore(self.workspace).coverage.read(week)
@@ -154,7 +167,12 @@ class Situation:
         flagged = rows["review"] & (rows["acquired_at"] > self.now - _DAY)
         flagged &= rows["class"] != schema.CLASSES[schema.FIRE]
         newest = rows["acquired_at"].max() if len(rows) else None
-        dots = {"fires": self._burning, "ended": self._ended, "field_burns": self._field_burns}
+        dots = {
+            "fires": self._burning,
+            "ended": self._ended,
+            "unknown": self._unknown,
+            "field_burns": self._field_burns,
+        }
         return render(
             "situation.html",
             **self._shown,

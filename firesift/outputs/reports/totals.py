@@ -10,14 +10,14 @@ import pandas as pd
 import shapely
 
 from firesift.core.coverage import Coverage, DayRange
-from firesift.core.fires import DISMISSED
+from firesift.core.fires import Status
 from firesift.core.region import Region
 from firesift.fires.facts.listed import with_facts
 from firesift.fires.record import FireRecord
 from firesift.fires.user_places import user_areas
-from firesift.fires.wording import area_text
+from firesift.fires.wording import area_text, counted
 from firesift.outputs.reports.locator import map_view
-from firesift.outputs.reports.pages import counted, days_not_fetched, region_title, render
+from firesift.outputs.reports.pages import days_not_fetched, region_title, render
 from firesift.storage.coverage import months_of
 
 OUTSIDE = "Outside your areas"
@@ -78,9 +78,9 @@ class Totals:
         coverage: list[Coverage],
         by_area: bool,
     ) -> "Totals":
-        fires = record.fires(now, region, days)
+        fires = record.without_status(now, region, days)
         began = (fires["first_seen"] >= pd.Timestamp(days.first, tz="UTC")) & (
-            fires["status"] != DISMISSED
+            fires["status"] != Status.DISMISSED
         )
         by: Literal["month", "area", "province"] = "month"
         if by_area:

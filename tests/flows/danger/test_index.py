@@ -1,5 +1,4 @@
 import json
-import shutil
 from datetime import date, timedelta
 
 import numpy as np
@@ -17,7 +16,7 @@ from firesift.features import fwi
 from firesift.flows.danger import grid
 from firesift.flows.danger.grid import danger_grid
 from firesift.storage.workspace import Workspace
-from tests.support import run_night
+from tests.support import Receiver, run_night
 
 TODAY, AREA = date(2025, 8, 14), box_region("21.5,39,22.5,39.5")
 HEADER = "date,temp,rh,wind,rain\n"
@@ -153,11 +152,10 @@ def test_the_night_gives_events_and_alerts_their_class_and_goes_on_without(confi
             "features"
         ]
         assert all(event["properties"]["danger_class"] for event in events)
-        shutil.rmtree(workspace.root / "alerts")
-        run_night(
-            workspace, summer.REGION, summer.NIGHT + timedelta(minutes=1)
-        )  # now with a forecast
-        assert any(" danger" in path.read_text() for path in workspace.root.glob("alerts/sent/*"))
+        with Receiver() as hook:
+            alerted = configure(alert_urls=hook.url.replace("http", "json"))
+            run_night(alerted, summer.REGION, summer.NIGHT + timedelta(minutes=1))
+        assert any(b" danger" in request.body for request in hook.requests)
         services.weather.tamper = lambda *_: Response(b"down", 503)
         later = run_night(workspace, summer.REGION, summer.NIGHT + timedelta(hours=22))
         assert [warning[:7] for warning in later.warnings] == ["danger,"]

@@ -21,7 +21,8 @@ def last_watched(workspace):
 
 
 def test_hourly_runs_read_the_long_feed_once_a_day_and_lose_no_late_row(pull, firms, workspace):
-    rows, start, read = daily("2025-08-16", 9), moment("2025-08-14T02:41"), []
+    rows = [*daily("2025-08-16", 9), *daily("2025-08-16", 9, acq_time=1200)]
+    start, read = moment("2025-08-14T02:41"), []
     firms.rows = detections(*rows)
     for hour in range(24):
         firms.now = start + timedelta(hours=hour)

@@ -12,7 +12,7 @@ from firesift.api import load_dataset, load_tiles
 from firesift.core.coverage import ALL_DAYS
 from firesift.flows.opening import open_workspace
 from firesift.storage.detections import DetectionStore
-from firesift.storage.outbox import Outbox
+from firesift.storage.notes import Notes
 from firesift.storage.photos import PhotoStore
 from firesift.storage.publication import RegionState
 from firesift.storage.quota import Quota
@@ -50,8 +50,7 @@ def test_its_settings_and_records_are_all_there(old):
     assert (old.settings.region, old.settings.history_days) == ((REGION,), 400)
     keyed, _ = RegionState.all(old)
     assert keyed.read("grades")["undisputed"]["rows"] == 21
-    pending = sorted(message.key.split()[0] for message in Outbox(old).pending())
-    assert pending == ["digest", "photo", "promotion"]
+    assert sorted(note.cause.split()[0] for note in Notes(old).current()) == ["photo", "promotion"]
     assert list(old.root.glob("alerts/sent/*.json"))
     (month_end,) = json.loads((old.root / "quota/open-meteo.json").read_text())["month"]
     in_that_month = datetime.fromisoformat(month_end) - timedelta(days=1)

@@ -1,6 +1,7 @@
 """Workspaces of both releases keep all their rows, ids, classes, decisions and pending alerts."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -15,7 +16,6 @@ from firesift.core.coverage import ALL_DAYS, END_OF_TIME
 from firesift.core.errors import WorkspaceError
 from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
-from firesift.demo.weather import WeatherStandIn
 from firesift.fires.record import FireRecord
 from firesift.fires.scored import ScoredDetections
 from firesift.fires.sites import site_record
@@ -106,26 +106,37 @@ def test_the_record_the_season_and_the_decisions_stay_as_they_were(tmp_path, fir
     )
 
 
-def test_a_night_delivers_what_was_pending_and_repeats_nothing(old, configure):
-    pending = [json.loads(path.read_text()) for path in old.glob("alerts/pending/*.json")]
-    pending = [
-        each["title"] for each in pending if each.get("audience", "everything") == "everything"
-    ]
-    stored = DetectionStore(open_workspace(old)).read()
+def fire_ids(text):
+    return set(re.findall(r"\d{8}-[0-9a-f]{8}", text))
+
+
+def test_a_night_tells_what_was_pending_and_repeats_nothing(old, configure):
+    def stored(folder):
+        messages = [json.loads(path.read_text()) for path in old.glob(f"alerts/{folder}/*.json")]
+        return [each for each in messages if each.get("audience", "everything") == "everything"]
+
+    pending, (former,) = stored("pending"), stored("sent")[0]["delivered"]
     now = summer.NIGHT + timedelta(hours=1)
     with (
-        FirmsStandIn(stored, now, summer.NIGHT.date() - timedelta(days=5)) as firms,
-        WeatherStandIn() as weather,
+        FirmsStandIn(None, now, summer.NIGHT.date() - timedelta(days=5)) as firms,
         Receiver() as receiver,
     ):
+        # The receiver takes the place of the address that the workspace was written with.
         address = receiver.url.replace("http", "json")
-        workspace = configure(
-            firms.settings(with_key=True), weather.settings(), alert_urls=address, context="weather"
-        )
+        for path in old.glob("alerts/**/*.json"):
+            path.write_text(path.read_text().replace(former, files.fingerprint(address)))
+        firms.rows = DetectionStore(open_workspace(old)).read()
+        workspace = configure(firms.settings(with_key=True), alert_urls=address, context="none")
         for as_of in (now, now + timedelta(hours=1)):
             night = run_night(workspace, REGION, as_of)
             assert (night.new_detections, night.new_events, night.failures) == (0, 0, [])
-            assert sorted(receiver.titles()) == sorted(pending)
+        texts = [request.body.decode() for request in receiver.requests]
+
+    owed = fire_ids(" ".join(each["title"] + each["body"] for each in pending))
+    assert sorted(name for text in texts for name in fire_ids(text)) == sorted(owed)
+    others = {each["title"] for each in pending if each["key"].startswith(("photo", "promotion"))}
+    assert len(owed) >= 1 < len(others)
+    assert sorted(title for title in receiver.titles() if title in others) == sorted(others)
     assert night.model.startswith("trees-")
     assert len(read_layer(night.layer)) > 0
     assert not damaged_files(workspace)

@@ -10,9 +10,9 @@ import shapely
 from playwright.sync_api import sync_playwright
 
 from firesift.core.region import Region
-from firesift.flows.night.night import Night
-from firesift.flows.night.stages import UPDATE
-from firesift.flows.tasks import Tasks
+from firesift.flows.night.driver import run_stages
+from firesift.flows.night.night import Night, Run
+from firesift.flows.night.stages import ALERT, PUBLISH
 from firesift.storage.danger import forecast_table
 from firesift.storage.workspace import Workspace
 from tests.support import CORINTH, Receiver, inside, moment, program, store
@@ -67,9 +67,9 @@ def night(aegean, tmp_path_factory):
         workspace = Workspace(folder / "workspace")
         store(workspace, aegean[is_kept & (aegean["acquired_at"] <= NOW)])
         forecast_table(workspace, region.name).write(NOW.date(), forecast())
-        night = Night(workspace, region, NOW, True, Tasks())
-        for stage in UPDATE:
-            stage.run(night)
+        night = Night(Run(workspace, NOW, is_as_of=True), region)
+        run_stages([night], [*ALERT, *PUBLISH])
+        assert not night.errors
         messages = [json.loads(request.body)["message"] for request in desk.requests]
     return SimpleNamespace(
         workspace=workspace,

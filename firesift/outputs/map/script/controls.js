@@ -34,7 +34,7 @@ function goToStep(step) {
 }
 
 function setUpLayers() {
-  for (const kind of ["burning", "field", "ended", "dismissed"])
+  for (const kind of ["burning", "unknown", "field", "ended", "dismissed"])
     addTick("fire-ticks", kind, FIRE_LOOKS[kind].label, FIRE_LOOKS[kind]);
   const classes = new Set(detections.class);
   for (const [name, look] of Object.entries(CLASS_LOOKS)) {
@@ -57,7 +57,7 @@ function setUpLayers() {
     ...areas.name.toSorted().map((name) => element("option", { value: name }, name)),
   );
 
-  const key = ["burning", "new", "field", "ended"].map((kind) => FIRE_LOOKS[kind]);
+  const key = ["burning", "new", "field", "unknown", "ended"].map((kind) => FIRE_LOOKS[kind]);
   key.push({ ...SITE_LOOKS.industry, label: "Persistent site" });
   if (assets.name.length) key.push({ ...ASSET_LOOK, label: "Your asset" });
   byId("key").append(...key.map((look) => element("span", {}, symbol(look), look.label)));

@@ -86,6 +86,12 @@ function movement(row) {
   return speed === 0 ? "staying in place" : "";
 }
 
+const WHY_UNKNOWN = {
+  not_watched: "Not watched: satellite data is missing since it was last seen.",
+  still_hot: "The heat there is now taken for a plant, or for another fire.",
+  beyond_region: "It reached the edge of your region, and nothing is watched beyond.",
+};
+
 function fireDetail({ row, place }) {
   const fire = fireAt(row, situation().minute);
   const [id, zone] = [fires.id[row], fires.time_zone[row]];
@@ -112,6 +118,7 @@ function fireDetail({ row, place }) {
         `Unsure: most of its detections are in doubt. Their mean probability of a fire is ${percent(fires.p_fire[row])}.`,
       ),
     firstPixel >= 0 && lacksHistory(firstPixel) && caution(NO_HISTORY),
+    fire.kind === "unknown" && caution(WHY_UNKNOWN[fires.status[row]]),
     fire.kind === "ended" &&
       element("p", {}, "Cloud and smoke can hide a fire: not seen is not out."),
     facts({

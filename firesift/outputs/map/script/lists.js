@@ -1,5 +1,5 @@
 // The tabs, and the list under them.
-import { fires, limits, photos, sites } from "./data.js";
+import { fires, photos, sites } from "./data.js";
 import { renderDecisions } from "./decisions.js";
 import { button, byId, element } from "./dom.js";
 import { detectionRow, fireRow, photoRow, siteRow } from "./rows.js";
@@ -12,6 +12,7 @@ const FIRST_ROWS = 20;
 const MORE_ROWS = 100;
 const FIRE_TITLES = {
   burning: "Burning, the worst first",
+  unknown: "May still burn",
   ended: "No longer seen",
   field: "Likely field burns",
   dismissed: "Dismissed",
@@ -31,7 +32,7 @@ function tabsOf({ byKind, doubtful, minute, isLatest }) {
   const isFiltered = state.least || state.area;
   const noFire = isFiltered
     ? "No burning fire passes the filters."
-    : `No wildfire was seen in the last ${limits.activeHours} hours.`;
+    : "No wildfire was seen burning.";
   const fireSections = Object.entries(FIRE_TITLES)
     .filter(([kind]) => isShown(kind))
     .map(([kind, title]) => ({

@@ -41,6 +41,7 @@ const CROWD = 1500;
 const BURNT = {
   burning: ["#e8501e38", "#b5230d"],
   field: ["#c99a2e44", "#96701a"],
+  unknown: ["#8e5bbf33", "#6b3fa0"],
   ended: ["#66717c33", "#66717c"],
   dismissed: ["#66717c11", "#66717c"],
 };

@@ -1,5 +1,5 @@
 // The fires and detections at the chosen time, under the chosen filters.
-// Kinds, order and totals follow flows/reports/situation.py.
+// Kinds, order and totals follow outputs/reports/situation.py.
 import { DAY, data, detections, fires, limits, overpasses } from "./data.js";
 import { isShown, state } from "./state.js";
 import { minuteOf } from "./words.js";
@@ -61,9 +61,9 @@ export function fireAt(row, minute) {
   const frp = isWhole ? fires.frp[row] : overpasses.frp[overpass];
   const seen = isWhole ? fires.last_seen[row] : overpasses.minute[overpass];
   const growth = isLatest ? fires.growth_km2[row] : Math.max(0, area - areaBy(row, minute - DAY));
-  const isBurning = isLatest
-    ? fires.status[row] === "burning"
-    : seen >= minute - 60 * limits.activeHours;
+  // Looking back, a fire has its later status only once the evidence for that could be in.
+  const isSettled = isLatest || (isWhole && seen < minute - 60 * limits.unseenHours);
+  const status = isSettled ? fires.status[row] : "burning";
   const isUrgent =
     fires.assets[row] !== "" ||
     area >= limits.area ||
@@ -71,7 +71,8 @@ export function fireAt(row, minute) {
     frp >= limits.megawatts;
   let kind = "burning";
   if (fires.status[row] === "dismissed") kind = "dismissed";
-  else if (!isBurning) kind = "ended";
+  else if (status === "no_longer_seen") kind = "ended";
+  else if (status !== "burning") kind = "unknown";
   else if (fires.agricultural[row] && !isUrgent) kind = "field";
   const isNew = fires.first_seen[row] > minute - DAY;
   return { row, kind, area, growth, frp, seen, isNew, isUrgent, isWhole, overpass };
@@ -82,7 +83,7 @@ const worstFirst = (a, b) =>
 const largestFirst = (a, b) => b.area - a.area;
 
 function work(minute) {
-  const byKind = { burning: [], field: [], ended: [], dismissed: [] };
+  const byKind = { burning: [], unknown: [], field: [], ended: [], dismissed: [] };
   const isHidden = new Uint8Array(fires.id.length);
   const shownKinds = new Set(Object.keys(byKind).filter(isShown));
   const least = Number(state.least) || 0;
