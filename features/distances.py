@@ -12,8 +12,11 @@ Shapes = NDArray[np.object_]
 _BAND_DEGREES = 0.25
 
 
-def shapes_within(km: float, shapes: Shapes, targets: Shapes) -> pd.DataFrame:
-    """Each pair at most `km` apart, edge to edge: the positions `shape` and `target`, and `km`."""
+def shapes_within(km: float | Floats, shapes: Shapes, targets: Shapes) -> pd.DataFrame:
+    """Each pair at most `km` apart, edge to edge: the positions `shape` and `target`, and `km`.
+
+    `km` may differ for each shape.
+    """
     parts, target = _repeated_across_antimeridian(targets)
     bounds = shapely.bounds(shapes)
     latitude = np.nan_to_num((bounds[:, 1] + bounds[:, 3]) / 2)
@@ -29,7 +32,9 @@ def shapes_within(km: float, shapes: Shapes, targets: Shapes) -> pd.DataFrame:
             _scaled(shapes, shape[pairs], km_per_degree), _scaled(parts, part[pairs], km_per_degree)
         )
     found = pd.DataFrame({"shape": shape, "target": target[part], "km": distance})
-    found = found[found["km"] <= km].sort_values("km", kind="stable")
+    found = found.iloc[
+        np.flatnonzero(distance <= np.broadcast_to(km, len(shapes))[shape])
+    ].sort_values("km", kind="stable")
     return found.drop_duplicates(["shape", "target"], ignore_index=True)
 
 

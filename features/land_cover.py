@@ -44,6 +44,7 @@ _COVERS_OF_SHARE = {
 SHARES = (*_COVERS_OF_SHARE, "cover_other")
 _POINTS_ACROSS = 9
 _SHARE_WORTH_NAMING = 0.2
+_FARMLAND_CELLS_OF_NINE = 7
 
 
 @cache
@@ -72,6 +73,16 @@ def coarse_cover(
     if len(unknown):
         codes[unknown[is_open_sea(longitude[unknown], latitude[unknown])]] = Cover.WATER
     return codes
+
+
+def is_open_farmland(longitude: Floats, latitude: Floats) -> NDArray[np.bool_]:
+    """Whether a cell and most of its neighbours are crops. A lone one often holds woods too."""
+    found = coarse_cover(longitude, latitude) == Cover.CROPS
+    east, north = longitude[found], latitude[found]
+    steps = np.array([-1, 0, 1]) / CELLS_PER_DEGREE
+    around = [coarse_cover(east + x, north + y) == Cover.CROPS for x in steps for y in steps]
+    found[found] = np.sum(around, axis=0) >= _FARMLAND_CELLS_OF_NINE
+    return np.asarray(found)
 
 
 def cover_words(codes: NDArray[np.uint8]) -> "pd.Categorical[str]":

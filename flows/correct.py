@@ -14,11 +14,14 @@ from firesift.connectors.files.user_labels import FIRE_ID, class_code, parse_det
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError
+from firesift.core.fires import MAY_STILL_BURN, Status
 from firesift.core.region import Region
 from firesift.core.twins import same_detections
 from firesift.fires.decisions import as_corrected
+from firesift.fires.facts.threat import Threats
 from firesift.fires.record import FireRecord, birthday
 from firesift.fires.scored import ScoredDetections
+from firesift.fires.wording import area_text
 from firesift.flows.scoring.stored import complete_record
 from firesift.storage.corrections import Decision, DecisionLog, not_undone
 from firesift.storage.detections import DetectionStore
@@ -30,7 +33,12 @@ _log = logging.getLogger(__name__)
 
 
 def decide(
-    workspace: Workspace, target: str, class_word: str, note: str = "", by: str | None = None
+    workspace: Workspace,
+    target: str,
+    class_word: str,
+    note: str = "",
+    by: str | None = None,
+    is_sure: bool = False,
 ) -> Decision:
     """Give a class to one detection, or to all that a fire has now."""
     code = class_code(class_word)
@@ -39,6 +47,8 @@ def decide(
     record = FireRecord(workspace)
     fire_id = _fire_id(workspace, record, target)
     rows = record.members([fire_id]) if fire_id else _stored_detection(workspace, target)
+    if fire_id and code != schema.FIRE and not is_sure:
+        _refuse_if_serious(record, fire_id)
     fields = {
         "kind": "fire" if fire_id else "detection",
         "id": fire_id or rows["id"].iloc[0],
@@ -46,6 +56,25 @@ def decide(
         "detections": as_corrected(rows),
     }
     return _carry_out(workspace, record, Decision.model_validate(fields | _signature(note, by)))
+
+
+def _refuse_if_serious(record: FireRecord, fire_id: str) -> None:
+    fires = record.fires(_as_of(record, fire_id), ids=[fire_id])
+    threats = Threats(record, fires)
+    is_serious = threats.is_large | (threats.severity == "critical")
+    if (is_serious & fires["status"].isin([Status.BURNING, *MAY_STILL_BURN])).any():
+        fire, word = fires.iloc[0], "large" if threats.is_large.iloc[0] else "critical"
+        raise InputError(
+            f"The fire {fire_id} may still burn, and is {word}: "
+            f"{area_text(fire['area_km2'])}, and up to {fire['peak_frp']:,.0f} MW. To dismiss it "
+            "and tell everyone so, add --yes."
+        )
+
+
+def _as_of(record: FireRecord, fire_id: str) -> datetime:
+    """The time of the last run, since nothing later has been fetched. It may be a replay's."""
+    runs = [at for state in RegionState.all(record.workspace) if (at := state.last_run_at())]
+    return max([*runs, *record.members([fire_id])["acquired_at"]], default=datetime.now(UTC))
 
 
 def undo(workspace: Workspace, target: str, note: str = "", by: str | None = None) -> Decision:
@@ -77,12 +106,8 @@ def _carry_out(workspace: Workspace, record: FireRecord, decision: Decision) -> 
     decision = DecisionLog(workspace).add(decision)
     record.follow(ScoredDetections(workspace))
     states = RegionState.all(workspace)
-    runs = [at for state in states if (at := state.last_run_at())]
     if decision.kind == "fire" and states:
-        # As of the last run, since nothing later has been fetched. It may be a replay's time.
-        now = max(
-            [*runs, *record.members([decision.id])["acquired_at"]], default=decision.decided_at
-        )
+        now = _as_of(record, decision.id)
         scored_until = max(state.published_at() or now for state in states)
         everywhere = Region("", shapely.union_all([state.region().area for state in states]))
         pager = Pager(workspace)

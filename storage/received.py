@@ -21,11 +21,14 @@ from firesift.storage.files import read_shaped, write_bytes
 from firesift.storage.parquet import read_parquet, write_parquet
 from firesift.storage.workspace import Workspace
 
+# These are stored as JSON.
+_MAPPINGS, _SETS = ("assets", "towns"), ("areas", "asset_areas", "turning_to")
 _TYPES = {
-    **dict.fromkeys(("id", "status", "severity", "assets", "areas", "asset_areas"), "str"),
+    **dict.fromkeys(("id", "status", "severity", *_MAPPINGS, *_SETS), "str"),
+    "detections": "int64",
     **dict.fromkeys(("at", "last_seen"), schema.DTYPES["acquired_at"]),
     **dict.fromkeys(("area_km2", "peak_frp", "frp", "longitude", "latitude"), "float64"),
-    **dict.fromkeys(("is_large", "is_named", "is_unconfirmed"), "bool"),
+    **dict.fromkeys(("is_large", "is_named", "is_unconfirmed", "is_field_burn"), "bool"),
 }
 
 
@@ -42,8 +45,13 @@ class FireState:
     # The highest so far, so that whoever heard of the fire also hears of its end.
     severity: Severity = "info"
     is_large: bool = False
-    # The distance to each asset, in km.
+    is_field_burn: bool = False
+    detections: int = 0
+    # The distance to each, in km.
     assets: Mapping[str, float] = field(default_factory=dict)
+    towns: Mapping[str, float] = field(default_factory=dict)
+    # The towns and assets that a shift of the wind is to put downwind.
+    turning_to: frozenset[str] = frozenset()
     areas: frozenset[str] = frozenset()
     # The areas in which an asset is near the fire. The fire itself may be in another.
     asset_areas: frozenset[str] = frozenset()
@@ -137,18 +145,13 @@ def _read_contact(workspace: Workspace, path: Path) -> Contact | None:
 
 
 def _state(row: dict[Any, Any]) -> FireState:
-    decoded: dict[str, Any] = {
-        name: frozenset(json.loads(row[name])) for name in ("areas", "asset_areas")
-    }
-    decoded |= {"assets": json.loads(row["assets"]), "status": Status(row["status"])}
+    decoded: dict[str, Any] = {name: json.loads(row[name]) for name in _MAPPINGS}
+    decoded |= {name: frozenset(json.loads(row[name])) for name in _SETS}
+    decoded["status"] = Status(row["status"])
     return FireState(**{name: value for name, value in row.items() if name != "id"} | decoded)
 
 
 def _row(name: str, state: FireState) -> dict[str, object]:
-    encoded = {
-        "assets": json.dumps(state.assets),
-        "areas": json.dumps(sorted(state.areas)),
-        "asset_areas": json.dumps(sorted(state.asset_areas)),
-        "status": state.status.value,
-    }
-    return vars(state) | encoded | {"id": name}
+    encoded = {name: json.dumps(getattr(state, name)) for name in _MAPPINGS}
+    encoded |= {name: json.dumps(sorted(getattr(state, name))) for name in _SETS}
+    return vars(state) | encoded | {"id": name, "status": state.status.value}

@@ -1,4 +1,4 @@
-"""GeoNames' towns and the countries of time zones, from installed packages."""
+"""GeoNames' towns and villages, and the countries of time zones."""
 
 import gzip
 import json
@@ -32,6 +32,12 @@ def read_towns() -> pd.DataFrame:
     towns = pd.DataFrame(json.loads(gzip.decompress(towns_file().read_bytes())))
     towns = towns.rename(columns={"city": "name", "state": "province"})
     return towns[["name", "province", "country_code", "population", "longitude", "latitude"]]
+
+
+def read_villages() -> pd.DataFrame:
+    """The name, population, longitude and latitude of places of 500 people that are no town."""
+    with (files(__package__) / "villages.parquet").open("rb") as file:
+        return pd.read_parquet(file)
 
 
 def _zone_table(name: str) -> list[list[str]]:

@@ -12,10 +12,11 @@ from firesift.core.fires import (
     FIRE_TYPES,
     STORED_FIRE_TYPES,
     Status,
+    growth_km2,
 )
 from firesift.core.tables import as_table
 from firesift.features.fires.overpasses import FirePixels
-from firesift.features.land_cover import main_covers
+from firesift.features.land_cover import is_open_farmland, main_covers
 
 GROWTH_SPAN = timedelta(days=1)
 # A fire moves from where it was seen in its last 36 hours to where it was seen in its last 6.
@@ -25,9 +26,10 @@ _BEFORE_HOURS = 36
 _LEAST_MOVE_KM = 0.75
 # Burning a field is a day's work: small, weak and soon over.
 _MOST_FIELD_KM2 = 5
-_MOST_FIELD_MEGAWATTS = 150
+_MOST_FIELD_PIXELS = 5
+_MOST_FIELD_MEGAWATTS = 100
 _LONGEST_FIELD_BURN = timedelta(hours=60)
-_MOST_FIELD_PIXELS_AT_NIGHT = 4
+_FIELDS_ARE_OUT_UNTIL_HOUR = 6
 
 
 def describe_fires(pixels: FirePixels, overpasses: pd.DataFrame) -> pd.DataFrame:
@@ -77,14 +79,18 @@ def _movement(pixels: FirePixels) -> dict[str, pd.Series]:
 
 
 def _is_agricultural(fires: pd.DataFrame, pixels: FirePixels) -> pd.Series:
-    solar_hour = (schema.minutes(pixels.rows) / 60 + pixels.rows["longitude"] / 15) % 24
-    at_night = (~solar_hour.between(6, 19)).groupby(pixels.fire).sum()
+    rows = pixels.rows
+    solar_hour = (schema.minutes(rows) / 60 + rows["longitude"] / 15) % 24
+    is_on_farmland = pd.Series(is_open_farmland(*schema.coordinates(rows)))
+    # Most of a wide pixel is not burning.
+    is_small = fires["detections"] <= _MOST_FIELD_PIXELS
     return pd.Series(
         fires["land_cover"].astype("str").str.startswith("crops", na=False)
-        & (fires["area_km2"] < _MOST_FIELD_KM2)
+        & (is_on_farmland.groupby(pixels.fire).mean() >= 0.5)
+        & (is_small | (fires["area_km2"] < _MOST_FIELD_KM2))
         & (fires["peak_frp"] < _MOST_FIELD_MEGAWATTS)
         & (fires["last_seen"] - fires["first_seen"] < _LONGEST_FIELD_BURN)
-        & (at_night <= _MOST_FIELD_PIXELS_AT_NIGHT)
+        & (solar_hour.groupby(pixels.fire).min() >= _FIELDS_ARE_OUT_UNTIL_HOUR)
     )
 
 
@@ -94,8 +100,10 @@ def as_of(fires: pd.DataFrame, overpasses: pd.DataFrame, now: datetime) -> pd.Da
     Until `statuses` has weighed the evidence, a fire that is not dismissed counts as burning.
     """
     earlier = overpasses[overpasses["acquired_at"] <= now - GROWTH_SPAN]
-    area_then = earlier.groupby("event_id")["area_km2"].last().reindex(fires["id"]).fillna(0)
-    growth = (fires["area_km2"] - area_then.to_numpy()).clip(lower=0).round(2)
+    sizes = ["area_km2", "detections"]
+    then = earlier.groupby("event_id").agg({"area_km2": "last", "detections": "sum"})
+    gain = fires[sizes] - then.reindex(fires["id"]).fillna(0).to_numpy(np.float64)
+    growth = pd.Series(growth_km2(gain["area_km2"], gain["detections"]).round(2), fires.index)
     is_active = (fires["last_seen"] >= now - timedelta(hours=ACTIVE_HOURS)) & ~fires["dismissed"]
     fires = fires.assign(
         active=is_active,

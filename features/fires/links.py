@@ -12,16 +12,16 @@ from firesift.core import schema
 from firesift.core.cells import Floats, Grid, Ints, place_keys
 from firesift.core.fires import LINK_DAYS, LINK_KM
 from firesift.core.sensors import sensor_values
-from firesift.features.land_cover import Cover, coarse_cover
+from firesift.features.land_cover import is_open_farmland
 from firesift.features.linking import connected
 from firesift.features.points import pairs_in_blocks
 
-# Weak heat on farmland is most often one field, which burns out in hours and spreads to no other.
+# Farmland burns out in hours, and weak heat there is one field, which spreads to no other.
 _FIELD_KM = 0.8
-_FIELD_MEGAWATTS = 20
+_FIELD_MEGAWATTS_PER_KM2 = 140
 # Time is counted in quarters of a day.
 _STEPS_A_DAY = 4
-_FIELD_STEPS = 2
+_FARMLAND_STEPS = 2
 # Pixels are snapped to a lattice, or a dense fire would give many millions of pairs.
 _LATTICE_DEGREES = 0.003
 # A wide pixel reaches its neighbour in the scan, with this much to spare for the lattice.
@@ -47,9 +47,11 @@ def linked(rows: pd.DataFrame) -> Ints:
         return np.zeros(0, np.int64)
     longitude, latitude = schema.coordinates(rows)
     # The built-in map and not `land_cover`, which changes when finer context arrives.
-    on_farmland = coarse_cover(longitude, latitude) == Cover.CROPS
-    is_field = on_farmland & ~(rows["frp"].to_numpy() >= _FIELD_MEGAWATTS)
-    touching = np.maximum(*pixel_sizes(rows)) + _SPARE_KM
+    width, height = pixel_sizes(rows)
+    is_fierce = rows["frp"].to_numpy() >= _FIELD_MEGAWATTS_PER_KM2 * width * height
+    on_farmland = is_open_farmland(longitude, latitude)
+    is_field = on_farmland & ~is_fierce
+    touching = np.maximum(width, height) + _SPARE_KM
     reach = np.maximum(np.where(is_field, _FIELD_KM, LINK_KM), touching.round(1))
     step = schema.minutes(rows) * _STEPS_A_DAY // schema.MINUTES_PER_DAY
     latitude = np.round(latitude / _LATTICE_DEGREES) * _LATTICE_DEGREES
@@ -57,14 +59,21 @@ def linked(rows: pd.DataFrame) -> Ints:
     longitude = np.round(longitude / spacing) * spacing
 
     # Of the rows at one point and step, only the furthest-reaching of each kind matters.
-    point_and_kind = place_keys(longitude, latitude) * 2 + is_field
+    point_and_kind = place_keys(longitude, latitude) * 3 + on_farmland + is_field
     order = np.argsort(point_and_kind * _REACH_TENTHS - (reach * 10).round().astype(np.int64))
     order = order[np.argsort(step[order], kind="stable")]
     is_node = np.ones(len(rows), bool)
     is_node[1:] = (np.diff(point_and_kind[order]) != 0) | (np.diff(step[order]) != 0)
     nodes = order[is_node]
+    day_after = (step // _STEPS_A_DAY + LINK_DAYS + 1) * _STEPS_A_DAY
+    last_step = np.where(on_farmland, step + _FARMLAND_STEPS, day_after - 1)
     fire = _linked_nodes(
-        longitude[nodes], latitude[nodes], step[nodes], reach[nodes], is_field[nodes]
+        longitude[nodes],
+        latitude[nodes],
+        step[nodes],
+        last_step[nodes],
+        reach[nodes],
+        is_field[nodes],
     )
     labels = np.empty(len(rows), np.int64)
     labels[order] = nodes[fire][np.cumsum(is_node) - 1]
@@ -72,11 +81,15 @@ def linked(rows: pd.DataFrame) -> Ints:
 
 
 def _linked_nodes(
-    longitude: Floats, latitude: Floats, step: Ints, reach: Floats, is_field: NDArray[np.bool_]
+    longitude: Floats,
+    latitude: Floats,
+    step: Ints,
+    last_step: Ints,
+    reach: Floats,
+    is_field: NDArray[np.bool_],
 ) -> Ints:
     """The nodes come in order of time. The earlier of two decides how far and how long it links."""
     day = step // _STEPS_A_DAY
-    last_step = np.where(is_field, step + _FIELD_STEPS, (day + LINK_DAYS + 1) * _STEPS_A_DAY - 1)
     ones, others = [], []
     # Wide pixels are looked up apart, so that they don't widen the search of all the rest.
     batches = pd.Series(day).groupby([day, is_field, reach > LINK_KM]).indices
@@ -92,7 +105,9 @@ def _linked_nodes(
         for pairs in blocks:
             one, other = batch[pairs.row], pairs.point + start
             other_step = step[other]
-            links = (pairs.km <= reach[one]) & (other_step >= step[one])
+            # Later on, a wide pixel would chain a field to all the others that lie under it.
+            km = np.where(is_field[one] & (other_step > step[one]), _FIELD_KM, reach[one])
+            links = (pairs.km <= km) & (other_step >= step[one])
             kept = np.flatnonzero(links & (other_step <= last_step[one]) & (one != other))
             firsts.append(one[kept] - start)
             seconds.append(pairs.point[kept])

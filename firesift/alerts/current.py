@@ -14,17 +14,19 @@ import shapely
 from firesift.alerts.news import Fire
 from firesift.alerts.sites import unusual_sites
 from firesift.core import schema
-from firesift.core.alerts import Severity
 from firesift.core.coverage import DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.fires import FIRE_TYPES, WATCHED_FOR, Status
 from firesift.core.ids import among
 from firesift.core.region import Region
-from firesift.core.settings import Settings
 from firesift.features.fires.merged import merged_ids
+from firesift.features.fires.threat import NEAR_TOWN_KM, WEAKEST_THREAT
+from firesift.fires.assets import areas_of_assets_near
 from firesift.fires.decisions import dismissals
+from firesift.fires.facts.conditions import outlooks
 from firesift.fires.facts.listed import with_facts
-from firesift.fires.facts.places import areas_of_assets_near, areas_touched, assets_near
+from firesift.fires.facts.places import areas_touched, place_names
+from firesift.fires.facts.threat import Threats
 from firesift.fires.record import FireRecord, birthday
 from firesift.fires.wording import one_line
 from firesift.storage.corrections import Decision
@@ -32,12 +34,10 @@ from firesift.storage.notes import NEWS_FOR
 from firesift.storage.received import FireState, Ledger
 
 _log = logging.getLogger(__name__)
-# A large fire is told even this late.
-_LARGE_NEWS_FOR = timedelta(days=7)
+# A warning or a critical fire is told even this late.
+_FOLLOWED_NEWS_FOR = timedelta(days=7)
 # After this, a fire's status no longer changes.
 PAST_AFTER = WATCHED_FOR + timedelta(days=1)
-# In times `alert_area_km2`.
-_CRITICAL_AREA = 5
 # The centre of a fire that touches a region can lie outside it.
 _BEYOND_DEGREES = 0.2
 _NOTE_LENGTH = 500
@@ -69,36 +69,37 @@ def current_fires(view: RegionView, ledgers: Sequence[Ledger]) -> list[Fire]:
     if missing:
         older = record.without_status(now, view.region, ids=missing)
         fires = pd.concat([fires, older], ignore_index=True).drop_duplicates("id")
-    fires = fires[_is_recent(fires, view) | _are_open(fires, ledgers)]
-    near = assets_near(record.workspace, fires, record)
-    is_minor = ~_is_large(fires, settings) & ~among(fires["id"], near["event_id"])
-    fires = fires[~(is_minor & _are_told(fires, ledgers) & ~_are_open(fires, ledgers))]
+    is_open, age = _are_open(fires, ledgers), now - fires["last_seen"]
+    # Most of a busy region's fires are weak, and told or long out. Their towns are not looked up.
+    is_weak = fires["peak_frp"] < WEAKEST_THREAT * settings.threat_megawatts
+    is_weak &= fires["area_km2"] < min(settings.alert_area_km2, settings.alert_growth_km2)
+    is_weak &= fires["peak_frp"] < settings.alert_megawatts
+    is_old = (age > _FOLLOWED_NEWS_FOR) | (is_weak & (age > NEWS_FOR))
+    fires = fires.assign(is_open=is_open)[is_open | ~is_old]
+    threats = Threats(record, fires)
+    fires = fires.assign(severity=threats.severity, is_large=threats.is_large)
+    is_minor = fires["severity"] == "info"
+    fires["is_recent"] = (age <= NEWS_FOR) | (~is_minor & (age <= _FOLLOWED_NEWS_FOR))
+    may_be_news = fires["is_recent"] & ~(is_minor & _are_told(fires, ledgers))
+    fires = fires[fires["is_open"] | may_be_news].drop(columns="is_open")
     fires = record.with_status(fires, now, view.scored_until)
-    return [*_as_fires(view, fires, near), *_vanished(view, missing), *_sites(view)]
+    return [*_as_fires(view, fires, threats.assets), *_vanished(view, missing), *_sites(view)]
 
 
-def add_facts(record: FireRecord, fires: Sequence[Fire], now: datetime) -> None:
+def add_facts(views: Sequence[RegionView], fires: Sequence[Fire]) -> None:
     """Only fires with news are looked up, since the list of towns is slow to load."""
-    if fires:
-        plain = pd.DataFrame([fire.row for fire in fires])
-        plain["first_seen"] = plain["first_seen"].fillna(plain["last_seen"])
-        facts = with_facts(record, plain, now).drop(columns=plain.columns)
-        for fire, more in zip(fires, facts.to_dict("records"), strict=True):
-            fire.row.update(more)
-
-
-def _is_large(fires: pd.DataFrame, settings: Settings) -> pd.Series:
-    return (
-        (fires["area_km2"] >= settings.alert_area_km2)
-        | (fires["peak_frp"] >= settings.alert_megawatts)
-        | (fires["growth_km2"] >= settings.alert_growth_km2)
+    if not fires:
+        return
+    record, plain = views[0].record, pd.DataFrame([fire.row for fire in fires])
+    plain["first_seen"] = plain["first_seen"].fillna(plain["last_seen"])
+    facts = with_facts(record, plain, views[0].now).drop(columns=plain.columns)
+    middles = shapely.get_coordinates([view.region.area.point_on_surface() for view in views])
+    at_home = place_names(
+        record.workspace, pd.DataFrame(middles, columns=["longitude", "latitude"])
     )
-
-
-def _is_recent(fires: pd.DataFrame, view: RegionView) -> pd.Series:
-    age = view.now - fires["last_seen"]
-    is_large = _is_large(fires, view.record.workspace.settings)
-    return pd.Series((age <= NEWS_FOR) | (is_large & (age <= _LARGE_NEWS_FOR)))
+    abroad = facts["country"].mask(facts["country"].isin(at_home["country"]))
+    for fire, more in zip(fires, facts.assign(abroad=abroad).to_dict("records"), strict=True):
+        fire.row.update(more)
 
 
 def _are_open(fires: pd.DataFrame, ledgers: Sequence[Ledger]) -> np.ndarray:
@@ -143,31 +144,39 @@ def _by_id(pairs: pd.DataFrame) -> dict[str, frozenset[str]]:
     return {name: frozenset(each) for name, each in areas.items()}
 
 
+def _rows_by_id(near: pd.DataFrame) -> dict[str, list[Mapping[Any, Any]]]:
+    rows: dict[str, list[Mapping[Any, Any]]] = defaultdict(list)
+    for row in near.to_dict("records"):
+        rows[row["event_id"]].append(row)
+    return rows
+
+
 def _as_fires(view: RegionView, fires: pd.DataFrame, near: pd.DataFrame) -> list[Fire]:
     if fires.empty:
         return []
-    workspace = view.record.workspace
+    workspace, near = view.record.workspace, near[among(near["event_id"], fires["id"])]
     areas = _by_id(areas_touched(workspace, fires))
     asset_areas = _by_id(areas_of_assets_near(workspace, fires, near))
-    assets: dict[str, list[Mapping[Any, Any]]] = defaultdict(list)
-    for asset in near.sort_values(["km", "asset"]).to_dict("records"):
-        assets[asset["event_id"]].append(asset)
+    assets = _rows_by_id(near.sort_values(["km", "asset"]))
+    towns = _rows_by_id(Threats(view.record, fires).towns)
+    winds = outlooks(view.record, fires, view.now)
+    # A shift of the wind is no news over embers.
+    least_to_turn = WEAKEST_THREAT * workspace.settings.threat_megawatts
     decisions, found = dismissals(workspace), []
-    are_large, are_recent = _is_large(fires, workspace.settings), _is_recent(fires, view)
-    for row, is_large, is_recent in zip(
-        fires.to_dict("records"), are_large, are_recent, strict=True
-    ):
+    for row in fires.to_dict("records"):
         name, merged = row["id"], row["merged"].split(",") if pd.notna(row["merged"]) else []
-        severity: Severity = "warning" if is_large else "info"
-        if assets[name] or row["area_km2"] >= _CRITICAL_AREA * workspace.settings.alert_area_km2:
-            severity = "critical"
+        severity, outlook, is_recent = row.pop("severity"), winds.get(name), row.pop("is_recent")
+        turning_to = outlook.downwind_then if outlook and row["frp"] >= least_to_turn else []
         state = FireState(
             at=view.now,
-            **{key: row[key] for key in ("last_seen", "area_km2", "peak_frp", "frp")},
+            **{key: row[key] for key in ("last_seen", "area_km2", "peak_frp", "frp", "detections")},
             status=Status(row["status"]),
             severity=severity,
-            is_large=is_large,
+            is_large=row.pop("is_large"),
+            is_field_burn=row["agricultural"] and severity != "critical",
             assets={each["asset"]: each["km"] for each in assets[name]},
+            towns={each["town"]: each["km"] for each in towns[name]},
+            turning_to=frozenset(each.name for each in turning_to if each.km <= NEAR_TOWN_KM),
             areas=areas.get(name, frozenset()),
             asset_areas=asset_areas.get(name, frozenset()),
             longitude=row["longitude"],
@@ -181,6 +190,9 @@ def _as_fires(view: RegionView, fires: pd.DataFrame, near: pd.DataFrame) -> list
                 row,
                 merged,
                 assets[name],
+                towns[name],
+                outlook,
+                view.region.name,
                 is_recent=is_recent,
                 is_past=view.now - row["last_seen"] > PAST_AFTER,
                 withdrawal=_in_words(decided[0]) if decided else None,

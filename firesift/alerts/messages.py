@@ -5,16 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from firesift.alerts import wording
 from firesift.alerts.news import Change, News
-from firesift.alerts.wording import Sentence
+from firesift.alerts.wording import Sentence, Wording, dismissal
 from firesift.core.alerts import Severity, severity_rank
 from firesift.fires.wording import counted
 from firesift.storage.notes import Note
+from firesift.storage.workspace import Workspace
 
 # Of the fires that a count will do for.
 _MOST_MINOR_LINES = 30
 _MOST_TITLE_LENGTH = 200
+_NEAR_PEOPLE_KM = 3
 # A note that is sent later than this says when it was so.
 _AT_ONCE = timedelta(hours=1)
 
@@ -62,32 +63,38 @@ class Room:
 
 
 def by_urgency(news: Sequence[News]) -> list[News]:
-    """Bad news first, and of that the most severe, then fires near an asset, then the largest."""
+    """Bad news first, and of that the most severe, then fires near people, then the largest."""
 
     def order(each: News) -> tuple[object, ...]:
-        state, is_field = each.fire.state, bool(each.fire.row["agricultural"])
+        state = each.fire.state
+        nearest_km = min([*state.towns.values(), *state.assets.values()], default=float("inf"))
+        is_far = nearest_km > _NEAR_PEOPLE_KM
+        kind = not each.needs_naming, not each.is_worse, state.is_field_burn, is_far
         area = state.area_km2 if each.after.is_followed else 0
-        kind = not each.needs_naming, not each.is_worse, not state.assets, is_field
         return -severity_rank(each.loudness), *kind, -area, -state.peak_frp
 
     return sorted(news, key=lambda each: (*order(each), each.fire.id))
 
 
-def about_fire(news: News, workspace: str, room: Room) -> Message:
-    title, body = room.fit(wording.title(news), wording.sentences(news, workspace))
+def about_fire(news: News, workspace: Workspace, room: Room) -> Message:
+    words = Wording(news, workspace)
+    title, body = room.fit(words.title(), words.sentences())
     return Message(title, body, news.loudness, named=[news])
 
 
-def summary(news: Sequence[News], workspace: str, room: Room) -> Message:
+def summary(news: Sequence[News], workspace: Workspace, room: Room) -> Message:
     """`news` is in order of urgency. Those at its head are named, and the rest are counted."""
+    if len(news) == 1:
+        return about_fire(news[0], workspace, room)
     severity = max((each.loudness for each in news), key=severity_rank)
-    title = f"{severity.capitalize()}: {_kinds(news)}"
+    title = f"{severity.capitalize()}: {_kinds(news)}, first {Wording(news[0], workspace).place()}"
     title = room.clipped(title, room.length // 2)
     left = room.length - room.size(title) - room.size(_rest(news, len(news)))
     minor_lines, lines = 0, []
     for each in news:
         minor_lines += not each.needs_naming
-        if minor_lines > _MOST_MINOR_LINES or room.size(line := wording.short_line(each)) > left:
+        line = Wording(each, workspace).short_line()
+        if minor_lines > _MOST_MINOR_LINES or room.size(line) > left:
             break
         lines.append(line)
         left -= room.size(line)
@@ -95,9 +102,10 @@ def summary(news: Sequence[News], workspace: str, room: Room) -> Message:
     closing = [_rest(rest, len(named))] if rest else []
     if any(each.is_reassuring for each in named):
         closing.append("Cloud or smoke can hide a fire.")
-    closing.append(wording.dismissal("ID", workspace))
+    if any(Wording(each, workspace).may_be_dismissed for each in named):
+        closing.append(dismissal("ID", workspace))
     for number, each in enumerate(named):
-        extra = room.size(longer := wording.long_line(each)) - room.size(lines[number])
+        extra = room.size(longer := Wording(each, workspace).long_line()) - room.size(lines[number])
         if extra > left - sum(map(room.size, closing)):
             break
         lines[number], left = longer, left - extra
@@ -131,15 +139,11 @@ def _note_text(note: Note) -> str:
 
 
 def _kinds(news: Sequence[News]) -> str:
-    new = sum(Change.NEW in each.changes for each in news)
-    sites = sum(each.fire.is_site for each in news)
-    known = len(news) - new - sites
-    kinds = [
-        (new, counted(new, "new fire")),
-        (known, f"news of {counted(known, 'known fire')}"),
-        (sites, f"unusual heat at {counted(sites, 'site')}"),
-    ]
-    return ", ".join(words for count, words in kinds if count)
+    if all(each.fire.is_site for each in news):
+        return f"heat at {counted(len(news), 'site')}"
+    if all(Change.NEW in each.changes for each in news):
+        return counted(len(news), "new fire")
+    return counted(len(news), "update")
 
 
 def _rest(news: Sequence[News], named: int) -> str:

@@ -1,19 +1,26 @@
 """What is news: a fire as it is now, against what a target has received. Pure functions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from firesift.core.alerts import Severity, severity_rank
-from firesift.core.fires import MAY_STILL_BURN, Status
+from firesift.core.fires import MAY_STILL_BURN, Status, growth_km2
 from firesift.core.settings import Settings
 from firesift.storage.notes import NEWS_FOR
 from firesift.storage.received import FireState
 
+if TYPE_CHECKING:
+    from firesift.fires.facts.conditions import Outlook
+
 _GROWN = 1.25
-_DOUBLED = 2
+_DOUBLED, _TREBLED = 2, 3
+# A smaller fire's growth is no news, however fast.
+_TREBLED_FROM_KM2 = 1.5
+# Coming nearer to a town is news from here on.
+_NEARS_A_TOWN_KM = 2
 # Three satellites pass within about two hours, and each shows a little more of the same fire.
 _BETWEEN_UPDATES = timedelta(hours=3)
 _BETWEEN_WORDS_OF_A_SITE = timedelta(days=7)
@@ -28,12 +35,15 @@ class Change(StrEnum):
     SPREAD_AFTER_DISMISSAL = "spread_after_dismissal"
     RESTORED = "restored"
     FLARED_UP = "flared_up"
+    NEAR_TOWN = "near_town"
     NEAR_ASSET = "near_asset"
     LARGE = "large"
     GROWN = "grown"
     STRONGER = "stronger"
     MORE_SEVERE = "more_severe"
     NEW = "new"
+    WIND_SHIFT = "wind_shift"
+    NO_FIELD_BURN = "no_field_burn"
     NEW_AREA = "new_area"
     STILL_BURNING = "still_burning"
     NOT_WATCHED = "not_watched"
@@ -62,6 +72,11 @@ class Fire:
     merged: Sequence[str] = ()
     # The assets that are near, from the nearest.
     assets: Sequence[Mapping[Any, Any]] = ()
+    # The towns that are near, from the most threatened.
+    towns: Sequence[Mapping[Any, Any]] = ()
+    outlook: "Outlook | None" = None
+    # The name of the region that watches it.
+    region: str = ""
     # Seen lately enough to be told as new, unlike a fire that ended during a long stop.
     is_recent: bool = True
     # Seen so long ago that nothing more will be learnt of it.
@@ -94,6 +109,8 @@ class News:
             severity=max(now.severity, before.severity, key=severity_rank),
             is_large=now.is_large or before.is_large,
             assets={**before.assets, **now.assets},
+            towns={**before.towns, **now.towns},
+            turning_to=now.turning_to | before.turning_to,
             areas=now.areas | before.areas,
             asset_areas=now.asset_areas | before.asset_areas,
         )
@@ -139,10 +156,6 @@ def _most_told(parts: Sequence[FireState]) -> FireState | None:
         return parts[0] if parts else None
     # A dismissed part must not silence the fire that has run into it.
     parts = [part for part in parts if part.status != Status.DISMISSED] or parts
-    assets: dict[str, float] = {}
-    for part in parts:
-        for name, km in part.assets.items():
-            assets[name] = min(km, assets.get(name, km))
     return replace(
         max(parts, key=lambda part: (part.is_followed, part.at)),
         last_seen=max(part.last_seen for part in parts),
@@ -151,8 +164,16 @@ def _most_told(parts: Sequence[FireState]) -> FireState | None:
         frp=max(part.frp for part in parts),
         severity=max((part.severity for part in parts), key=severity_rank),
         is_large=any(part.is_large for part in parts),
-        assets=assets,
+        is_field_burn=all(part.is_field_burn for part in parts),
+        detections=max(part.detections for part in parts),
+        assets=_nearest(part.assets for part in parts),
+        towns=_nearest(part.towns for part in parts),
     )
+
+
+def _nearest(distances: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    pairs = (pair for each in distances for pair in each.items())
+    return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
 
 def _of_site(site: Fire, parts: Sequence[FireState]) -> list[Change]:
@@ -176,8 +197,10 @@ def _of_fire(fire: Fire, parts: Sequence[FireState], settings: Settings) -> list
         return [Change.WITHDRAWN] if stands else []
     told = _most_told(named)
     if told is None:
-        is_owed = is_in_doubt or (fire.is_recent and (now.is_followed or not parts))
-        return _of_untold(now) if is_owed else []
+        counted = _most_told(parts)
+        if is_in_doubt or (fire.is_recent and (now.is_followed or counted is None)):
+            return _of_untold(now)
+        return _for_the_worse(now, counted, settings, may_wait=False) if counted else []
     changes = _of_status(fire, named, told, is_in_doubt)
     if fire.is_recent or told.is_followed:
         changes += _for_the_worse(now, told, settings, may_wait=not changes)
@@ -219,34 +242,56 @@ def _for_the_worse(
     urgent = []
     if now.is_large and not told.is_large:
         urgent.append(Change.LARGE)
-    if _nears_an_asset(now, told):
+    near_towns = {name: km for name, km in now.towns.items() if km <= _NEARS_A_TOWN_KM}
+    if is_seen_again and come_nearer(near_towns, told.towns):
+        urgent.append(Change.NEAR_TOWN)
+    if now.asset_areas - now.areas - told.asset_areas or come_nearer(now.assets, told.assets):
         urgent.append(Change.NEAR_ASSET)
-    if not urgent and severity_rank(now.severity) > severity_rank(told.severity):
+    has_risen = severity_rank(now.severity) > severity_rank(told.severity)
+    # With the same detections, it is the rules that have changed, and not the fire.
+    if (
+        has_risen
+        and not urgent
+        and (now.detections != told.detections or now.severity == "critical")
+    ):
         urgent.append(Change.MORE_SEVERE)
     if is_seen_again and now.areas - told.areas:
         urgent.append(Change.NEW_AREA)
+    if told.is_field_burn and told.is_named and not now.is_field_burn:
+        urgent.append(Change.NO_FIELD_BURN)
+    sure_km2 = sure_area_km2(now, told)
     if not told.is_followed:
-        return urgent
+        has_trebled = sure_km2 >= max(_TREBLED * told.area_km2, _TREBLED_FROM_KM2)
+        return [*urgent, Change.GROWN] if has_trebled else urgent
 
+    if now.turning_to - told.turning_to:
+        urgent.append(Change.WIND_SHIFT)
     worse = []
-    if now.area_km2 >= _GROWN * told.area_km2:
+    if sure_km2 >= _GROWN * told.area_km2:
         worse.append(Change.GROWN)
     has_doubled_power = now.is_large and now.peak_frp >= _DOUBLED * told.peak_frp > 0
     is_fierce_again = now.frp >= max(settings.alert_megawatts, _DOUBLED * told.frp)
     if has_doubled_power or (is_seen_again and is_fierce_again):
         worse.append(Change.STRONGER)
-    has_doubled = has_doubled_power or (now.is_large and now.area_km2 >= _DOUBLED * told.area_km2)
+    has_doubled = has_doubled_power or (now.is_large and sure_km2 >= _DOUBLED * told.area_km2)
     is_just_told = told.at.date() == now.at.date() and now.at - told.at < _BETWEEN_UPDATES
     if may_wait and is_just_told and not urgent and not has_doubled:
         return []
     return urgent + worse
 
 
-def _nears_an_asset(now: FireState, told: FireState) -> bool:
-    if now.asset_areas - now.areas - told.asset_areas:
-        return True
-    for name, km in now.assets.items():
-        before = told.assets.get(name)
-        if before is None or km == 0 < before or km <= min(before / 2, before - _JITTER_KM):
-            return True
-    return False
+def sure_area_km2(now: FireState, told: FireState) -> float:
+    """Its area, less any gain that is only the footprint of a wide pixel."""
+    gain = growth_km2(now.area_km2 - told.area_km2, now.detections - told.detections)
+    return told.area_km2 + float(gain)
+
+
+def come_nearer(now: Mapping[str, float], told: Mapping[str, float]) -> list[str]:
+    """The places that a fire has newly come near, has halved its distance to, or has reached."""
+    return [
+        name
+        for name, km in now.items()
+        if (before := told.get(name)) is None
+        or km == 0 < before
+        or km <= min(before / 2, before - _JITTER_KM)
+    ]

@@ -80,8 +80,7 @@ class Pager:
             fires |= {fire.id: fire for fire in current_fires(view, list(self._ledgers.values()))}
         news = {target.id: self._news_for(target, list(fires.values())) for target in self.targets}
         told = {each.fire.id: each.fire for listed in news.values() for each in listed}
-        for view in views[:1]:
-            add_facts(view.record, list(told.values()), view.now)
+        add_facts(views, list(told.values()))
         live = [fire for fire in fires.values() if fire.id in told or not fire.is_past]
         for view in views:
             for ledger in self._ledgers.values():

@@ -13,7 +13,7 @@ FIRES_PER_POST = 500
 
 
 def features(news: Sequence[News]) -> list[dict[str, Any]]:
-    rows = pd.DataFrame([each.fire.row for each in news]).drop(columns="geometry")
+    rows = pd.DataFrame([each.fire.row for each in news]).drop(columns=["geometry", "abroad"])
     rows = rows.assign(
         news=[",".join(each.changes) for each in news],
         severity=[each.after.severity for each in news],

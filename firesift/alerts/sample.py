@@ -40,7 +40,7 @@ def send_samples(workspace: Workspace) -> list[SampleResult]:
 def _send(workspace: Workspace, target: Target, news: list[News]) -> SampleResult:
     def write(room: Room) -> Message:
         shorter = replace(room, length=room.length - len(_MARK))
-        message = messages.summary(news, workspace.address, shorter)
+        message = messages.summary(news, workspace, shorter)
         return Message(_MARK + message.title, message.body, message.severity)
 
     sender = Sender(workspace, target, Ledger(workspace, None), RunSoFar())
@@ -70,6 +70,7 @@ def _made_up(number: int, now: datetime) -> News:
         **{key: value for key, value in vars(state).items() if key in FIRE_TYPES},
         "id": name,
         "p_fire": 1.0,
+        "abroad": None,
         "place": "9 km SW of Testville",
         "geometry": shapely.Point(0, 0).buffer(0.04),
     }

@@ -69,15 +69,15 @@ class Sender:
             self._tell_of_notes(notes)
 
     def _tell_of_fires(self, news: Sequence[News]) -> None:
-        address, rest = self._workspace.address, []
+        workspace, rest = self._workspace, []
         for each in news:
             has_room = self._so_far.singles < _SINGLES_PER_RUN
             if has_room and each.after.is_followed and not each.is_history:
-                self._so_far.singles += self.tell(partial(messages.about_fire, each, address))
+                self._so_far.singles += self.tell(partial(messages.about_fire, each, workspace))
             else:
                 rest.append(each)
         keys = frozenset((each.fire.id, each.fire.state.last_seen, *each.changes) for each in rest)
-        if keys - self._so_far.put_off and self.tell(partial(messages.summary, rest, address)):
+        if keys - self._so_far.put_off and self.tell(partial(messages.summary, rest, workspace)):
             self._so_far.put_off = keys
 
     def _tell_of_notes(self, notes: Sequence[Note]) -> None:

@@ -1,5 +1,6 @@
 """Who is told of what. A target is one mailbox, phone, topic or program."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
@@ -34,7 +35,7 @@ class Target:
     subscriptions: set[Subscription] = field(default_factory=set)
 
     def wants(self, areas: Set[str], severity: Severity) -> bool:
-        spelt = {None, *map(spelt_area, areas)}
+        spelt = {None, *_spellings(areas)}
         return any(
             each.area in spelt and severity_rank(severity) >= severity_rank(each.severity)
             for each in self.subscriptions
@@ -47,10 +48,20 @@ def spelt_area(name: str) -> str:
     return " ".join("".join(letters).casefold().split())
 
 
+def _shared_name(area: str) -> str:
+    """Less what tells it from others of its name: a parent or code in brackets, or a place."""
+    return re.sub(r"( \([^()]*\))*( at -?\d+\.\d+, -?\d+\.\d+.*)?$", "", area)
+
+
+def _spellings(areas: Iterable[str]) -> set[str]:
+    """A name that several areas share stands for them all."""
+    return {spelt_area(name) for area in areas for name in (area, _shared_name(area))}
+
+
 def unknown_areas(settings: Settings, known: Iterable[str]) -> list[str]:
     """The areas that recipients ask for, and that are not among the `known` names."""
     asked = {area for recipient in settings.recipients for area in recipient.areas}
-    spelt = set(map(spelt_area, known)) if asked else set()
+    spelt = _spellings(known) if asked else set()
     return sorted(area for area in asked if spelt_area(area) not in spelt)
 
 

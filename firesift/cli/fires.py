@@ -30,6 +30,10 @@ def correct(
     note: Annotated[str, typer.Option(help="Why. It goes into the log and the message.")] = "",
     by: Annotated[str | None, typer.Option(help="Who decided. Default: your login name.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the decisions on ID.")] = False,
+    yes: Annotated[
+        bool,
+        typer.Option("--yes", help="Dismiss even a large or critical fire that may still burn."),
+    ] = False,
     show: Annotated[bool, typer.Option("--list", help="List all decisions.")] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
@@ -50,7 +54,7 @@ def correct(
     opened = open_workspace(workspace)
     with output.progress(bar=False):
         if new_class and not undo:
-            decision = correcting.decide(opened, target, new_class, note, by)
+            decision = correcting.decide(opened, target, new_class, note, by, yes)
         else:
             decision = correcting.undo(opened, target, note, by)
     if as_json:

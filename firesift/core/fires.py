@@ -3,7 +3,11 @@
 from datetime import timedelta
 from enum import StrEnum
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from firesift.core import schema
+from firesift.core.cells import Floats
 
 # A fire that was seen within this time is active.
 ACTIVE_HOURS = 36
@@ -17,6 +21,14 @@ BEFORE_AN_EVENT = timedelta(hours=12)
 
 # What happens at a fire's place for this long after its last sight decides its status.
 WATCHED_FOR = timedelta(days=10)
+# At the edge of a scan a pixel covers up to 10 km², however little of it burns.
+_MOST_KM2_A_PIXEL = 1
+
+
+def growth_km2(gain_km2: ArrayLike, new_pixels: ArrayLike) -> Floats:
+    """As much of a gain in area as the pixels vouch for. A pixel's own footprint is no growth."""
+    most = _MOST_KM2_A_PIXEL * (np.asarray(new_pixels) - 1)
+    return np.asarray(np.maximum(np.minimum(gain_km2, most), 0), np.float64)
 
 
 class Status(StrEnum):

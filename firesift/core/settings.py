@@ -85,6 +85,21 @@ class Settings(BaseSettings):
         description="A fire event that grew by at least this area in a day, in km², gets an "
         "alert of its own.",
     )
+    threat_megawatts: float = Field(
+        100,
+        gt=0,
+        description="The radiative power, in megawatts, from which a fire near a town or an asset "
+        "is [critical](alerts.md#severity).",
+    )
+    alert_area_unit: Literal["km2", "hectares", "acres"] = Field(
+        "km2", description="The unit in which alerts give the area of a fire's pixels."
+    )
+    map_link: str | None = Field(
+        None,
+        pattern=r"^https?://[^\s#]+$",
+        description="Where you serve the map, such as `https://example.org/{region}/map.html`. An "
+        "alert's link then opens the fire on it.",
+    )
     heartbeat: SecretStr | None = Field(
         None,
         description="A URL that is called after each successful nightly run, so that a monitor "

@@ -14,6 +14,8 @@ UNITS = {
     "relative_humidity_2m": "%",
     "precipitation": "mm",
     "wind_speed_10m": "km/h",
+    "wind_gusts_10m": "km/h",
+    "wind_direction_10m": "°",
 }
 
 
@@ -24,11 +26,14 @@ def invented(
     summer = np.cos(2 * np.pi * (hours / 24 - 205) / 365.25)
     afternoon = np.cos(2 * np.pi * (hours + longitude / 15 - 15) / 24)
     spell = np.sin(hours / 37 + longitude * 1.3) * np.cos(hours / 91 + latitude * 2.1)
+    wind = 13 + 4 * afternoon + 8 * np.sin(hours / 53 + latitude * 3)
     values = {
         "temperature_2m": 56 - latitude + 10 * summer + 5 * afternoon - 3 * spell,
         "relative_humidity_2m": np.round(58 - 14 * summer - 14 * afternoon + 13 * spell),
         "precipitation": np.maximum(spell - 0.6 - 0.33 * summer, 0) * 3,
-        "wind_speed_10m": 13 + 4 * afternoon + 8 * np.sin(hours / 53 + latitude * 3),
+        "wind_speed_10m": wind,
+        "wind_gusts_10m": 1.7 * wind,
+        "wind_direction_10m": np.round(20 + 110 * spell + 25 * afternoon) % 360,
     }
     return np.asarray(np.round(values[name], 1))
 

@@ -1,5 +1,6 @@
 """Directions, times and sizes as people say them."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -14,6 +15,7 @@ STATUS_WORDS = {
     Status.STILL_HOT: "still hot",
     Status.BEYOND_REGION: "may have left your region",
 }
+_AREA_UNITS = {"km2": (1, "km²"), "hectares": (100, "ha"), "acres": (247.105, "acres")}
 _LONG_AGO = timedelta(days=90)
 _WORDS = {"N": "north", "E": "east", "S": "south", "W": "west"}
 
@@ -43,13 +45,27 @@ def one_line(text: object, length: int = 80) -> str:
     return words if len(words) <= length else f"{words[: length - 1]}…"
 
 
+def listed_by_fire(event_ids: Iterable[str], texts: Iterable[str]) -> dict[str, str]:
+    """Each fire's texts, separated by semicolons."""
+    by_fire: dict[str, list[str]] = {}
+    for event_id, text in zip(event_ids, texts, strict=True):
+        by_fire.setdefault(event_id, []).append(text)
+    return {event_id: "; ".join(listed) for event_id, listed in by_fire.items()}
+
+
+def with_distance(name: str, km: float, remark: str = "") -> str:
+    """Such as `Pátra (1.2 km)` or `Pátra (reached)`."""
+    return f"{name} ({distance_text(km)}{remark})" if km else f"{name} (reached)"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def area_text(km2: float) -> str:
-    """Such as `0.4 km²` or `95 km²`."""
-    return f"{_rounded(km2)} km²"
+def area_text(km2: float, unit: str = "km2") -> str:
+    """Such as `0.4 km²`, `95 km²` or `9,500 ha`."""
+    per_km2, sign = _AREA_UNITS[unit]
+    return f"{_rounded(km2 * per_km2)} {sign}"
 
 
 def distance_text(km: float) -> str:

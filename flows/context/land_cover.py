@@ -55,7 +55,7 @@ class LandCover(PerDetectionSource):
     def sample(self, workspace: Workspace, detections: pd.DataFrame, deadline: float) -> Sampled:
         def sample_some(some: pd.DataFrame) -> pd.DataFrame | ServiceError:
             try:
-                return _cover_under(workspace.settings, some)
+                return cover_under(workspace.settings, some)
             except ServiceError as error:
                 return error
 
@@ -89,7 +89,7 @@ def with_land_cover(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(land_cover=words)
 
 
-def _cover_under(settings: Settings, detections: pd.DataFrame) -> pd.DataFrame:
+def cover_under(settings: Settings, detections: pd.DataFrame) -> pd.DataFrame:
     from firesift.connectors.services.worldcover import cover_codes  # GDAL is slow to load
 
     longitude, latitude = schema.coordinates(detections)

@@ -62,11 +62,19 @@ def keep_alerts(workspace: Workspace, record: FireRecord, members: pd.DataFrame)
     stored = [*_messages(workspace, "copies"), *_messages(workspace, "pending")]
     pending = list({message.key: message for message in stored}.values())
     told = told_fires(workspace, record, members)
-    if forgotten := {name for message in [*sent, *pending] for name in message.ids} - told.keys():
-        recent = as_last_run_left_them(workspace, record)
-        for message in sorted([*sent, *pending], key=lambda message: message.created):
-            for name in message.ids & forgotten & recent.keys():
-                told[name] = replace(recent[name], at=message.created)
+    forgotten = {name for message in [*sent, *pending] for name in message.ids} - told.keys()
+    recent = as_last_run_left_them(workspace, record) if told or forgotten else {}
+    for name in told.keys() & recent.keys():
+        if (now := recent[name]).last_seen <= told[
+            name
+        ].last_seen:  # so only our words for it differ
+            assets = {**now.assets, **told[name].assets}
+            told[name] = replace(
+                told[name], detections=now.detections, towns=now.towns, assets=assets
+            )
+    for message in sorted([*sent, *pending], key=lambda message: message.created):
+        for name in message.ids & forgotten & recent.keys():
+            told[name] = replace(recent[name], at=message.created)
     audiences = _audiences(workspace)
     asked = {address: set(each.subscriptions) for each in audiences for address in each.recipients}
     for message in [*sent, *pending]:

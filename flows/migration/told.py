@@ -43,7 +43,7 @@ def told_fires(
 
 
 def as_last_run_left_them(workspace: Workspace, record: FireRecord) -> dict[str, FireState]:
-    """For recent fires that 0.2.0 named in a message, and forgot at a dismissal in a replay."""
+    """The recent fires. 0.2.0 kept less of each, and forgot them at a dismissal in a replay."""
     states: dict[str, FireState] = {}
     for region in RegionState.all(workspace):
         if at := region.published_at():

@@ -35,7 +35,7 @@ class Run:
     now: datetime
     is_as_of: bool = False
     tasks: Tasks = field(default_factory=Tasks)
-    # The parts of FIRMS that have failed to answer quickly, and hold up no further region.
+    # What has failed to answer quickly, and holds up no further alert.
     slow_sources: set[str] = field(default_factory=set)
     # Of the last alerts.
     outcome: Outcome = field(default_factory=Outcome)

@@ -7,7 +7,7 @@ No stage's failure stops another, except that old layers stay if new ones would 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from firesift.flows.night import alerting, fetching, publishing, tidy, tracking
+from firesift.flows.night import alerting, conditions, fetching, publishing, tidy, tracking
 from firesift.flows.night.night import Night
 
 
@@ -38,6 +38,7 @@ ALERT: list[Stage | JointStage] = [
     Stage("score", tracking.score),
     Stage("track", tracking.track),
     Stage("rescue", tracking.track_in_memory, in_replays=False),
+    JointStage("conditions", conditions.fetch_conditions),
     JointStage("decide", alerting.decide_what_to_say),
     JointStage("alert", alerting.send_alerts),
 ]

@@ -33,7 +33,9 @@ FAULTS = {
     "modis_gives_all_clears": patch.object(status, "_looks", _any_sensor_will_do),
     "the_regions_edge_ends_a_fire": patch.object(status, "_are_covered", _covered_if_touched),
     "other_heat_is_no_heat": patch.object(status, "_last_heat", lambda *given: 0 * given[-1]),
-    "late_rows_are_no_news": patch.multiple(current, NEWS_FOR=36 * HOUR, _LARGE_NEWS_FOR=36 * HOUR),
+    "late_rows_are_no_news": patch.multiple(
+        current, NEWS_FOR=36 * HOUR, _FOLLOWED_NEWS_FOR=36 * HOUR
+    ),
     "a_rise_is_no_news": patch.object(news, "_for_the_worse", _without_rises),
     "an_all_clear_is_the_last_word": patch.object(news, "_of_status", _without_flare_ups),
     "a_full_disk_hides_fires": patch.object(tracking, "has_fallen_behind", lambda night: False),

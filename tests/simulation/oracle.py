@@ -4,8 +4,7 @@ import json
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 
 from tests.simulation.world import DAY, HOUR, PIXEL_KM2, RECIPIENTS, VIIRS, overpasses
 
@@ -38,9 +37,14 @@ class Statement:
     status: str
     # None if the message doesn't say.
     severity: str | None
-    run: int
+    text: str
+    run: int = 0
     # How much there was to know of the fire when this was said.
     knowledge: tuple = ()
+
+    @property
+    def is_of_wind(self):
+        return "wind will turn" in self.text or "wind_shift" in self.text
 
 
 @dataclass
@@ -59,6 +63,23 @@ def km_between(one, other):
 
 def _place(pixel):
     return pixel.longitude, pixel.latitude
+
+
+def _km_to(fire, place):
+    return min(km_between(place, _place(pixel)) for pixel in fire)
+
+
+def _km2(fire):
+    return PIXEL_KM2 * len(set(map(_place, fire)))
+
+
+def _power(fire, place=None, km=0):
+    """The most in one overpass: of the whole fire, or within `km` of a place."""
+    power = defaultdict(float)
+    for pixel in fire:
+        if place is None or km_between(place, _place(pixel)) <= km:
+            power[pixel.at] += pixel.megawatts
+    return max(power.values(), default=0)
 
 
 def fires_among(pixels):
@@ -116,82 +137,76 @@ class Oracle:
                 self._places.setdefault(name, (fire.longitude, fire.latitude))
 
     def hear(self, recipient, body, is_received):
-        for name, status, severity, place in self._read(recipient, json.loads(body), is_received):
+        sent = json.loads(body)
+        statements = list(self._in_post(sent) if "features" in sent else self._in_message(sent))
+        for said, place in statements:
             if place:
-                self._places.setdefault(name, place)
+                self._places.setdefault(said.id, place)
             if is_received:
-                self._hear(recipient, name, status, severity)
-            elif status in _ENDS:
+                self._hear(recipient, said)
+            elif said.status in _ENDS:
                 self._heard[recipient].in_doubt_at = self._number
+        rest = re.search(
+            r"^(?:and )?(\d+) (?:more|on the map)", sent.get("message", ""), re.MULTILINE
+        )
+        if rest and is_received:
+            self._counts[recipient] += int(rest[1])
 
-    def _read(self, recipient, sent, is_received):
-        for feature in sent.get("features", []):
-            fire = feature["properties"]
-            yield (
-                fire["id"],
-                fire["status"],
-                fire["severity"],
-                (fire["longitude"], fire["latitude"]),
-            )
-        if "title" not in sent or sent["title"].startswith("firesift"):
-            return
+    def _in_post(self, sent):
+        for fire in (feature["properties"] for feature in sent["features"]):
+            said = Statement(fire["id"], fire["status"], fire["severity"], json.dumps(fire))
+            yield said, (fire["longitude"], fire["latitude"])
+
+    def _in_message(self, sent):
         if single := re.search(f"^Fire ({_ID})$", sent["message"], re.MULTILINE):
-            texts = [(single[1], f"{sent['title']}\n{sent['message']}")]
+            texts = [(f"{sent['title']}\n{sent['message']}", single[1])]
         else:
-            lines = re.findall(rf"^- (.*\(({_ID})\).*)", sent["message"], re.MULTILINE)
-            texts = [(name, line) for line, name in lines]
-            rest = re.search(r"^(?:and )?(\d+) (?:more|on the map)", sent["message"], re.MULTILINE)
-            self._counts[recipient] += int(rest[1]) if rest and is_received else 0
-        for name, text in texts:
+            texts = re.findall(rf"^- (.*\(({_ID})\).*)", sent["message"], re.MULTILINE)
+        for text, name in texts:
             head = text.partition(":")[0].lower()
-            said = (
-                s
-                for words, s in _STATUSES.items()
-                if head == words or f"now {words}" in text.lower()
-            )
+            status = "burning"
+            for words, each in _STATUSES.items():
+                if head == words or f"now {words}" in text.lower():
+                    status = each
             link = re.search(r"mlat=([-\d.]+)&mlon=([-\d.]+)", text)
-            place = (float(link[2]), float(link[1])) if link else None
-            yield name, next(said, "burning"), head if head in SEVERITIES else None, place
+            said = Statement(name, status, head if head in SEVERITIES else None, text)
+            yield said, link and (float(link[2]), float(link[1]))
 
     def _fire_of(self, name, fires):
         """An id starts with the day of one of its fire's pixels."""
-        day, place = datetime.strptime(name[:8], "%Y%m%d").date(), self._places.get(name)  # noqa: DTZ007
-        of_day = [
-            (km_between(place, _place(p)), n)
-            for n, f in enumerate(fires)
-            for p in f
-            if place and p.at.date() == day
-        ]
-        return fires[min(of_day)[1]] if of_day and min(of_day)[0] < 10 else None
+        for fire in sorted(fires, key=lambda fire: _km_to(fire, self._places[name])):
+            if any(f"{pixel.at:%Y%m%d}" == name[:8] for pixel in fire):
+                return fire
+        raise AssertionError(f"No fire burnt where {name} is said to be")
 
     def _about(self, recipient, fire, fires):
         return [s for s in self._heard[recipient].named if self._fire_of(s.id, fires) == fire]
 
-    def _hear(self, recipient, name, status, severity):
+    def _hear(self, recipient, said):
         heard, fires = self._heard[recipient], fires_among(p for p in self._served if p.is_fire)
-        fire = self._fire_of(name, fires)
-        knowledge = (
-            len((fire or set()) & (self._arrived | self._fresh)),
-            len(fire or ()),
-            self._decisions,
-        )
-        said = Statement(name, status, severity, self._number, knowledge)
-        earlier = self._about(recipient, fire, fires) if fire else []
-        self.tally[status] += 1
-        if status == "no_longer_seen":
+        fire = self._fire_of(said.id, fires)
+        knowledge = len(fire & (self._arrived | self._fresh)), len(fire), self._decisions
+        said = replace(said, run=self._number, knowledge=knowledge)
+        earlier = self._about(recipient, fire, fires)
+        self.tally[f"said {said.status}"] += 1
+        if said.status == "no_longer_seen":
             self._check_evidence(recipient, said, fire)
+        if said.severity == "critical" and not self._may_be_critical(fire):
+            self._fail(1, recipient, f"heard that {said.id} is critical, and it never was")
         # A fire that began and ended between two runs is news, and one message says both.
-        is_first_word = severity is not None and status != "dismissed"
-        may_know = earlier or heard.in_doubt_at >= 0 or self._is_counted(heard, fire or ())
-        if status in _ENDS and not (may_know or is_first_word):
-            self._fail(3, recipient, f"heard of the end of {name}, and never of the fire")
-        last = next((s for s in reversed(earlier) if s.id == name), None)
+        is_first_word = said.severity is not None and said.status != "dismissed"
+        may_know = earlier or heard.in_doubt_at >= 0 or self._is_counted(heard, fire)
+        if said.status in _ENDS and not (may_know or is_first_word):
+            self._fail(3, recipient, f"heard of the end of {said.id}, and never of the fire")
+        own = [each for each in earlier if each.id == said.id and each.run > heard.in_doubt_at]
+        is_of_wind = said.is_of_wind and not any(each.is_of_wind for each in own[-1:])
+        self.tally["said that the wind turns"] += said.is_of_wind
         if (
-            last
-            and last.run > heard.in_doubt_at
-            and (last.status, last.knowledge) == (status, knowledge)
+            own
+            and (own[-1].status, own[-1].knowledge) == (said.status, knowledge)
+            and not is_of_wind
         ):
-            self._fail(4, recipient, f"heard twice that {name} is {status}")
+            self._fail(4, recipient, f"heard twice that {said.id} is {said.status}")
         heard.named.append(said)
 
     def _check_evidence(self, recipient, said, fire):
@@ -222,19 +237,22 @@ class Oracle:
                     self._check_last_word(recipient, held)
         return self.violations
 
+    def _threatened(self, fire):
+        """The towns and assets that the fire is surely a danger to, by the manual's rules."""
+        places = self._season.towns | dict(enumerate(self._season.assets))
+        return [name for name, place in places.items() if _power(fire, place, 3) >= 101]
+
     def _severity(self, fire):
-        """The least that it can be, by the manual's rules."""
-        power = defaultdict(float)
-        for pixel in fire:
-            power[pixel.at] += pixel.megawatts
-        km2, is_fierce = (
-            PIXEL_KM2 * len(set(map(_place, fire))),
-            max(power.values()) >= LARGE_MEGAWATTS,
-        )
-        is_near = any(km_between(a, _place(p)) < 2 for a in self._season.assets for p in fire)
-        if km2 > 5.1 * LARGE_KM2 or is_near:
+        """The least that it can be."""
+        if _km2(fire) > 5.1 * LARGE_KM2 or self._threatened(fire):
             return "critical"
-        return "warning" if km2 > 1.1 * LARGE_KM2 or is_fierce else "info"
+        is_near = any(_km_to(fire, asset) < 4 for asset in self._season.assets)
+        is_large = _km2(fire) > 1.1 * LARGE_KM2 or _power(fire) >= LARGE_MEGAWATTS
+        return "warning" if is_near or is_large else "info"
+
+    def _may_be_critical(self, fire):
+        places = [*self._season.towns.values(), *self._season.assets]
+        return _km2(fire) > 4 * LARGE_KM2 or any(_power(fire, each, 6) >= 99 for each in places)
 
     def _is_counted(self, heard, fire, severity="info"):
         ranks = (SEVERITIES.index(heard.counted[p]) for p in fire if p in heard.counted)
@@ -250,7 +268,12 @@ class Oracle:
                 continue
             self.tally[f"{severity} fires checked"] += 1
             whole = next(each for each in fires if fire <= each)
-            told = [s.severity or "info" for s in self._about(recipient, whole, fires)]
+            about = self._about(recipient, whole, fires)
+            told, text = [each.severity or "info" for each in about], "".join(s.text for s in about)
+            towns = [name for name in self._threatened(fire) if name in self._season.towns]
+            is_whole = not any(recipient in run.trouble for run in self._season.runs)
+            if is_whole and any(name not in text for name in towns):
+                self._fail(1, recipient, f"has not heard that a fire threatens {towns}")
             if max(map(SEVERITIES.index, told), default=-1) >= SEVERITIES.index(severity):
                 continue
             is_cramped = recipient in self._run.trouble

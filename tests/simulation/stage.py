@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from unittest.mock import patch
 
+import pandas as pd
 import shapely
 
 from firesift.core import schema
@@ -18,10 +19,12 @@ from firesift.core.errors import WorkspaceError
 from firesift.core.settings import Settings
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response
+from firesift.demo.weather import WeatherStandIn
 from firesift.fires.decisions import dismissals
+from firesift.fires.facts import places
 from firesift.fires.record import FireRecord
 from firesift.flows import correct
-from firesift.flows.night import stages
+from firesift.flows.night import conditions, stages
 from firesift.flows.night.driver import run_nights
 from firesift.flows.scoring import score as scoring
 from firesift.flows.scoring import stage as scoring_stage
@@ -35,6 +38,7 @@ from tests.support import Receiver, detections, write_shapes
 _REGION = f"{world.WEST},{world.SOUTH},{world.EAST},{world.NORTH}"
 _SOURCES = {"N20": ("NOAA20", "J1_"), "N21": ("NOAA21", "J2_"), "Aqua": ("MODIS",)}
 _LONGEST_ACCEPTED = 400
+_WEATHER_SECONDS = 0.3
 
 
 class Killed(BaseException):
@@ -75,13 +79,21 @@ class _Stage:
         self._other_heat = {(p.at, p.longitude, p.latitude) for p in season.pixels if not p.is_fire}
         self._firms = stack.enter_context(_Firms(self._rows, end))
         self._receiver = stack.enter_context(Receiver())
+        self._weather = stack.enter_context(WeatherStandIn())
+        self._weather.tamper = self._spoil_weather
         self._firms.tamper, self._receiver.tamper = self._spoil, self._receive
         self._settings = self._settings_in(folder)
         self._write = files._local_draft
+        rows = [(name, 2000, *place) for name, place in season.towns.items()]
+        towns = pd.DataFrame(
+            [*rows, ("Far", 1, 0.0, 0.0)], columns=["name", "population", "longitude", "latitude"]
+        )
         during = stages.Stage("person", lambda night: self._correct("during"))
         for target, name, fake in (
             (scoring, "with_answers", self._answers),
             (scoring_stage, "with_answers", self._answers),
+            (places, "_settlements", lambda folder: towns),
+            (conditions, "_SECONDS", _WEATHER_SECONDS),
             (files, "_local_draft", self._draft),
             (stages, "ALERT", [*stages.ALERT[:-2], during, *stages.ALERT[-2:]]),
             (stages, "PUBLISH", [stages.Stage("publish", _note_as_published)]),
@@ -96,6 +108,7 @@ class _Stage:
         (folder / "lists").mkdir()
         return Settings(
             **self._firms.settings(with_key=self._season.has_key),
+            **self._weather.settings(),
             alert_urls=f"{people}/all",
             recipients=[
                 {"urls": f"{people}/{name}", "severity": world.RECIPIENTS[name]}
@@ -107,7 +120,7 @@ class _Stage:
             alert_megawatts=LARGE_MEGAWATTS,
             lists=folder / "lists",
             offline=True,
-            context="none",
+            context="weather",
             attempts=1,
             retry_seconds=0,
             history_days=0,
@@ -177,6 +190,11 @@ class _Stage:
             return replace(reply, body=b"\n".join(spoilt))
         return reply
 
+    def _spoil_weather(self, request, reply):
+        if self._run.weather == "is silent":
+            return replace(reply, delay_seconds=2 * _WEATHER_SECONDS)
+        return Response(b"down", 503) if self._run.weather == "fails" else reply
+
     def _answers(self, workspace, rows, model, users, observed=()):
         keys = zip(rows["acquired_at"], rows["longitude"], rows["latitude"], strict=True)
         is_fire = [key not in self._other_heat for key in keys]
@@ -198,7 +216,7 @@ class _Stage:
                 if dismissals(workspace).keys() & fire.ids:
                     correct.undo(workspace, fire.ids[0], by="duty")
                 else:
-                    correct.decide(workspace, fire.ids[0], "static_land", by="duty")
+                    correct.decide(workspace, fire.ids[0], "static_land", by="duty", is_sure=True)
         finally:
             standing = (row for each in dismissals(workspace).values() for row in each.detections)
             self.oracle.decided(

@@ -46,6 +46,8 @@ class Run:
     trouble: dict = field(default_factory=dict)
     # When somebody dismisses a fire or takes that back: "before" the run, or "during" it.
     correction: str | None = None
+    # What the weather service does: "answers", "fails" or "is silent".
+    weather: str = "answers"
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Season:
     has_key: bool
     pixels: list[Pixel]
     assets: list[tuple[float, float]]
+    # The places of towns of 2,000 people, by name.
+    towns: dict[str, tuple[float, float]]
     # When each satellite that dies makes its last overpass.
     deaths: dict[str, datetime]
     runs: list[Run]
@@ -75,7 +79,7 @@ def draw_season(seed, run_count=10):
     deaths = {
         name: START + draw.uniform(0.2, 1) * (end - START) for name in PASSES if draw.random() < 0.2
     }
-    passes, pixels, assets = overpasses(deaths, end), [], []
+    passes, pixels, assets, towns = overpasses(deaths, end), [], [], {}
     for plot, shape in enumerate(draw.sample(_SHAPES, draw.randint(3, 5))):
         corner = (
             EAST - 2.5 * STEP_EAST if shape == "crosses" else WEST + 1,
@@ -85,7 +89,9 @@ def draw_season(seed, run_count=10):
         pixels += _draw_fire(draw, shape, corner, begins, passes)
         if draw.random() < 0.25:
             assets.append((corner[0], corner[1] - 0.005))
-    return Season(draw.random() < 0.5, pixels, assets, deaths, runs)
+        if draw.random() < 0.5:
+            towns[f"Town{plot}"] = corner[0], corner[1] + draw.choice([0.01, 0.025, 0.04, 0.06])
+    return Season(draw.random() < 0.5, pixels, assets, towns, deaths, runs)
 
 
 def _draw_runs(draw, count):
@@ -107,6 +113,7 @@ def _draw_runs(draw, count):
             n: draw.choice(["down", "down", "refuses"]) for n in RECIPIENTS if draw.random() < 0.2
         }
         correction = draw.choice([None] * 6 + ["before", "during"]) if number else None
+        faults["weather"] = draw.choice(["answers"] * 4 + ["fails", "is silent"])
         runs.append(Run(at, trouble=trouble, correction=correction, **faults))
     return runs
 
@@ -117,7 +124,7 @@ def _draw_fire(draw, shape, corner, begins, passes):
         return Pixel(at, *place, satellite, megawatts, at + delay, is_fire)
 
     pixels, seen, lasts = [], 0, draw.uniform(0.3, 4) * DAY
-    power, pause = draw.choice([4, 30, 400]), draw.choice([1.2, 2.2, 2.2, 5.5]) * DAY
+    power, pause = draw.choice([4, 30, 120, 400]), draw.choice([1.2, 2.2, 2.2, 5.5]) * DAY
     is_late = draw.random() < 0.2
     for at, satellite in passes:
         age = at - begins

@@ -25,3 +25,5 @@ class Fact:
     look_up: Callable[[FireRecord, pd.DataFrame, datetime], pd.DataFrame]
     # Text that changes whenever that store does.
     stamp: Callable[[Workspace, datetime], str]
+    # If not, it holds only for the hour of the run, and is left out of the season.
+    is_lasting: bool = True

@@ -17,7 +17,7 @@ from firesift.core.tables import as_table
 from firesift.features.fires.figures import as_of
 from firesift.features.fires.overpasses import with_fronts
 from firesift.features.sites import SITE_TYPES
-from firesift.fires.facts.listed import fact_columns, facts_stamp, with_facts
+from firesift.fires.facts.listed import fact_columns, facts_stamp, lasting_facts, with_facts
 from firesift.fires.record import FireRecord
 from firesift.fires.scored import ScoredDetections
 from firesift.fires.sites import site_ids
@@ -123,7 +123,7 @@ def _take_fires(
     """Gives the numbers of the days that were taken in."""
     store, table = FireStore(workspace), fires_table()
     store.catch_up()
-    facts, recent = facts_stamp(workspace, now), (now - _FACTS_FOLLOWED_FOR).date()
+    facts, recent = facts_stamp(workspace, now, lasting_facts()), (now - _FACTS_FOLLOWED_FOR).date()
     current = {name: _GONE for name in stamps if name.startswith("fires/")}
     for day, stamp in store.stamps().items():
         name = f"fires/{day}"
@@ -173,8 +173,8 @@ def _take_statuses(
 def _described(
     workspace: Workspace, stored: pd.DataFrame, overpasses: pd.DataFrame, now: datetime
 ) -> pd.DataFrame:
-    fires = with_facts(FireRecord(workspace), as_of(stored, overpasses, now), now)
-    return stored.join(fires[[*fact_columns(), "status"]])
+    fires = with_facts(FireRecord(workspace), as_of(stored, overpasses, now), now, lasting_facts())
+    return stored.join(fires[[*fact_columns(lasting_facts()), "status"]])
 
 
 def _write_overpasses(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from firesift.core.season import ColumnKind, SeasonTable
-from firesift.fires.facts.listed import fact_columns
+from firesift.fires.facts.listed import fact_columns, lasting_facts
 
 _KINDS: dict[str, ColumnKind] = {
     "str": "text",
@@ -87,8 +87,8 @@ SITES = SeasonTable(
 
 
 def fires_table() -> SeasonTable:
-    """With a column for each fact."""
-    facts = fact_columns()
+    """With a column for each lasting fact."""
+    facts = fact_columns(lasting_facts())
     kinds = {name: _KINDS[column.dtype] for name, column in facts.items()}
     meanings = {name: column.description for name, column in facts.items()}
     return replace(_FIRES, own_columns={**_FIRES.own_columns, **kinds}, meanings=meanings)

@@ -16,18 +16,23 @@ from firesift.outputs.layers.snapshot import Snapshot
 from firesift.outputs.map.packing import Packer, lines_of
 from firesift.storage.photos import PhotoStore
 
+_EPOCH = pd.Timestamp(0, tz="UTC")
 _THUMBNAILS = 200
 # Earlier perimeters are most of a page's bytes. The other fires show their pixels of that time.
 _FIRES_WITH_EARLIER_PERIMETERS = 1000
 # About 10 m, of a pixel's 375.
 _PERIMETER_DECIMALS = 4
 _MOST_USER_POINTS = 300_000
-_FIRE_TEXTS = ("id", "status", "place", "country", "time_zone", "land_cover", "areas", "assets")
+_FIRE_TEXTS = (
+    *("id", "status", "severity", "place", "country", "time_zone", "land_cover", "fuel"),
+    *("areas", "assets", "towns", "downwind", "downwind_then", "merged"),
+)
 _FIRE_DECIMALS = {
     **dict.fromkeys(("longitude", "latitude"), 5),
     **dict.fromkeys(("area_km2", "growth_km2"), 2),
     **dict.fromkeys(("frp", "peak_frp", "speed_km_a_day"), 1),
     **dict.fromkeys(("detections", "direction", "review", "agricultural", "confirmed"), 0),
+    **dict.fromkeys(("wind_from", "wind_kmh", "gust_kmh", "humidity", "shift_from"), 0),
     "p_fire": 3,
 }
 
@@ -66,9 +71,10 @@ def detections(
 def fires(packer: Packer, rows: pd.DataFrame, centre: float) -> dict[str, object]:
     perimeters = lines_of(rows["geometry"].to_numpy(object), centre)
     return {
-        **{name: packer.texts(rows[name]) for name in (*_FIRE_TEXTS, "merged")},
+        **{name: packer.texts(rows[name]) for name in _FIRE_TEXTS},
         **{name: packer.numbers(rows[name], places) for name, places in _FIRE_DECIMALS.items()},
         **{name: packer.minutes(rows[name]) for name in ("first_seen", "last_seen")},
+        "shift_at": packer.numbers((rows["shift_at"] - _EPOCH).dt.total_seconds() / 60),
         "perimeters": packer.lines(perimeters, _PERIMETER_DECIMALS),
     }
 

@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from firesift.core import schema
+from firesift.core.alerts import severity_rank
 from firesift.core.coverage import DayRange
 from firesift.core.fires import MAY_STILL_BURN, Status
 from firesift.core.region import Region
 from firesift.fires.facts.listed import with_facts
-from firesift.fires.facts.places import assets_near
+from firesift.fires.facts.threat import Threats
 from firesift.fires.record import FireRecord
 from firesift.fires.user_places import user_areas, user_assets
-from firesift.fires.wording import STATUS_WORDS, area_text, compass, counted
+from firesift.fires.wording import COMPASS_POINTS, STATUS_WORDS, area_text, compass, counted
 from firesift.outputs.layers.snapshot import Snapshot
 from firesift.outputs.reports.locator import map_view
 from firesift.outputs.reports.pages import days_not_fetched, region_title, render
@@ -33,6 +34,7 @@ _TABLE_COLUMNS = [
     *("id", "status", "new", "agricultural", "review", "place", "province", "country"),
     *("area_km2", "growth_km2", "frp", "direction", "speed_km_a_day", "first_seen", "last_seen"),
     *("last_seen_local", "assets", "areas", "land_cover", "longitude", "latitude"),
+    *("severity", "towns"),
 ]
 
 
@@ -44,37 +46,29 @@ class Situation:
     fires: pd.DataFrame
     # The recent detections, with `acquired_at`, `class` and `review`.
     detections: pd.DataFrame
-    # It tells whether a fire is closing in on an asset.
     record: FireRecord
     # Whole days that have passed since `now`.
     days_old: int = 0
 
     @cached_property
     def _ranked(self) -> pd.DataFrame:
-        """Fires past a threshold or near an asset come first, and then by area plus growth."""
+        """By severity, and then by area plus growth."""
         fires = self.fires
         is_lately = fires["last_seen"] > self.now - ENDED_WITHIN
         is_shown = is_lately | (fires["status"] != Status.NO_LONGER_SEEN)
         fires = fires[is_shown & (fires["status"] != Status.DISMISSED)]
         is_burning = fires["status"] == Status.BURNING
-        near = assets_near(self.workspace, fires[is_burning])
-        is_near = fires["id"].isin(near["event_id"])
-        settings = self.workspace.settings
-        is_urgent = (
-            is_near
-            | (fires["area_km2"] >= settings.alert_area_km2)
-            | (fires["growth_km2"] >= settings.alert_growth_km2)
-            | (fires["frp"] >= settings.alert_megawatts)
-        )
+        threats = Threats(self.record, fires)
+        rank = threats.severity.map(severity_rank).astype(int)
         fires = fires.assign(
             is_burning=is_burning,
-            is_near=is_near,
-            is_urgent=is_urgent,
-            is_field_burn=fires["agricultural"] & ~is_urgent,
+            is_near=fires["id"].isin(threats.assets["event_id"]),
+            is_critical=threats.severity == "critical",
+            is_field_burn=fires["agricultural"] & (rank == 0),
             new=fires["first_seen"] > self.now - _DAY,
         )
         size = fires["area_km2"] + fires["growth_km2"]
-        order = np.lexsort((-fires["frp"], -size, ~is_urgent, fires["is_field_burn"], ~is_burning))
+        order = np.lexsort((-fires["frp"], -size, -rank, fires["is_field_burn"], ~is_burning))
         return fires.iloc[order]
 
     @cached_property
@@ -111,6 +105,8 @@ class Situation:
         by_id = {}
         for fire in placed.where(placed.notna(), None).to_dict("records"):
             fire["moving"] = None if fire["direction"] is None else compass(fire["direction"])
+            if fire["wind_from"] is not None:
+                fire["wind"] = COMPASS_POINTS[round(fire["wind_from"] / 45) % 8]
             fire["state"] = STATUS_WORDS[fire["status"]]
             fire["seen"] = _short_time(fire["last_seen"], fire["time_zone"])
             by_id[fire["id"]] = fire
@@ -138,7 +134,9 @@ class Situation:
         if self._burning.empty:
             return f"No wildfire was seen burning.{unknown}"
         worst = self._shown["burning"][0]
-        text = f"{counted(len(self._burning), 'fire')} burning. "
+        critical = self._burning["is_critical"].sum()
+        text = f"{counted(len(self._burning), 'fire')} burning"
+        text += f", {critical:,} critical. " if critical else ". "
         text += f"The worst, {worst['place']}, covers {area_text(worst['area_km2'])}"
         if worst["new"]:
             text += " and is new"

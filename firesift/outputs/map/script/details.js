@@ -3,13 +3,14 @@ import { dangerAt, dangerDay, dangerDays } from "./danger.js";
 import { DAY, data, detectionId, detections, fires, lacksHistory, sites } from "./data.js";
 import { decisionControls } from "./decisions.js";
 import { badge, button, copy, element, figure } from "./dom.js";
-import { openFire, openSite, reasonText } from "./rows.js";
+import { openFire, openSite, reasonText, severityBadge } from "./rows.js";
 import { areaBy, fireAt, situation } from "./situation.js";
 import { address } from "./state.js";
 import { FIRE_LOOKS } from "./symbols.js";
 import * as words from "./words.js";
 
 const DAYS_CHARTED = 14;
+const TOWNS_SHOWN = 5;
 const NO_HISTORY =
   "No history of this place is stored, so a plant that the atlas lacks would look like a fire.";
 
@@ -86,6 +87,21 @@ function movement(row) {
   return speed === 0 ? "staying in place" : "";
 }
 
+function windFacts(row) {
+  if (!Number.isFinite(fires.wind_from[row])) return {};
+  const gusts = Number.isFinite(fires.gust_kmh[row]) ? `, gusts ${fires.gust_kmh[row]}` : "";
+  const shiftsAt = fires.shift_at[row];
+  return {
+    Wind: `from the ${words.compass(fires.wind_from[row])} at ${fires.wind_kmh[row]} km/h${gusts}`,
+    Humidity: Number.isFinite(fires.humidity[row]) && `${fires.humidity[row]}%`,
+    Downwind: fires.downwind[row],
+    "Wind shifts":
+      Number.isFinite(shiftsAt) &&
+      `${words.localTime(shiftsAt, fires.time_zone[row])}, to come from the ${words.compass(fires.shift_from[row])}`,
+    "Downwind then": fires.downwind_then[row],
+  };
+}
+
 const WHY_UNKNOWN = {
   not_watched: "Not watched: satellite data is missing since it was last seen.",
   still_hot: "The heat there is now taken for a plant, or for another fire.",
@@ -110,6 +126,7 @@ function fireDetail({ row, place }) {
   return [
     heading(fires.place[row]),
     badge(FIRE_LOOKS[fire.kind].label, fire.kind === "burning" ? "hot" : ""),
+    severityBadge(fire),
     fire.isNew && badge("new", "new"),
     fires.confirmed[row] && badge("confirmed by a photo"),
     element("div", { className: "figures" }, ...figures),
@@ -122,11 +139,13 @@ function fireDetail({ row, place }) {
     fire.kind === "ended" &&
       element("p", {}, "Cloud and smoke can hide a fire: not seen is not out."),
     facts({
+      "Towns near": fire.isWhole && fires.towns[row].split("; ").slice(0, TOWNS_SHOWN).join("; "),
+      ...(situation().isLatest ? windFacts(row) : {}),
       Moving: fire.isWhole && fire.kind === "burning" && movement(row),
       "Assets near": fire.isWhole && fires.assets[row],
       "Last seen": words.localTime(fire.seen, zone),
       "First seen": firstSeen,
-      "Land cover": fires.land_cover[row],
+      "Land cover": fires.fuel[row] || fires.land_cover[row],
       Strongest:
         fire.isWhole &&
         `${words.megawatts(fires.peak_frp[row])}, of ${words.counted(fires.detections[row], "detection")}`,

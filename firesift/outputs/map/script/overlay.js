@@ -33,6 +33,7 @@ import { canvasLayer, trace } from "./view.js";
 import { areaText, minuteOf, siteName } from "./words.js";
 
 // From this zoom a fire is its perimeter and pixels, and below it a symbol.
+const WIND_COLOUR = "#0b5cad";
 const DETAIL_ZOOM = 9;
 const PIXEL_METRES = 375;
 const EQUATOR_METRES = 40_075_000;
@@ -210,6 +211,27 @@ function drawArrow(pen, x, y, degrees) {
   pen.restore();
 }
 
+// A thin blue arrow that flies with the wind, unlike the black one of a fire's own movement.
+function drawWinds(pen, frame, { visible, isLatest }, labels) {
+  for (const { row } of isLatest ? visible : []) {
+    const [x, y] = [frame.left(fires.x[row]), frame.top(fires.y[row])];
+    if (!Number.isFinite(fires.wind_from[row]) || !frame.holds(x, y)) continue;
+    const angle = ((fires.wind_from[row] + 180) * Math.PI) / 180;
+    const length = frame.zoom < DETAIL_ZOOM ? 34 : 84;
+    const arrow = new Path2D(`M0 -14V${-length}M-6 ${9 - length}L0 ${-length}L6 ${9 - length}`);
+    pen.save();
+    pen.translate(x, y);
+    pen.rotate(angle);
+    Object.assign(pen, { strokeStyle: "#fff", lineWidth: 5 }).stroke(arrow);
+    Object.assign(pen, { strokeStyle: WIND_COLOUR, lineWidth: 2.5 }).stroke(arrow);
+    pen.restore();
+    if (frame.zoom < DETAIL_ZOOM) continue;
+    const [tipX, tipY] = [x + length * Math.sin(angle), y - length * Math.cos(angle)];
+    const style = { gap: 8, font: "600 12px", colour: WIND_COLOUR };
+    labels.write(`wind ${fires.wind_kmh[row]} km/h`, tipX, tipY, style);
+  }
+}
+
 function markChosen(pen, frame, fire) {
   const place = chosen()?.place;
   if (!place) return;
@@ -256,6 +278,7 @@ export const renderOverlay = canvasLayer("fires", 400, (pen, frame) => {
   drawSites(pen, frame);
   drawFireSymbols(pen, frame, now.visible, labels);
   drawPhotos(pen, frame, now);
+  drawWinds(pen, frame, now, labels);
   writeNames(frame, labels);
   markChosen(pen, frame, fire);
 });

@@ -45,6 +45,12 @@ export const openFire = (row) =>
   select({ fire: fires.id[row], view: viewOfShape(fires.perimeters, row) });
 export const openSite = (site) => select({ site: site.id, view: viewOfPlace(site, CLOSE_ZOOM) });
 
+// It is the highest so far, and so says nothing of a time before the fire's last overpass.
+export function severityBadge({ row, rank, isWhole }) {
+  const severity = fires.severity[row];
+  return isWhole && rank > 0 && badge(severity, severity === "critical" ? "hot" : "warm");
+}
+
 export function fireRow(fire, minute = data.now) {
   const { row } = fire;
   const isBurning = fire.kind === "burning";
@@ -55,8 +61,9 @@ export function fireRow(fire, minute = data.now) {
     look: fireLook(fire),
     title: capitalized(fires.place[row]),
     notes: [
+      isBurning && severityBadge(fire),
       isBurning && fire.isNew && badge("new", "new"),
-      isBurning && fire.isWhole && fires.assets[row] && badge("near an asset", "hot"),
+      isBurning && fire.isWhole && fires.assets[row] && badge("near an asset"),
       decided(fires.id[row]) || (fires.review[row] && badge("unsure")),
       `seen ${duration(minute - fire.seen)} ago`,
       isMoving && `, moving ${compass(fires.direction[row])}`,

@@ -6,6 +6,7 @@ import { minuteOf } from "./words.js";
 
 // Over a continent one overpass follows another with no pause.
 const LONGEST_STEP_MINUTES = 45;
+const SEVERITIES = ["info", "warning", "critical"];
 
 function overpassSteps() {
   const found = [];
@@ -64,22 +65,18 @@ export function fireAt(row, minute) {
   // Looking back, a fire has its later status only once the evidence for that could be in.
   const isSettled = isLatest || (isWhole && seen < minute - 60 * limits.unseenHours);
   const status = isSettled ? fires.status[row] : "burning";
-  const isUrgent =
-    fires.assets[row] !== "" ||
-    area >= limits.area ||
-    growth >= limits.growth ||
-    frp >= limits.megawatts;
+  const rank = SEVERITIES.indexOf(fires.severity[row]);
   let kind = "burning";
   if (fires.status[row] === "dismissed") kind = "dismissed";
   else if (status === "no_longer_seen") kind = "ended";
   else if (status !== "burning") kind = "unknown";
-  else if (fires.agricultural[row] && !isUrgent) kind = "field";
+  else if (fires.agricultural[row] && rank === 0) kind = "field";
   const isNew = fires.first_seen[row] > minute - DAY;
-  return { row, kind, area, growth, frp, seen, isNew, isUrgent, isWhole, overpass };
+  return { row, kind, area, growth, frp, seen, isNew, rank, isWhole, overpass };
 }
 
 const worstFirst = (a, b) =>
-  b.isUrgent - a.isUrgent || b.area + b.growth - (a.area + a.growth) || b.frp - a.frp;
+  b.rank - a.rank || b.area + b.growth - (a.area + a.growth) || b.frp - a.frp;
 const largestFirst = (a, b) => b.area - a.area;
 
 function work(minute) {
