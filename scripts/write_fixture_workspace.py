@@ -141,8 +141,8 @@ def add_decisions(workspace: Workspace, now: datetime) -> None:
         is_near = (fires[["longitude", "latitude"]] - place).abs().lt(0.01).all(axis=1)
         return str(fires["id"][is_near].item())
 
-    decide(workspace, fire_at(DISMISSED), "static_land", "a kiln", by="duty")
-    decide(workspace, fire_at(RESTORED), "volcano", by="duty")
+    decide(workspace, fire_at(DISMISSED), "static_land", "a kiln", by="duty", is_sure=True)
+    decide(workspace, fire_at(RESTORED), "volcano", by="duty", is_sure=True)
     undo(workspace, fire_at(RESTORED), by="duty")
     decide(workspace, record.members([fire_at(CORRECTED)])["id"].item(), "static_land", by="duty")
 

@@ -1,6 +1,7 @@
 """A region's folder of layers, and what its nightly runs remember."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from firesift.core.coverage import DayRange
-from firesift.core.errors import InputError
+from firesift.core.errors import InputError, WorkspaceError
 from firesift.core.region import Region
 from firesift.storage.damage import read_or_set_aside
 from firesift.storage.files import write_bytes, write_json
@@ -52,7 +53,8 @@ class RegionState:
                     f"region's file, or remove {self._folder}."
                 )
         if claimed != region.area:
-            write_bytes(self._folder / "area.wkb", region.area.wkb)
+            with suppress(WorkspaceError):  # a full disk must not stop a first night's alerts
+                write_bytes(self._folder / "area.wkb", region.area.wkb)
 
     def read(self, record: str) -> dict[str, Any]:
         return (

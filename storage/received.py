@@ -106,7 +106,8 @@ class Ledger:
         self.fires = as_table([], _TYPES) if fires is None else fires
         self.contact = _read_contact(workspace, folder / f"{source}.json") or Contact()
         self._saved_fires = self.fires if is_own or fires is None else None
-        self._saved_contact = self.contact.model_dump_json() if is_own else None
+        has_contact = (folder / f"{target}.json").exists()
+        self._saved_contact = self.contact.model_dump_json() if has_contact else None
 
     @property
     def is_unsaved(self) -> bool:

@@ -26,7 +26,7 @@ _FARMLAND_STEPS = 2
 _LATTICE_DEGREES = 0.003
 # A wide pixel reaches its neighbour in the scan, with this much to spare for the lattice.
 _SPARE_KM = 0.4
-_WIDEST_KM = 5.0
+_WIDE_KM, _WIDEST_KM = 1.0, 5.0
 # More than any reach, in tenths of a kilometre.
 _REACH_TENTHS = 100
 
@@ -51,6 +51,8 @@ def linked(rows: pd.DataFrame) -> Ints:
     is_fierce = rows["frp"].to_numpy() >= _FIELD_MEGAWATTS_PER_KM2 * width * height
     on_farmland = is_open_farmland(longitude, latitude)
     is_field = on_farmland & ~is_fierce
+    # However fierce, a wide pixel on farmland holds many fields, and not one fire.
+    is_brief = is_field | (on_farmland & (width >= _WIDE_KM))
     touching = np.maximum(width, height) + _SPARE_KM
     reach = np.maximum(np.where(is_field, _FIELD_KM, LINK_KM), touching.round(1))
     step = schema.minutes(rows) * _STEPS_A_DAY // schema.MINUTES_PER_DAY
@@ -59,14 +61,14 @@ def linked(rows: pd.DataFrame) -> Ints:
     longitude = np.round(longitude / spacing) * spacing
 
     # Of the rows at one point and step, only the furthest-reaching of each kind matters.
-    point_and_kind = place_keys(longitude, latitude) * 3 + on_farmland + is_field
+    point_and_kind = place_keys(longitude, latitude) * 3 + is_brief + is_field
     order = np.argsort(point_and_kind * _REACH_TENTHS - (reach * 10).round().astype(np.int64))
     order = order[np.argsort(step[order], kind="stable")]
     is_node = np.ones(len(rows), bool)
     is_node[1:] = (np.diff(point_and_kind[order]) != 0) | (np.diff(step[order]) != 0)
     nodes = order[is_node]
     day_after = (step // _STEPS_A_DAY + LINK_DAYS + 1) * _STEPS_A_DAY
-    last_step = np.where(on_farmland, step + _FARMLAND_STEPS, day_after - 1)
+    last_step = np.where(is_brief, step + _FARMLAND_STEPS, day_after - 1)
     fire = _linked_nodes(
         longitude[nodes],
         latitude[nodes],

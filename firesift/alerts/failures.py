@@ -26,7 +26,7 @@ def note_outcome(workspace: Workspace, what: str, error: Exception | None, now: 
     notes, title = Notes(workspace), f"firesift: the {what} failed"
     notes.withdraw(title)
     # A first run's typing mistake is for whoever typed it.
-    if error is None or (isinstance(error, InputError) and not workspace.exists()):
+    if error is None or (isinstance(error, InputError) and not workspace.root.exists()):
         return
     cause = cause_of(error)
     # It is the same cause whatever counts, times and ids it names.

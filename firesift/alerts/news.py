@@ -20,7 +20,7 @@ _DOUBLED, _TREBLED = 2, 3
 # A smaller fire's growth is no news, however fast.
 _TREBLED_FROM_KM2 = 1.5
 # Coming nearer to a town is news from here on.
-_NEARS_A_TOWN_KM = 2
+NEARS_A_TOWN_KM = 2
 # Three satellites pass within about two hours, and each shows a little more of the same fire.
 _BETWEEN_UPDATES = timedelta(hours=3)
 _BETWEEN_WORDS_OF_A_SITE = timedelta(days=7)
@@ -242,7 +242,7 @@ def _for_the_worse(
     urgent = []
     if now.is_large and not told.is_large:
         urgent.append(Change.LARGE)
-    near_towns = {name: km for name, km in now.towns.items() if km <= _NEARS_A_TOWN_KM}
+    near_towns = {name: km for name, km in now.towns.items() if km <= NEARS_A_TOWN_KM}
     if is_seen_again and come_nearer(near_towns, told.towns):
         urgent.append(Change.NEAR_TOWN)
     if now.asset_areas - now.areas - told.asset_areas or come_nearer(now.assets, told.assets):

@@ -132,6 +132,7 @@ class Pager:
             for note in notes
             if note.key not in received
             and not target.is_program
+            and (note.title, note.cause) != (_TARGETS_FAIL, target.label)
             and (
                 target.is_operator
                 if note.areas is None

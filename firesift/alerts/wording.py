@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from firesift.alerts.news import Change, News, come_nearer, sure_area_km2
+from firesift.alerts.news import NEARS_A_TOWN_KM, Change, News, come_nearer, sure_area_km2
 from firesift.core.fires import Status
 from firesift.fires.wording import (
     STATUS_WORDS,
@@ -164,8 +164,11 @@ class Wording:
         return local_time(moment, self._row["time_zone"], self._state.at)
 
     def _towns(self) -> list[Mapping[Any, Any]]:
-        is_news = Change.NEAR_TOWN in self._news.changes
-        return self._newly_near_first(self._fire.towns, "town") if is_news else [*self._fire.towns]
+        towns = self._fire.towns
+        if Change.NEAR_TOWN not in self._news.changes:
+            return list(towns)
+        near = self._newly_near_first([t for t in towns if t["km"] <= NEARS_A_TOWN_KM], "town")
+        return near + [town for town in towns if town not in near]
 
     def _newly_near_first(
         self, places: Sequence[Mapping[Any, Any]], kind: str
@@ -305,4 +308,5 @@ def _some_of(names: list[str], most: int) -> str:
 
 def _asset(name: str, kind: object) -> str:
     name, kind = one_line(name), one_line(kind) if isinstance(kind, str) else ""
-    return f"your {name}" if kind.lower() in name.lower() else f"your {kind} {name}"
+    is_plain = kind in ("point", "area") or kind.lower() in name.lower()
+    return f"your {name}" if is_plain else f"your {kind} {name}"

@@ -65,6 +65,7 @@ class Feeds:
         feed = self._firms.changed_feed(
             product, span, state.validators if state.span == span else {}
         )
+        unreadable: set[date] = set()
         if feed:
             times = feed.download.detections["acquired_at"]
             unreadable = recorder.unreadable_days([feed.download])
@@ -88,7 +89,9 @@ class Feeds:
             has_ended = recorder.today >= (product.ended or state.empty_since + ENDED_AFTER)
             if not has_ended:
                 recorder.progress.note(f"The {product.api} feed is empty.")
-        if recorder.today in recorder.days:
+        if unreadable:  # so the next run sweeps, and reads those days again
+            recorder.state.feeds.pop(self._key(product), None)
+        elif recorder.today in recorder.days:
             recorder.state.feeds[self._key(product)] = state
 
     def _keep(

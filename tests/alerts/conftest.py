@@ -83,6 +83,7 @@ def desk(configure, tmp_path, monkeypatch):
     ):
         own = {"alert_urls": desk.address("all"), "heartbeat": f"{desk.url}/beat", "areas": areas}
         configure(firms.settings(with_key=True), own, context="none", attempts=1, history_days=0)
+        configure(threat_megawatts=1e9)  # Thessaly is full of towns, which have their own tests
         desk.hold()
         yield desk
 

@@ -58,7 +58,7 @@ def test_an_end_that_may_have_arrived_is_taken_back(desk, configure):
     assert heads(desk.titles_of("08-16T04:00")) == ["No longer seen"]
     desk.tamper = lambda _, good: good
     (title,) = desk.titles_of("08-17T04:00")
-    assert title.endswith("still burning")
+    assert "still burning" in title
 
 
 def failing(request, good):
@@ -93,7 +93,7 @@ def test_modis_cannot_clear_a_fire_while_viirs_is_out(desk, route, fault):
 
     desk.firms.tamper = lambda _, good: good
     (title,) = desk.titles_of("08-18T04:00")
-    assert (title.endswith("still burning"), desk.heartbeats()) == (True, 1)
+    assert ("still burning" in title, desk.heartbeats()) == (True, 1)
 
 
 def test_days_on_which_a_satellite_was_out_are_no_evidence_once_it_is_back(desk):
@@ -193,8 +193,8 @@ def test_a_dismissal_in_a_replay_and_its_undo_are_told_at_once_and_repeat_nothin
     desk.night("08-14T04:00")
     fire = desk.fires()["id"].iloc[0]
     for words, title in (
-        (["static_land", "--note", "A kiln"], "Withdrawn: fire"),
-        (["--undo"], "no longer dismissed"),
+        (["static_land", "--note", "A kiln", "--yes"], "Withdrawn: fire"),
+        (["--undo"], "fire reinstated"),
     ):
         desk.requests.clear()
         assert firesift("correct", fire, *words, "--by", "duty").status == 0

@@ -15,6 +15,7 @@ from firesift.alerts.health import alert_checks
 from firesift.alerts.sample import _made_up
 from firesift.connectors.services import notify
 from firesift.core.errors import InputError
+from firesift.core.settings import Settings
 from firesift.storage.notes import Note
 from firesift.storage.workspace import Workspace
 from tests.alerts.conftest import AREAS
@@ -42,7 +43,7 @@ def test_two_prefectures_and_a_line_follow_the_boeotia_fire(desk, configure, aeg
     for name in ("west", "east", "both"):
         assert got[name].count(message) == 1
     assert (message.type, "your line L-150" in message.text) == ("failure", True)
-    for words in (f"{fire['area_km2']:.0f} km²", "local time", f"correct {fire['id']}", "mlat="):
+    for words in (f"{fire['area_km2']:.0f} km²", "local time", f"Fire {fire['id']}", "mlat="):
         assert words in message.text
     (post,) = got["gis"]
     (feature,) = [each for each in post["features"] if each["id"] == fire["id"]]
@@ -60,15 +61,15 @@ def test_a_wildfire_amid_field_burning_is_told_on_its_first_night(desk, aegean):
     fire["acquired_at"] -= moment("2026-07-31") - moment("2026-03-17")
     desk.hold(pd.concat([aegean[inside(aegean, 22.4, 40.5, 22.9, 40.9)], fire]))
     desk.night("2026-03-17T04:00")
-    assert "large" in desk.titles_of("2026-03-18T04:00")[0]
+    assert desk.titles_of("2026-03-18T04:00")[0].startswith("Critical: new fire")
 
 
 def test_a_summary_has_the_strongest_first_and_a_speck_does_not_wait(desk):
     desk.hold({}, {"latitude": 40, "frp": 30}, {"latitude": 41, "acq_time": "0430"})
     (digest,) = desk.night("08-14T04:00")["all"]
-    assert digest.title == "Info: 2 new fires"
+    assert digest.title == "Info: 2 new fires, first 1.3 km from Ázoros"
     assert digest.text.index("30 MW") < digest.text.index("4 MW")
-    assert desk.titles_of("08-14T05:00") == ["Info: 1 new fire"]
+    assert [title[:14] for title in desk.titles_of("08-14T05:00")] == ["Info: new fire"]
 
 
 def test_an_unknown_area_loses_no_message_and_fails_the_doctor(desk, configure):
@@ -141,7 +142,9 @@ def test_every_message_fits_and_keeps_its_id_and_its_count(place, length, count)
     for each in news:
         each.fire.row["place"] = place
     notes = [Note(cause=str(n), title="Title", text=place) for n in range(count)]
-    single, summary = messages.about_fire(news[0], "w", room), messages.summary(news, "w", room)
+    workspace = Workspace("nowhere", Settings())
+    single = messages.about_fire(news[0], workspace, room)
+    summary = messages.summary(news, workspace, room)
     for message in (single, summary, messages.about_notes(notes, "Title", room)):
         assert len(room.spelt(f"{message.title}\r\n{message.body}").encode()) <= length
     assert news[0].fire.id in single.body

@@ -37,9 +37,8 @@ def history(chosen):
         is_large = area >= 10 or peak >= 300
         severity = "critical" if step["assets"] else "warning" if is_large else "info"
         seen = now if step["is_seen"] else state.last_seen
-        state = FireState(
-            now, seen, area, peak, step["frp"], step["status"], severity, is_large, step["assets"]
-        )
+        state = FireState(now, seen, area, peak, step["frp"], step["status"], severity, is_large)
+        state = replace(state, assets=step["assets"], detections=round(area / 0.15))
         fire = Fire("f", state, {})
         news = news_of(fire, received, SETTINGS)
         yield fire, received.get("f"), news
@@ -81,7 +80,8 @@ def changes_by_hour(*runs):
 
 def test_growth_waits_for_the_other_satellites_but_not_for_another_day():
     areas = {0: 20, 1: 26, 3: 26, 4: 53, 19: 67, 20: 84, 44: 90}
-    found = changes_by_hour(*((hour, {"area_km2": area}) for hour, area in areas.items()))
+    runs = [(hour, {"area_km2": area, "detections": 7 * area}) for hour, area in areas.items()]
+    found = changes_by_hour(*runs)
     assert found == [Change.LARGE, None, *[Change.GROWN] * 4, None]
 
 

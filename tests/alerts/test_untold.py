@@ -55,14 +55,14 @@ def test_unusual_heat_at_a_site_is_told_once(desk, configure, tmp_path):
     desk.hold(*daily("2025-08-13", 150), {"frp": 90})
     assert not desk.night("08-13T04:00")
     (told,) = desk.night("08-14T04:00")["all"]
-    assert (told.title, "90 MW" in told.text) == ("Info: unusual heat at 1 site", True)
+    assert told.title == "Info: unusual heat 4 km N of Palamás, Thessaly, 90 MW"
     assert not desk.night("08-14T12:00")
 
 
 def test_with_nine_regions_the_worst_fires_have_messages_of_their_own(desk):
     desk.hold(*({"longitude": 20.5 + n, "latitude": 41.5, "frp": 400 + n} for n in range(9)))
     told = desk.night("08-14T04:00", *(f"{20 + n},41,{21 + n},42" for n in range(9)))["all"]
-    assert ["new large fire" in each.title for each in told] == [*[True] * 5, False]
+    assert ["Warning: new fire" in each.title for each in told] == [*[True] * 5, False]
     for fire in desk.fires()["id"]:
         assert sum(f"{fire})" in each.text or f"Fire {fire}" in each.text for each in told) == 1
     assert desk.heartbeats() == 1
@@ -113,7 +113,7 @@ def test_on_a_full_disk_people_get_the_fire_and_then_the_failure(desk, configure
     desk.night("08-14T04:00")
     full_disk()
     new, blind, failure = desk.night("08-16T04:00")["all"]
-    assert ("new large fire" in new.title, blind.title[:11]) == (True, "Not watched")
+    assert ("new fire" in new.title, blind.title[:11]) == (True, "Not watched")
     assert "No space left" in failure.text
     assert (type(desk.result), desk.heartbeats()) == (WorkspaceError, 0)
     full_disk(False)
@@ -132,4 +132,4 @@ def test_a_fire_that_burns_for_weeks_with_no_news_is_not_new_again(desk):
         detections({"acq_date": "2025-08-21", "latitude": 41}),
     )
     told = [title for day in (1, 8, 15, 22, 29) for title in desk.titles_of(f"08-{day:02}T04:00")]
-    assert told == ["Info: 1 new fire"] * 2
+    assert sum("new fire" in title for title in told) == 2

@@ -54,7 +54,11 @@ def test_a_dismissed_fire_is_withdrawn_and_announced_again_if_it_spreads(night, 
     (fire,) = night("2025-08-14T04:00")
     assert fire in night.page
     told = told_of(hook, fire)
-    done = firesift("correct", fire.upper(), "static_land", "--note", "a kiln", "--by", "desk 2")
+    words = "correct", fire.upper(), "static_land", "--note", "a kiln", "--by", "desk 2"
+    refused = firesift(*words)
+    assert (refused.status, "add --yes" in refused.err, told_of(hook, fire)) == (1, True, told)
+    assert "firesift correct" not in hook.requests[-1].body.decode()
+    done = firesift(*words, "--yes")
     assert done.status == 0, done.err
     assert told_of(hook, fire) == told + 1
     assert "a kiln" in hook.requests[-1].body.decode()
@@ -70,10 +74,11 @@ def test_a_dismissed_fire_is_withdrawn_and_announced_again_if_it_spreads(night, 
 
 def test_an_undo_brings_the_fire_back_and_survives_damage(night, hook, firesift, workspace):
     (fire,) = night("2025-08-14T04:00")
-    firesift("correct", fire, "volcano")
+    firesift("correct", fire, "volcano", "--yes")
     night("2025-08-14T05:00")
     told = told_of(hook, fire)
     assert firesift("correct", fire, "--undo").status == 0
+    assert "fire reinstated" in hook.titles()[-1]
     max(workspace.root.glob("decisions/log/*")).write_text("{")
     assert night("2025-08-14T06:00") == {fire: "burning"}
     assert told_of(hook, fire) > told
@@ -124,5 +129,5 @@ def test_the_id_of_a_merged_fire_stands_for_the_whole(night, firesift):
     parts = night("2025-08-14T04:00")
     (whole,) = night("2025-08-15T04:00")
     (absorbed,) = parts.keys() - {whole}
-    decision = json.loads(firesift("correct", absorbed, "volcano", "--json").out)
+    decision = json.loads(firesift("correct", absorbed, "volcano", "--json", "--yes").out)
     assert (decision["id"], decision["detections"]) == (whole, 74)

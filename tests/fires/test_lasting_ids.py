@@ -36,10 +36,10 @@ def night(configure):
 
 def two_fronts_that_meet():
     def front(count, longitude):
-        days = enumerate(daily("2025-08-20", count, longitude=longitude, frp=20), start=20 - count)
+        days = enumerate(daily("2025-08-20", count, longitude=longitude, frp=30), start=20 - count)
         return [row | {"latitude": 39.5 + 0.01 * n} for n, row in days]
 
-    bridge = {"acq_date": "2025-08-12", "longitude": 22.115, "latitude": 39.61, "frp": 20}
+    bridge = {"acq_date": "2025-08-12", "longitude": 22.115, "latitude": 39.61, "frp": 30}
     return detections(*front(20, 22.1), *front(17, 22.13), bridge)
 
 

@@ -7,8 +7,9 @@ import pytest
 import shapely
 
 from firesift.core.errors import InputError
+from firesift.fires.assets import assets_near
 from firesift.fires.facts.listed import with_facts
-from firesift.fires.facts.places import PLACES, assets_near, towns_in
+from firesift.fires.facts.places import PLACES, towns_in
 from firesift.fires.record import FireRecord
 from firesift.fires.user_places import places_fingerprint, user_areas, user_assets
 from firesift.fires.wording import area_text, compass, local_time
@@ -33,6 +34,9 @@ def fires_at(*points):
             "longitude": longitude,
             "latitude": latitude,
             "active": True,
+            "area_km2": 4.0,
+            "detections": 20,
+            "peak_frp": 10.0,
             "first_seen": NOW,
             "last_seen": NOW,
             "geometry": shapely.box(
@@ -166,3 +170,34 @@ def test_wording():
     assert local_time(NOW, "Europe/Athens", NOW) == "03:12 local time on 3 Aug"
     assert local_time(NOW, None, NOW.replace(year=2030)) == f"00:12 UTC on 3 Aug {NOW.year}"
     assert [area_text(km2) for km2 in (0.44, 9.97, 1234)] == ["0.4 km²", "10 km²", "1,234 km²"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "file", "names"),
+    [
+        ("assets", "assets_unnamed.geojson", 3),
+        ("assets", "assets_only_text_is_no_name.csv", 3),
+        ("areas", "areas_same_name.geojson", ["Lakeside (North)", "Lakeside (South)", "Hilltop"]),
+        ("areas", "areas_local_language_levels.geojson", ["Lago", "Serra", "Vale"]),
+    ],
+)
+def test_every_area_and_asset_is_itself(configure, data, setting, file, names):
+    workspace = configure({setting: data / "cases" / file})
+    found = (user_areas if setting == "areas" else user_assets)(workspace)["name"].tolist()
+    assert len(set(found)) == 3
+    assert names in (3, found)
+    assert not any("service" in name for name in found)
+
+
+def test_the_advice_names_the_most_distinct_column(configure, data):
+    workspace = configure(assets=data / "cases/assets_advice_names_wrong_column.geojson")
+    with pytest.raises(InputError, match='name_columns = "sub_1"'):
+        user_assets(workspace)
+
+
+def test_only_the_parts_of_a_line_that_meet_are_one_asset(tmp_path):
+    parts = [[(22, 38), (22.1, 38)], [(22.1, 38), (22.2, 38)], [(25, 40), (25.1, 40)]]
+    write(tmp_path / "a.geojson", list(map(shapely.LineString, parts)), name=["L-150"] * 3)
+    assets = user_assets(workspace_with(tmp_path, 'assets = "a.geojson"'))
+    assert shapely.length(assets["geometry"]).tolist() == pytest.approx([0.2, 0.1])
+    assert assets["name"].is_unique

@@ -68,11 +68,11 @@ def test_a_fire_has_its_history_and_movement(workspace):
     record = updated(workspace, strip(5))
     (fire,) = record.fires(moment("2025-08-14T04:00")).itertuples()
     assert (fire.status, fire.direction, fire.speed_km_a_day) == ("burning", 0, 1.1)
-    assert fire.growth_km2 == pytest.approx(0.15, abs=0.01)
+    assert fire.growth_km2 == 0  # one new pixel, whose footprint is no growth
     passes = record.overpasses([fire.id])
     assert passes["area_km2"].tolist() == pytest.approx(np.arange(1, 6) * 0.148, abs=0.01)
     assert shapely.get_num_geometries(passes["front"]).tolist() == [1] * 5
-    assert record.fires(NOW)["status"].tolist() == ["no_longer_seen"]
+    assert record.fires(NOW)["status"].tolist() == ["not_watched"]  # no later overpass is stored
 
 
 def test_field_burns_stay_apart_and_a_wildfire_among_them_stays_whole(workspace, aegean):
@@ -229,3 +229,12 @@ def test_rows_that_are_only_missing_take_no_fire_away(workspace):
     elsewhere = as_fires(detections({"acq_date": "2025-08-13", "longitude": 30}))
     after = track(workspace, elsewhere).fires(NOW, ids=before["id"])
     assert after["detections"].tolist() == [3]
+
+
+def test_stubble_fires_do_not_chain_into_a_giant(workspace, data):
+    rows = read_download(data / "firms/modis/modis_2017_Turkey.csv").detections
+    june = rows["acquired_at"].between(moment("2017-06-01"), moment("2017-07-15"))
+    fires = fires_of(workspace, rows[june & inside(rows, 38, 36.5, 42, 38)])
+    assert fires["area_km2"].sum() > 1000
+    assert fires["area_km2"].max() < 150
+    assert fires["agricultural"].mean() > 0.5

@@ -5,6 +5,7 @@ import subprocess
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
@@ -109,7 +110,11 @@ def disturbed_backfill(services, location, environment, kills):
                 time.sleep(0.005)
             run.kill()
         assert run.returncode == -9
-    assert any(run_command(*words, **environment).returncode == 0 for _ in range(6))
+    for _ in range(6):
+        with suppress(subprocess.TimeoutExpired):  # which is one more kill
+            if run_command(*words, timeout=120, **environment).returncode == 0:
+                return
+    pytest.fail("The backfill never ended")
 
 
 def test_a_killed_and_disturbed_backfill_ends_the_same(

@@ -215,7 +215,7 @@ def test_a_full_disk_ends_the_command_with_the_fire_and_a_message(services, tmp_
             subprocess.run(["umount", disk], check=True)
     assert (run.returncode, "Traceback" in run.stderr) == (1, False), run.stderr
     fire, failure = hook.titles()
-    assert ("large fire" in fire, failure) == (
+    assert ("new fire" in fire, failure) == (
         True,
         f"firesift: the nightly run of {REGION} failed",
     )

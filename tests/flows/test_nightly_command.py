@@ -95,10 +95,10 @@ def test_a_profiles_server_is_used_and_shows_a_failed_partition(nightly, prefect
     profile = f'active = "ours"\n[profiles.ours]\nPREFECT_API_URL = "{prefect_server.url}"\n'
     (tmp_path / "profiles.toml").write_text(profile)
     assert run("2026-07-30T04:00", {"PREFECT_HOME": str(tmp_path)}).returncode == 0
-    shown = shown_run(prefect_server.url, workspace, failed_tasks=1)
+    shown = shown_run(prefect_server.url, workspace, failed_tasks=2)
     assert (shown.run["state_name"], shown.failed_tasks) == (
         "Degraded",
-        ["VIIRS_NOAA20_NRT recent"],
+        ["VIIRS_NOAA20_NRT recent"] * 2,  # quickly, and then patiently
     )
     assert not (workspace.root / "prefect").exists()
 

@@ -95,7 +95,7 @@ def test_a_fire_on_a_plant_or_a_known_site_raises_an_alert(
         configure(known_sites=tmp_path / "sites.geojson")
     season.firms.rows = rows
     season.night("2026-08-02", "22.7,37.7,23.6,38.4")
-    assert any("large fire" in title for title in season.hook.titles())
+    assert any("new fire" in title for title in season.hook.titles())
 
 
 def test_a_plants_usual_heat_raises_nothing(season, aegean):

@@ -155,7 +155,7 @@ def test_the_night_gives_events_and_alerts_their_class_and_goes_on_without(confi
         with Receiver() as hook:
             alerted = configure(alert_urls=hook.url.replace("http", "json"))
             run_night(alerted, summer.REGION, summer.NIGHT + timedelta(minutes=1))
-        assert any(b" danger" in request.body for request in hook.requests)
-        services.weather.tamper = lambda *_: Response(b"down", 503)
-        later = run_night(workspace, summer.REGION, summer.NIGHT + timedelta(hours=22))
+            assert any(b" danger" in request.body for request in hook.requests)
+            services.weather.tamper = lambda *_: Response(b"down", 503)
+            later = run_night(alerted, summer.REGION, summer.NIGHT + timedelta(hours=22))
         assert [warning[:7] for warning in later.warnings] == ["danger,"]

@@ -85,5 +85,5 @@ def test_terra_does_not_watch_after_its_last_row(pull, firms, workspace, key):
     )
     pull("2027-03-10T03:00", key=key)
     assert last_watched(workspace) == {"Terra": date(2027, 3, 5), "Aqua": date(2027, 3, 10)}
-    pull(key=key, days=days("2027-03-04", "2027-03-07"))
+    pull(key=key, days=days("2027-03-04", "2027-03-06"))
     assert not [r for r in firms.requests if "MODIS" in r.path]

@@ -55,7 +55,7 @@ def scored_rows(workspace):
 def contents(workspace):
     fires = FireRecord(workspace, is_draft=True).fires(summer.NIGHT).drop(columns="geometry")
     names = {str(path.relative_to(workspace.root)) for path in snapshot(workspace.root)}
-    return scored_rows(workspace).to_csv(), fires.to_csv(), {n for n in names if ".locks" not in n}
+    return {n for n in names if ".locks" not in n}, scored_rows(workspace).to_csv(), fires.to_csv()
 
 
 def test_the_past_keeps_its_classes_and_ids(old):
@@ -115,6 +115,7 @@ def test_a_night_tells_what_was_pending_and_repeats_nothing(old, configure):
         messages = [json.loads(path.read_text()) for path in old.glob(f"alerts/{folder}/*.json")]
         return [each for each in messages if each.get("audience", "everything") == "everything"]
 
+    sent = fire_ids(" ".join(each["title"] + each["body"] for each in stored("sent")))
     pending, (former,) = stored("pending"), stored("sent")[0]["delivered"]
     now = summer.NIGHT + timedelta(hours=1)
     with (
@@ -133,7 +134,11 @@ def test_a_night_tells_what_was_pending_and_repeats_nothing(old, configure):
         texts = [request.body.decode() for request in receiver.requests]
 
     owed = fire_ids(" ".join(each["title"] + each["body"] for each in pending))
-    assert sorted(name for text in texts for name in fire_ids(text)) == sorted(owed)
+    owed = set(map(FireRecord(workspace).current_id, owed))
+    told = [name for text in texts for name in fire_ids(text)]
+    # The others are of the last three days, and older releases never told of them.
+    assert sorted(name for name in told if name in owed | sent) == sorted(owed)
+    assert len(set(told)) == len(told) <= len(owed) + 3
     others = {each["title"] for each in pending if each["key"].startswith(("photo", "promotion"))}
     assert len(owed) >= 1 < len(others)
     assert sorted(title for title in receiver.titles() if title in others) == sorted(others)
@@ -148,7 +153,8 @@ def test_a_kill_at_any_moment_loses_nothing(release, tmp_path, monkeypatch):
     def counting(path):
         if len(writes) == last_write:
             raise KeyboardInterrupt
-        writes.append(path)
+        if path.is_relative_to(tmp_path):
+            writes.append(path)
         return draft(path)
 
     monkeypatch.setattr(files, "_local_draft", counting)
@@ -162,7 +168,8 @@ def test_a_kill_at_any_moment_loses_nothing(release, tmp_path, monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             open_workspace(root)
         last_write = None
-        assert contents(open_workspace(root)) == whole, stop
+        for found, expected in zip(contents(open_workspace(root)), whole, strict=True):
+            assert found == expected, stop
 
 
 def test_a_lost_marker_only_repeats_the_migration(old):

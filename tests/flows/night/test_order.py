@@ -13,7 +13,7 @@ from firesift.core.errors import ServiceError
 from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.weather import WeatherStandIn
-from firesift.flows.night import fetching, publishing
+from firesift.flows.night import conditions, fetching, publishing
 from firesift.flows.night import night as night_module
 from firesift.flows.scoring.stage import Scoring
 from firesift.flows.status import workspace_status
@@ -51,7 +51,8 @@ def watch(configure):
 
 
 @pytest.fixture
-def silent_weather(configure):
+def silent_weather(configure, monkeypatch):
+    monkeypatch.setattr(conditions, "_SECONDS", 1)
     with WeatherStandIn() as weather:
         answer = threading.Event()
         weather.tamper = lambda _, good: (answer.wait(120), good)[-1]
@@ -60,11 +61,12 @@ def silent_weather(configure):
         answer.set()
 
 
-def test_no_context_or_danger_is_asked_for_before_the_alert(watch, silent_weather):
+def test_only_the_wind_is_asked_for_before_the_alert(watch, silent_weather):
     until_published(Workspace(watch.root), BOX)
     (latest,) = watch.root.glob("layers/*/latest.geojson")
-    assert (len(read_layer(latest)), silent_weather.requests) == (1, [])
-    assert any("large fire" in title for title in watch.hook.titles())
+    (request,) = silent_weather.requests
+    assert (len(read_layer(latest)), "temperature" in request.query["hourly"]) == (1, False)
+    assert any("new fire" in title for title in watch.hook.titles())
 
 
 def test_context_that_the_model_reads_is_given_up_at_a_deadline(watch, silent_weather, monkeypatch):
@@ -73,15 +75,15 @@ def test_context_that_the_model_reads_is_given_up_at_a_deadline(watch, silent_we
     )
     monkeypatch.setattr(fetching, "_INPUTS_SECONDS", 2)
     until_published(Workspace(watch.root), BOX)
-    assert len(wait_for(lambda: silent_weather.requests)) == 1
-    assert any("large fire" in title for title in watch.hook.titles())
+    assert len(silent_weather.requests) == 2  # that context, and the wind
+    assert any("new fire" in title for title in watch.hook.titles())
 
 
 def test_a_fault_in_publishing_comes_after_the_alert(watch, monkeypatch):
     monkeypatch.setattr(publishing, "write_pages", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         run_night(Workspace(watch.root), BOX, None)
-    assert "large fire" in " ".join(watch.hook.titles()[:-1])
+    assert "new fire" in " ".join(watch.hook.titles()[:-1])
     assert "failed" in watch.hook.titles()[-1]
 
 
@@ -107,7 +109,7 @@ def test_after_a_fast_clock_live_runs_are_still_live(watch):
     watch.hook.requests.clear()
     night = run_night(Workspace(watch.root), BOX, None)
     assert "replays" not in night.layer
-    assert any("large fire" in title for title in watch.hook.titles())
+    assert any("new fire" in title for title in watch.hook.titles())
     assert watch.hook.requests[-1].path == "/beat"
     assert workspace_status(Workspace(watch.root), datetime.now(UTC)).problems == []
 
@@ -117,7 +119,7 @@ def test_a_fire_that_arrived_before_firms_stalled_is_told(watch, configure):
     watch.firms.now = moment("2025-08-14T23:30")
     with pytest.raises(ServiceError, match="no detections of 2025-08-15"):
         run_night(Workspace(watch.root), BOX, moment("2025-08-15T07:00"))
-    assert any("large fire" in title for title in watch.hook.titles())
+    assert any("new fire" in title for title in watch.hook.titles())
 
 
 def test_a_silent_source_is_a_failed_partition(watch, silent_weather, configure):
@@ -129,7 +131,7 @@ def test_a_long_follow_up_holds_up_no_later_alert(watch):
     workspace = Workspace(watch.root)
     with workspace.lock("follow-up-20e-38n-24e-41n"):
         run_night(workspace, BOX, None)
-    assert any("large fire" in title for title in watch.hook.titles())
+    assert any("new fire" in title for title in watch.hook.titles())
 
 
 def test_hourly_runs_publish_what_one_run_would(watch, aegean, tmp_path, caplog, monkeypatch):
@@ -195,7 +197,7 @@ def test_a_scheduled_run_is_skipped_only_while_the_last_is_in_its_first_part(wat
         assert watch.firms.requests == []
         with workspace.lock("follow-up-20e-38n-24e-41n"):
             assert scheduled_night(workspace.address, BOX, return_state=True).name == "Completed"
-    assert any("large fire" in title for title in watch.hook.titles())
+    assert any("new fire" in title for title in watch.hook.titles())
     assert shown_run(prefect_server.url, workspace).counts["new fires"] == 1
 
 

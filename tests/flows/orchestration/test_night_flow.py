@@ -13,7 +13,7 @@ import requests
 
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response, StandIn
-from firesift.flows.night.stages import FETCH_RECENT, FETCH_REST, FINISH, UPDATE
+from firesift.flows.night.stages import ALERT, CHECK, FETCH_RECENT, FETCH_REST, FINISH, PUBLISH
 from tests.support import BIN, Receiver, background, daily, detections, run_command, wait_for
 
 BOX = "20,38,24,41"
@@ -77,7 +77,8 @@ def test_the_tasks_do_the_work_and_a_passing_fault_is_retried(watch, prefect_ser
 
     wait_for(lambda: task_named(runs_of(prefect_server, watch.workspace)[0], "tidy")["end_time"])
     (run,) = runs_of(prefect_server, watch.workspace)
-    stages = [stage.name for stage in FETCH_RECENT + UPDATE + FETCH_REST + UPDATE + FINISH]
+    listed = FETCH_RECENT + ALERT + CHECK + PUBLISH + FETCH_REST + ALERT + PUBLISH + FINISH
+    stages = [stage.name for stage in listed]
     assert [task["name"] for task in run["tasks"] if task["name"] in stages] == stages
     assert {task["state_type"] for task in [run, *run["tasks"]]} == {"COMPLETED"}
     assert [task_named(run, name)["run_count"] for name in ("score", "decide")] == [2, 1]
@@ -138,7 +139,7 @@ def test_a_server_that_stalls_holds_up_no_alert(watch, prefect_server, tmp_path,
         environment = os.environ | {"PREFECT_API_URL": f"{relay.url}/api"}
         with background(BIN / "firesift", *watch.words, log=tmp_path / "log", env=environment):
             # The stalled requests are held for longer than this.
-            wait_for(lambda: any("large fire" in title for title in watch.hook.titles()), 60)
+            wait_for(lambda: any("new fire" in title for title in watch.hook.titles()), 60)
             assert relay.failed_at
         relay.ended.set()
 
@@ -146,7 +147,7 @@ def test_a_server_that_stalls_holds_up_no_alert(watch, prefect_server, tmp_path,
 def test_with_the_server_down_the_alerts_still_go_out(watch):
     done = run_command(*watch.words, PREFECT_API_URL="http://127.0.0.1:9/api")
     assert (done.returncode, "not kept in Prefect" in done.stderr) == (0, True)
-    assert any("large fire" in title for title in watch.hook.titles())
+    assert any("new fire" in title for title in watch.hook.titles())
 
 
 def test_serve_runs_its_nights_when_the_server_has_gone(watch, prefect_server, tmp_path):
@@ -157,7 +158,7 @@ def test_serve_runs_its_nights_when_the_server_has_gone(watch, prefect_server, t
         own = {"PREFECT_API_URL": f"{relay.url}/api", "FIRESIFT_SCHEDULE": "5"}
         words = BIN / "firesift", "serve", *watch.words[1:]
         with background(*words, log=tmp_path / "log", env=os.environ | own):
-            wait_for(lambda: any("large fire" in title for title in watch.hook.titles()), 90)
+            wait_for(lambda: any("new fire" in title for title in watch.hook.titles()), 90)
         relay.ended.set()
     for deployment in requests.post(f"{prefect_server.url}/deployments/filter", json={}).json():
         requests.delete(f"{prefect_server.url}/deployments/{deployment['id']}")

@@ -99,7 +99,7 @@ def test_ingested_days_go_on_record_by_a_backfill_or_a_correction(workspace, fir
     store(workspace, detections(*ROWS, {"acq_date": "2025-06-01"}))
     firesift("report", "--out", tmp_path / "fires.csv")
     fire = pd.read_csv(tmp_path / "fires.csv")["id"][0]
-    assert firesift("correct", fire, "volcano", "--by", "duty").status == 0
+    assert firesift("correct", fire, "volcano", "--by", "duty", "--yes").status == 0
     firesift("report", "--out", tmp_path / "fires.csv")
     assert len(set(pd.read_csv(tmp_path / "fires.csv")["id"]) - {fire}) == 1
     assert fire not in (tmp_path / "fires.csv").read_text()

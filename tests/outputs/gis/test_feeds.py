@@ -99,7 +99,7 @@ def week(server, tmp_path_factory):
         night(12, WEST, server)
         early = from_postgis(server)
         fires = early["fires"].sort_values("longitude")["id"].tolist()
-        decide(workspace_at(root), fires[2], "static_land", by="desk")
+        decide(workspace_at(root), fires[2], "static_land", by="desk", is_sure=True)
         outage = night(14, WEST, down)
         behind = workspace_status(workspace_at(root, postgis=down), firms.now)
         night(17, WEST, server)
@@ -296,10 +296,10 @@ def test_a_correction_reaches_days_whose_layers_are_gone(copy):
     chosen = "FROM detections WHERE acquired_at < '2025-08-12' AND event_id IS NOT NULL"
     ((id,),) = query(copy.path, f"SELECT min(id) {chosen}")
     its_class = f"SELECT class FROM detections WHERE id = '{id}'"
-    decide(copy.workspace, id, "volcano", by="desk")
+    decide(copy.workspace, id, "volcano", by="desk", is_sure=True)
     publish_season(copy.workspace, LAST_NIGHT)
     assert query(copy.path, its_class) == [("volcano",)]
-    undo(copy.workspace, id, by="desk")
+    undo(copy.workspace, id, by="desk", is_sure=True)
     publish_season(copy.workspace, LAST_NIGHT)
     assert query(copy.path, its_class) == [("vegetation_fire",)]
 

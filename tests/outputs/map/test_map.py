@@ -95,7 +95,7 @@ def test_map_layers_messages_and_report_agree(visit, night, fires):
     assert page.inner_text("#total-growth b") == f"+{area_text(totals['growth_km2'])}"
     assert area_text(totals["area_km2"]) in (night.layers / "report.html").read_text()
 
-    assert fires["active"].sum() == totals["burning"] + totals["field_burns"]
+    assert (fires["status"] == "burning").sum() == totals["burning"] + totals["field_burns"]
     assert fires.loc[listed, "area_km2"].sum() == pytest.approx(totals["area_km2"])
     areas = page.locator(f"{BURNING} .figure b").all_inner_texts()
     assert areas == fires.loc[listed, "area_km2"].map(area_text).tolist()
@@ -106,12 +106,12 @@ def test_map_layers_messages_and_report_agree(visit, night, fires):
     told = [
         (message, fires.loc[named[1]])
         for message in night.messages
-        if (named := re.search(r"firesift correct (\d{8}-\w{8})", message))
+        if (named := re.search(r"Fire (\d{8}-\w{8})", message))
     ]
     assert listed[0] in [fire["id"] for _, fire in told]
     for message, fire in told:
         assert area_text(fire["area_km2"]) in message
-        assert fire["place"] in message
+        assert not fire["towns"] or fire["towns"].partition(" (")[0] in message
 
 
 @on_both_screens
