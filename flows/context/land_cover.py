@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from firesift.connectors.services.deadlines import finished_by
 from firesift.core import schema
 from firesift.core.cells import DegreeGrid
 from firesift.core.errors import ServiceError
@@ -24,7 +25,6 @@ from firesift.features.land_cover import (
     footprint_points,
 )
 from firesift.features.sea import is_far_offshore, is_open_sea
-from firesift.flows.context.deadlines import finished_by
 from firesift.flows.context.partitions import PerDetectionSource, Sampled, count_places
 from firesift.storage.workspace import Workspace
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from firesift.connectors.services.deadlines import finished_by
 from firesift.connectors.services.elevation import degree_tiles
 from firesift.connectors.services.rasters import CorruptRasterError, MissingRasterError
 from firesift.connectors.services.sentinel2 import Catalogue, Scene, stac_scenes
@@ -18,7 +19,6 @@ from firesift.core import schema
 from firesift.core.errors import ServiceError
 from firesift.core.region import Box
 from firesift.core.settings import Settings
-from firesift.flows.context.deadlines import finished_by
 from firesift.flows.context.ndvi_tiles import NdviRow, Square, cut_tiles
 from firesift.flows.context.partitions import Sampled
 from firesift.storage.tile_store import TileStore

@@ -15,15 +15,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from firesift.connectors.services.deadlines import with_time_left
 from firesift.core import schema
 from firesift.core.cells import Grid
 from firesift.core.errors import ServiceError, TransientError
 from firesift.flows.context.budget import within_budget
-from firesift.flows.context.deadlines import with_time_left
-from firesift.flows.context.reprocessed import stored_rows
 from firesift.flows.context.source import ROW_BYTES, ContextProgress, ContextSource
 from firesift.flows.tasks import IncompleteError, Tasks
 from firesift.storage.monthly import MonthlyTable, month_names
+from firesift.storage.reprocessed import stored_rows
 from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 

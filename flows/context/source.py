@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
+from firesift.connectors.services.deadlines import seconds_left
 from firesift.core.errors import InputError, ServiceError
 from firesift.core.health import Check
 from firesift.core.settings import Settings
-from firesift.flows.context.deadlines import seconds_left
 from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.monthly import MonthlyTable
 from firesift.storage.selection import Selection

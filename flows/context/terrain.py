@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from firesift.connectors.services.deadlines import finished_by
 from firesift.core import context, schema
 from firesift.core.errors import ServiceError
 from firesift.core.health import (
@@ -23,7 +24,6 @@ from firesift.core.health import (
 from firesift.core.settings import Settings
 from firesift.features.sea import is_open_sea
 from firesift.features.terrain import terrain
-from firesift.flows.context.deadlines import finished_by
 from firesift.flows.context.partitions import PerDetectionSource, Sampled, count_places
 from firesift.storage.workspace import Workspace
 

@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 
 from firesift.connectors.services import open_meteo
+from firesift.connectors.services.deadlines import finished_by, with_time_left
 from firesift.connectors.services.open_meteo import OpenMeteo, Place, WeatherQuotaError
 from firesift.core import context, schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import RefusedKeyError, ServiceError, TransientError
 from firesift.core.settings import Settings
 from firesift.features import weather
-from firesift.flows.context.deadlines import finished_by, with_time_left
 from firesift.flows.context.source import ROW_BYTES, ContextProgress
 from firesift.flows.tasks import Tasks
 from firesift.storage.monthly import MonthlyTable

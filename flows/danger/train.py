@@ -13,12 +13,12 @@ from firesift.connectors.files.daily_tables import DailyTable
 from firesift.core.danger import CODES, NOON_WEATHER, USUAL_INPUTS
 from firesift.core.errors import InputError
 from firesift.core.extras import has_extra, how_to_install, require_extra
-from firesift.flows.danger.report import danger_report
 from firesift.models.danger.comparison import compare
 from firesift.models.danger.methods import METHODS, NETWORK_METHODS, Fitter
 from firesift.models.danger.model import CLASSES, DangerCard
 from firesift.models.serving import model_files
 from firesift.models.training import new_id
+from firesift.outputs.reports.danger import danger_report
 from firesift.storage.registry import Registry
 from firesift.storage.reports import write_report
 from firesift.storage.workspace import Workspace

@@ -8,6 +8,7 @@ from functools import partial
 import pandas as pd
 
 from firesift.connectors.services.background import in_background
+from firesift.connectors.services.deadlines import seconds_left, with_time_left
 from firesift.connectors.services.open_meteo import Place
 from firesift.core.coverage import DayRange
 from firesift.core.errors import FiresiftError
@@ -15,7 +16,6 @@ from firesift.core.ids import among
 from firesift.features.land_cover import main_covers
 from firesift.fires.facts.conditions import last_fronts
 from firesift.fires.facts.threat import Threats
-from firesift.flows.context.deadlines import seconds_left, with_time_left
 from firesift.flows.context.land_cover import cover_under
 from firesift.flows.context.sources import nightly_sources
 from firesift.flows.context.weather_requests import PLACES_PER_REQUEST, RationedWeather

@@ -8,10 +8,10 @@ import numpy as np
 from firesift.core import schema
 from firesift.core.errors import WorkspaceError
 from firesift.flows.context.ndvi import Ndvi
-from firesift.flows.context.reprocessed import places_of
 from firesift.flows.night.night import Night
 from firesift.storage import retention
 from firesift.storage.files import remove_stale_drafts
+from firesift.storage.reprocessed import places_of
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)

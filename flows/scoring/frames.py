@@ -11,11 +11,11 @@ import shapely
 
 from firesift.connectors.files.tables import column_name, table_of_records
 from firesift.connectors.firms.forms import with_position
+from firesift.connectors.firms.own_columns import free_name, own_columns, row_keys
 from firesift.connectors.firms.records import Download, are_own, table_parts
 from firesift.core import schema
 from firesift.core.errors import InputError
 from firesift.flows.detections.ingest import ParsedFiles, files_of, read_files
-from firesift.flows.scoring.own_columns import free_name, own_columns, row_keys
 from firesift.storage.layers import PROPERTIES
 
 _FROM_FIRMS = ("satellite", "instrument", "frp", "confidence", "daynight")

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from firesift.connectors.firms.own_columns import by_detection_id, own_columns
 from firesift.core.coverage import END_OF_TIME, Coverage, DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import Region
 from firesift.core.schema import without_copies
 from firesift.fires.record import FireRecord
+from firesift.fires.whole_fires import around, with_whole_fires
 from firesift.flows.context.rasters import require_rasters
 from firesift.flows.detections.ingest import ParsedFiles, read_files
 from firesift.flows.modelling.world import load_maps
-from firesift.flows.scoring.own_columns import by_detection_id, own_columns
 from firesift.flows.scoring.score import score
-from firesift.flows.scoring.whole_fires import around, with_whole_fires
 from firesift.models.serving import Model
 from firesift.outputs.layers.detections import DETECTIONS
 from firesift.outputs.layers.layer import Layer

@@ -7,8 +7,8 @@ import pandas as pd
 from firesift.core.coverage import DayRange
 from firesift.fires.record import FireRecord
 from firesift.fires.scored import ScoredDetections
+from firesift.fires.whole_fires import around, with_whole_fires
 from firesift.flows.scoring.stage import Scoring
-from firesift.flows.scoring.whole_fires import around, with_whole_fires
 from firesift.storage.detections import DetectionStore
 from firesift.storage.selection import Selection
 

@@ -21,7 +21,6 @@ from firesift.demo.rasters import RasterStandIn
 from firesift.demo.weather import WeatherStandIn
 from firesift.flows.context.join import with_context
 from firesift.flows.context.nightly import add_context
-from firesift.flows.context.reprocessed import places_of
 from firesift.flows.context.sources import sources_named
 from firesift.flows.context.weather_requests import RationedWeather
 from firesift.flows.night.tidy import prune
@@ -29,6 +28,7 @@ from firesift.flows.tasks import Tasks
 from firesift.flows.train import stored_examples
 from firesift.models.card import Recipe
 from firesift.storage.files import read_json
+from firesift.storage.reprocessed import places_of
 from firesift.storage.selection import Selection
 from tests.support import at_places, backfill, days, detections, moment, store, track
 
