@@ -20,8 +20,8 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Lint, and the tests that need no outside data, program or server.
-QUICK := tests/core tests/features tests/fires/test_record.py tests/alerts tests/connectors/firms \
-	tests/flows/scoring tests/flows/test_extending.py tests/storage/test_geojson.py
+QUICK := tests/core tests/features tests/fires tests/alerts/test_news.py tests/connectors/firms \
+	tests/alerts/test_messages.py tests/flows/scoring tests/flows/test_extending.py tests/storage/test_geojson.py
 
 check: lint
 	$(BIN)/pytest --numprocesses 2 -m "not real_data" $(QUICK)

@@ -9,6 +9,7 @@ from season import replay
 
 from firesift.core.region import box_region
 from firesift.demo.firms import FirmsStandIn
+from firesift.fires.facts.threat import Threats
 from firesift.fires.record import FireRecord
 from firesift.storage.workspace import Workspace
 
@@ -19,19 +20,11 @@ def main(root: Path) -> None:
     with FirmsStandIn(rows, now) as firms:
         messages = replay(root, firms, [now], box_region(REGION))["text"]
 
-    workspace = Workspace(root)
-    text, titles = "\n".join(messages), "\n".join(messages.str.partition("\n")[0])
-    fires = FireRecord(workspace).fires(now).sort_values("area_km2", ascending=False)
-    settings = workspace.settings
-    large = fires[
-        (fires["area_km2"] >= settings.alert_area_km2)
-        | (fires["peak_frp"] >= settings.alert_megawatts)
-        | (fires["growth_km2"] >= settings.alert_growth_km2)
-    ]
-    ranks = [rank for rank, name in enumerate(fires["id"], start=1) if name in titles]
+    record = FireRecord(Workspace(root))
+    fires, text = record.fires(now), "\n".join(messages)
     print(f"{len(rows):,} detections, {len(fires):,} fires, {len(messages)} messages")
-    print(f"Large fires: {len(large)}, of which named: {sum(name in text for name in large['id'])}")
-    print(f"Ranks by area of the fires with a message of their own: {ranks}")
+    for severity, ids in fires["id"].groupby(Threats(record, fires).severity):
+        print(f"{severity}: {len(ids):,}, of which named: {sum(name in text for name in ids)}")
     print(f"The longest message has {messages.str.len().max():,} characters")
 
 

@@ -24,8 +24,8 @@ PIXEL_HECTARES = 14
 SIZES = {"under 1 ha": 0, "1 to 10 ha": 1, "10 to 50 ha": 10, "50 to 300 ha": 50, "larger": 300}
 
 
-def incidents_during(rows: pd.DataFrame) -> pd.DataFrame:
-    table = pd.read_csv(real_data() / "truth/greece_incidents_2025.csv")
+def incidents_during(rows: pd.DataFrame, files: str) -> pd.DataFrame:
+    table = pd.concat(map(pd.read_csv, sorted(real_data().glob(files))), ignore_index=True)
     for edge in ("start", "end"):
         text = table[f"{edge}_date"] + " " + table[f"{edge}_time_local"]
         local = pd.to_datetime(text, errors="coerce")
@@ -67,7 +67,7 @@ if __name__ == "__main__":
         record.add(scored)
         area = record.fires(rows["acquired_at"].max()).set_index("id")["area_km2"]
         scored["hectares"] = 100 * record.event_ids(scored).map(area)
-    incidents = incidents_during(rows)
+    incidents = incidents_during(rows, "truth/greece_incidents_2025.csv")
     ours = seen_within(3, incidents, scored.dropna(subset="hectares")).groupby(level=0)
     report("firesift", incidents, ours["hours"].min(), ours["hectares"].max())
     hours = seen_within(3, incidents, rows).groupby(level=0)["hours"].min()

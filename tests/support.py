@@ -17,6 +17,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
+import psutil
 import pytest
 import requests
 import shapely
@@ -184,8 +185,14 @@ def background(*command, log, **options):
     try:
         yield process
     finally:
+        descendants = []
+        with suppress(psutil.NoSuchProcess):  # a worker gives each run a group of its own
+            descendants = psutil.Process(process.pid).children(recursive=True)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+        for each in descendants:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
         process.wait()
 
 

@@ -1,6 +1,7 @@
 """Keep Prefect's record of runs true."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
@@ -43,7 +44,7 @@ def _tidy(workspace: Workspace, run_id: UUID) -> None:
                     client.set_flow_run_state(
                         run.id, Cancelled(message="Another run did its work.")
                     )
-                elif _has_started(run) and not workspace.is_present(str(run.id)):
+                elif _is_gone(workspace, run):
                     _mark_crashed(client, run)
     except Exception as error:  # the job matters more than Prefect's records
         _log.info("Other runs could not be tidied: %s", cause_of(error))
@@ -65,8 +66,12 @@ def _job_of(run: FlowRun) -> tuple[object, ...]:
     return run.deployment_id, run.parameters.get("workspace"), run.parameters.get("region")
 
 
-def _has_started(run: FlowRun) -> bool:
-    return run.start_time is not None and run.start_time < datetime.now(UTC) - _START_UP
+def _is_gone(workspace: Workspace, run: FlowRun) -> bool:
+    if run.start_time is None:
+        return False
+    starting_for = min(run.start_time + _START_UP - datetime.now(UTC), _START_UP)
+    time.sleep(max(starting_for.total_seconds(), 0))
+    return not workspace.is_present(str(run.id))
 
 
 def _mark_crashed(client: SyncPrefectClient, run: FlowRun) -> None:

@@ -26,7 +26,7 @@ DEAD = "json://127.0.0.1:9/s3cret"
 
 def row_of_fires(count, **changes):
     return [
-        {"longitude": 21 + n / 20, "latitude": 41, "frp": 400 + n} | changes for n in range(count)
+        {"longitude": 21 + n / 25, "latitude": 41, "frp": 400 + n} | changes for n in range(count)
     ]
 
 
@@ -122,7 +122,7 @@ def test_a_program_that_takes_only_small_posts_gets_every_fire_once(desk, config
 
 
 def test_those_that_were_only_counted_are_named_by_the_next_runs(desk):
-    desk.hold(*row_of_fires(130))
+    desk.hold(*row_of_fires(195))
     first, second = (desk.night(f"08-14T0{hour}:00")["all"] for hour in (4, 5))
     assert (len(first), "warnings." in first[-1].text) == (6, True)
     texts = [each.text for each in [*first, *second]]

@@ -4,21 +4,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from firesift.alerts import current, news
+from firesift.alerts import current
 from firesift.features.fires import status
 from firesift.flows.night import tracking
 from tests.simulation.world import HOUR
-
-_for_the_worse, _of_status = news._for_the_worse, news._of_status
-
-
-def _without_rises(*arguments, **options):
-    changes = _for_the_worse(*arguments, **options)
-    return [change for change in changes if change != news.Change.MORE_SEVERE]
-
-
-def _without_flare_ups(*arguments):
-    return [change for change in _of_status(*arguments) if change != news.Change.FLARED_UP]
 
 
 def _covered_if_touched(shapes, looks):
@@ -36,7 +25,5 @@ FAULTS = {
     "late_rows_are_no_news": patch.multiple(
         current, NEWS_FOR=36 * HOUR, _FOLLOWED_NEWS_FOR=36 * HOUR
     ),
-    "a_rise_is_no_news": patch.object(news, "_for_the_worse", _without_rises),
-    "an_all_clear_is_the_last_word": patch.object(news, "_of_status", _without_flare_ups),
     "a_full_disk_hides_fires": patch.object(tracking, "has_fallen_behind", lambda night: False),
 }

@@ -299,7 +299,7 @@ def test_a_correction_reaches_days_whose_layers_are_gone(copy):
     decide(copy.workspace, id, "volcano", by="desk", is_sure=True)
     publish_season(copy.workspace, LAST_NIGHT)
     assert query(copy.path, its_class) == [("volcano",)]
-    undo(copy.workspace, id, by="desk", is_sure=True)
+    undo(copy.workspace, id, by="desk")
     publish_season(copy.workspace, LAST_NIGHT)
     assert query(copy.path, its_class) == [("vegetation_fire",)]
 

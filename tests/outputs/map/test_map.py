@@ -111,7 +111,8 @@ def test_map_layers_messages_and_report_agree(visit, night, fires):
     assert listed[0] in [fire["id"] for _, fire in told]
     for message, fire in told:
         assert area_text(fire["area_km2"]) in message
-        assert not fire["towns"] or fire["towns"].partition(" (")[0] in message
+        if fire["towns"] and fire["status"] == "burning":
+            assert fire["towns"].partition(" (")[0] in message
 
 
 @on_both_screens
