@@ -146,7 +146,7 @@ def cost(root: Path) -> None:
 
         return call
 
-    for name in ("towns", "assets", "is_large", "severity"):
+    for name in ("towns", "assets", "_grade_of_each"):
         getattr(Threats, name).func = timed(getattr(Threats, name).func)
     with FirmsStandIn(rows, LAST_DAY) as firms, Recipient() as recipient:
         own = {"assets": str(root / "a.csv"), "alert_urls": recipient.url.replace("http", "json")}

@@ -23,7 +23,7 @@ def shapes_within(km: float | Floats, shapes: Shapes, targets: Shapes) -> pd.Dat
     band = np.round(latitude / _BAND_DEGREES) * _BAND_DEGREES
     narrowing = np.maximum(np.cos(np.radians(band)), 1e-3)
     reach = km / KM_PER_DEGREE / narrowing
-    shape, part = shapely.STRtree(parts).query(shapes, "dwithin", distance=reach)
+    shape, part = _boxes_that_meet(bounds + np.outer(reach, [-1, -1, 1, 1]), parts)
     distance = np.empty(len(shape))
     for factor in np.unique(narrowing[shape]):
         pairs = np.flatnonzero(narrowing[shape] == factor)
@@ -34,8 +34,18 @@ def shapes_within(km: float | Floats, shapes: Shapes, targets: Shapes) -> pd.Dat
     found = pd.DataFrame({"shape": shape, "target": target[part], "km": distance})
     found = found.iloc[
         np.flatnonzero(distance <= np.broadcast_to(km, len(shapes))[shape])
-    ].sort_values("km", kind="stable")
+    ].sort_values(["km", "target"], kind="stable")
     return found.drop_duplicates(["shape", "target"], ignore_index=True)
+
+
+def _boxes_that_meet(bounds: Floats, parts: Shapes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The tree is built on the fewer, since that takes longer than to search it."""
+    boxes = shapely.box(*bounds.T)
+    if len(boxes) < len(parts):
+        part, box = shapely.STRtree(boxes).query(parts)
+    else:
+        box, part = shapely.STRtree(parts).query(boxes)
+    return box, part
 
 
 def _scaled(shapes: Shapes, chosen: NDArray[np.intp], factors: Floats) -> Shapes:
@@ -46,7 +56,10 @@ def _scaled(shapes: Shapes, chosen: NDArray[np.intp], factors: Floats) -> Shapes
 
 def _repeated_across_antimeridian(shapes: Shapes) -> tuple[Shapes, NDArray[np.intp]]:
     """The shapes' parts and whose each is, with those near 180° once more on its other side."""
-    parts, owner = shapely.get_parts(shapes, return_index=True)
+    is_single = shapely.get_type_id(shapes) < shapely.GeometryType.MULTIPOINT
+    pieces, of_piece = shapely.get_parts(shapes[~is_single], return_index=True)  # which copies them
+    parts = np.concatenate([shapes[is_single], pieces])
+    owner = np.concatenate([np.flatnonzero(is_single), np.flatnonzero(~is_single)[of_piece]])
     bounds = shapely.bounds(parts)
     in_west, in_east = bounds[:, 0] < -170, bounds[:, 2] > 170
     turn = np.array([360, 0])

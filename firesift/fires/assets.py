@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from firesift.core.ids import among
 from firesift.features.distances import shapes_within
 from firesift.fires.record import FireRecord
 from firesift.fires.user_places import user_areas, user_assets
@@ -65,7 +66,8 @@ def assets_near(
     )
     if record is None or near.empty:
         return near
-    ids = fires.loc[fires["active"] & fires["id"].isin(near["event_id"]), "id"].tolist()
+    may_have_moved = fires["active"] & (fires["first_seen"] < fires["last_seen"])
+    ids = fires.loc[may_have_moved & among(fires["id"], near["event_id"]), "id"].tolist()
     overpasses = record.overpasses(ids, fronts=False)
     earlier = _perimeters_a_day_before(overpasses)
     # What was beyond this reach has come nearer by enough, however far it was.

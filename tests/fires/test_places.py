@@ -37,7 +37,7 @@ def fires_at(*points):
             "area_km2": 4.0,
             "detections": 20,
             "peak_frp": 10.0,
-            "first_seen": NOW,
+            "first_seen": NOW - timedelta(days=1),
             "last_seen": NOW,
             "geometry": shapely.box(
                 longitude - 0.01, latitude - 0.01, longitude + 0.01, latitude + 0.01

@@ -1,13 +1,16 @@
 """What each fire threatens: its severity, and the towns and assets near it."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from firesift.core.fires import growth_km2
-from firesift.core.ids import among
+from firesift.core.ids import among, positions
 from firesift.features.fires.threat import (
     NEAR_TOWN_KM,
     WEAKEST_THREAT,
@@ -39,6 +42,17 @@ _COLUMNS = {
 # In times `alert_area_km2`.
 _CRITICAL_AREA = 5
 _TOWNS_NAMED, _ASSETS_NAMED = 30, 3
+_MOST_FIRES_HELD = 200_000
+
+
+class _Known(NamedTuple):
+    # A hash of each fire that has been looked at.
+    versions: np.ndarray
+    rows: pd.DataFrame
+
+
+# A run asks about the same fires for its alerts, layers, report and season.
+_known: WeakKeyDictionary[Workspace, dict[str, _Known]] = WeakKeyDictionary()
 
 
 class Threats:
@@ -50,26 +64,69 @@ class Threats:
 
     @cached_property
     def towns(self) -> pd.DataFrame:
-        """`event_id`, `town`, `population` and `km`, the most threatened first."""
+        """`event_id`, `town`, `population` and `km`. A fire's most threatened come first."""
+        return self._once(self._towns)
+
+    @cached_property
+    def assets(self) -> pd.DataFrame:
+        """As `assets_near` gives them."""
+        return self._once(self._assets)
+
+    @property
+    def is_large(self) -> pd.Series:
+        """Whether it has ever passed a threshold of area, power or growth."""
+        return self._grade_of_each["is_large"]
+
+    @property
+    def severity(self) -> pd.Series:
+        return self._grade_of_each["severity"]
+
+    @cached_property
+    def _grade_of_each(self) -> pd.DataFrame:
+        grades = self._once(self._grades)
+        found = positions(self._fires["id"], grades["event_id"])
+        return grades.take(found).set_axis(self._fires.index)
+
+    @cached_property
+    def _versions(self) -> np.ndarray:
+        figures = self._fires[["area_km2", "detections", "peak_frp", "active"]].astype("float64")
+        versions = figures.assign(id=self._fires["id"].astype("str"))
+        return pd.util.hash_pandas_object(versions, index=False, categorize=False).to_numpy()
+
+    def _once(self, look_up: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+        """The rows that it gives for these fires. It is asked only of new or changed ones."""
+        held = _known.setdefault(self._workspace, {})
+        name = f"{look_up.__name__} {_stamp(self._workspace)}"
+        known = held.get(name)
+        if known and len(known.versions) > _MOST_FIRES_HELD:
+            known = None
+        is_new = ~pd.Index(self._versions).isin(known.versions if known else [])
+        if known is None or is_new.any():
+            fires, versions = self._fires[is_new], self._versions[is_new]
+            rows = look_up(fires)
+            rows = rows.assign(version=versions[positions(rows["event_id"], fires["id"])])
+            if known:
+                versions = np.concatenate([known.versions, versions])
+                rows = pd.concat([known.rows, rows], ignore_index=True)
+            known = held[name] = _Known(versions, rows)
+        return known.rows[known.rows["version"].isin(self._versions)].drop(columns="version")
+
+    def _towns(self, fires: pd.DataFrame) -> pd.DataFrame:
         places = settlements(self._workspace)
-        pairs = towns_within(NEAR_TOWN_KM, self._fires["geometry"].to_numpy(object), places)
+        pairs = towns_within(NEAR_TOWN_KM, fires["geometry"].to_numpy(object), places)
         near = {
-            "event_id": self._fires["id"].array[pairs["shape"].to_numpy()],
+            "event_id": fires["id"].astype("str").array[pairs["shape"].to_numpy()],
             "town": places["name"].array[pairs["town"].to_numpy()],
             "population": places["population"].array[pairs["town"].to_numpy()],
             "km": pairs["km"],
         }
         return most_threatened_first(pd.DataFrame(near)).drop_duplicates(["event_id", "town"])
 
-    @cached_property
-    def assets(self) -> pd.DataFrame:
-        """As `assets_near` gives them."""
-        return assets_near(self._workspace, self._fires, self._record)
+    def _assets(self, fires: pd.DataFrame) -> pd.DataFrame:
+        return assets_near(self._workspace, fires, self._record)
 
-    @cached_property
-    def is_large(self) -> pd.Series:
-        """Whether it has ever passed a threshold of area, power or growth."""
-        fires, settings = self._fires, self._settings
+    def _are_large(self, fires: pd.DataFrame) -> pd.Series:
+        settings = self._settings
         sure_km2 = growth_km2(fires["area_km2"], fires["detections"].fillna(0) + 1)
         is_large = (sure_km2 >= settings.alert_area_km2) | (
             fires["peak_frp"] >= settings.alert_megawatts
@@ -80,23 +137,24 @@ class Threats:
             is_large |= fires["id"].map(growth) >= settings.alert_growth_km2
         return pd.Series(is_large)
 
-    @cached_property
-    def severity(self) -> pd.Series:
-        fires, settings = self._fires, self._settings
+    def _grades(self, fires: pd.DataFrame) -> pd.DataFrame:
+        settings, is_large = self._settings, self._are_large(fires)
         is_critical = fires["area_km2"] >= _CRITICAL_AREA * settings.alert_area_km2
-        is_warning = self.is_large | among(fires["id"], self.assets["event_id"])
+        is_warning = is_large | among(fires["id"], self.assets["event_id"])
         megawatts = settings.threat_megawatts
         may_threaten = fires["peak_frp"] >= WEAKEST_THREAT * megawatts
         if len(members := self._record.members(list(fires["id"][may_threaten & ~is_critical]))):
             fronts = Fronts(members)
             found = fronts.by_towns(settlements(self._workspace), megawatts)
             assets = user_assets(self._workspace)
-            near = assets["geometry"][among(assets["name"], self.assets["asset"])].to_numpy(object)
+            names = self.assets["asset"][among(self.assets["event_id"], members["event_id"])]
+            near = assets["geometry"][among(assets["name"], names)].to_numpy(object)
             found["critical"] |= fronts.by_assets(near, settings.asset_km, megawatts)
             is_critical |= fires["id"].isin(found["critical"])
             is_warning |= fires["id"].isin(found["warning"])
         severity = np.select([is_critical, is_warning], ["critical", "warning"], "info")
-        return pd.Series(severity, fires.index, "str")
+        grades = {"event_id": fires["id"], "severity": severity, "is_large": is_large}
+        return pd.DataFrame(grades).astype({"event_id": "str", "severity": "str", "is_large": bool})
 
 
 def _look_up(record: FireRecord, fires: pd.DataFrame, now: datetime) -> pd.DataFrame:
@@ -120,7 +178,7 @@ def _texts(near: pd.DataFrame, column: str, most: int) -> dict[str, str]:
     return listed
 
 
-def _stamp(workspace: Workspace, now: datetime) -> str:
+def _stamp(workspace: Workspace, now: datetime | None = None) -> str:
     settings = workspace.settings
     large = settings.alert_area_km2, settings.alert_megawatts, settings.alert_growth_km2
     return stamp_of(
