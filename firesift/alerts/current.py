@@ -78,7 +78,7 @@ def current_fires(view: RegionView, ledgers: Sequence[Ledger]) -> list[Fire]:
     fires = fires.assign(is_open=is_open)[is_open | ~is_old]
     threats = Threats(record, fires)
     fires = fires.assign(severity=threats.severity, is_large=threats.is_large)
-    is_minor = fires["severity"] == "info"
+    is_minor, age = fires["severity"] == "info", age[fires.index]
     fires["is_recent"] = (age <= NEWS_FOR) | (~is_minor & (age <= _FOLLOWED_NEWS_FOR))
     may_be_news = fires["is_recent"] & ~(is_minor & _are_told(fires, ledgers))
     fires = fires[fires["is_open"] | may_be_news].drop(columns="is_open")

@@ -29,6 +29,7 @@ class Held:
     status: str
     longitude: float
     latitude: float
+    last_seen: object
 
 
 @dataclass(frozen=True)
@@ -104,11 +105,13 @@ class Oracle:
         # What firesift surely has, and what it may have.
         self._arrived, self._served = set(), set()
         self._viirs_passes, self._dismissed, self._decisions = set(), set(), 0
-        self.tally = defaultdict(int)
+        self.tally, self._runs_on_a_full_disk = defaultdict(int), set()
 
     def begin(self, run):
         self._run, self._number = run, self._number + 1
         self._counts, self.violations = defaultdict(int), []
+        if run.is_disk_full:
+            self._runs_on_a_full_disk.add(self._number)
 
     def fetched(self):
         """FIRMS is about to be asked."""
@@ -225,7 +228,9 @@ class Oracle:
     def end(self, held, was_killed):
         """Gives what is wrong after this run."""
         run = self._run
-        known = self._arrived | (set() if was_killed else self._fresh)
+        known = self._arrived | (
+            set() if was_killed else set(filter(self._is_surely_read, self._fresh))
+        )
         if not (was_killed or run.is_disk_full):
             self._arrived = known
         for recipient, heard in ((name, self._heard[name]) for name in RECIPIENTS):
@@ -236,6 +241,11 @@ class Oracle:
                 if not run.is_disk_full and recipient not in run.trouble:
                     self._check_last_word(recipient, held)
         return self.violations
+
+    def _is_surely_read(self, pixel):
+        """With no key, rows that are over a day late wait for the daily read of the week's feed."""
+        now = self._run.at
+        return self._season.has_key or now - pixel.at < DAY or now - pixel.arrives >= DAY
 
     def _threatened(self, fire):
         """The towns and assets that the fire is surely a danger to, by the manual's rules."""
@@ -290,6 +300,13 @@ class Oracle:
         for fire in held:
             said = [s for s in self._heard[recipient].named if s.id in fire.ids]
             if not said or said[-1].status == fire.status:
+                continue
+            # By the manual, nothing more is said of a fire eleven days after it was last seen.
+            if self._run.at - fire.last_seen > 11 * DAY:
+                continue
+            # "It may burn on" is as true of a fire that burns, and a full disk can't record it.
+            is_caution = said[-1].status not in ("burning", *_ENDS) and fire.status not in _ENDS
+            if is_caution and said[-1].run in self._runs_on_a_full_disk:
                 continue
             # That a small fire was seen stays true when it goes out.
             is_small = all(each.severity in ("info", None) for each in said)

@@ -147,7 +147,13 @@ class _Stage:
             workspace = Workspace(self._root, self._settings)
             fires = FireRecord(workspace, is_draft=True).fires(self._run.at).fillna({"merged": ""})
             self._held = [
-                Held([f.id, *filter(None, f.merged.split(","))], f.status, f.longitude, f.latitude)
+                Held(
+                    [f.id, *filter(None, f.merged.split(","))],
+                    f.status,
+                    f.longitude,
+                    f.latitude,
+                    f.last_seen,
+                )
                 for f in fires.itertuples()
             ]
             self.oracle.learn_places(self._held)
