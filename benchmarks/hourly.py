@@ -40,7 +40,7 @@ RUNS = {
     "nothing new for four hours": (16, 12),
     "first of a new day": (24, 12),
 }
-LEAP_DAYS_ONLY = "0 0 29 2 *"
+MONTHLY = "0 0 15 * *"
 START_SECONDS = 45
 IDLE_SECONDS = 60
 # The server writes tasks down a moment after they end.
@@ -76,7 +76,7 @@ def serving(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = command_of(CHECKOUT, {"schedule": LEAP_DAYS_ONLY}, folder)
+    command = command_of(CHECKOUT, {"schedule": MONTHLY}, folder)
     command += ["serve", f"--region={AEGEAN}", f"--port={port}", f"--workspace={folder}/serve"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:

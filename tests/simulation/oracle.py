@@ -295,6 +295,8 @@ class Oracle:
             ):
                 place = _place(min(fire, key=lambda pixel: pixel.at))
                 self._fail(1, recipient, f"has not heard that the fire at {place} is {severity}")
+        if self._counts[recipient]:  # the count may hold late rows that were read early
+            heard.counted = dict.fromkeys(self._fresh - known, "info") | heard.counted
 
     def _check_last_word(self, recipient, held):
         for fire in held:
@@ -304,9 +306,8 @@ class Oracle:
             # By the manual, nothing more is said of a fire eleven days after it was last seen.
             if self._run.at - fire.last_seen > 11 * DAY:
                 continue
-            # "It may burn on" is as true of a fire that burns, and a full disk can't record it.
-            is_caution = said[-1].status not in ("burning", *_ENDS) and fire.status not in _ENDS
-            if is_caution and said[-1].run in self._runs_on_a_full_disk:
+            # What a full disk could not record can't be followed up, so it must be no all-clear.
+            if said[-1].run in self._runs_on_a_full_disk and said[-1].status not in _ENDS:
                 continue
             # That a small fire was seen stays true when it goes out.
             is_small = all(each.severity in ("info", None) for each in said)
