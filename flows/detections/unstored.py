@@ -1,13 +1,14 @@
 """Fetch recent detections with no write to the workspace."""
 
+import itertools
 from contextlib import suppress
 from datetime import datetime
 
 import pandas as pd
 
-from firesift.connectors.firms.client import PRODUCTS, Firms
+from firesift.connectors.firms.client import MAX_API_DAYS, PRODUCTS, Firms
 from firesift.core import schema
-from firesift.core.coverage import DayRange
+from firesift.core.coverage import DayRange, runs_of
 from firesift.core.errors import ServiceError
 from firesift.core.region import Region
 from firesift.core.settings import Settings
@@ -19,12 +20,13 @@ QUICK_SECONDS = 20
 def fetch_unstored(
     settings: Settings, region: Region, days: DayRange, now: datetime
 ) -> pd.DataFrame:
-    """Whatever comes quickly. The days are at most `MAX_API_DAYS`."""
+    """Whatever comes quickly, of at most the last week."""
     firms, parts = Firms(settings.impatient(QUICK_SECONDS)), [schema.no_detections()]
     for product in (each for each in PRODUCTS if len(each.lifetime & days)):
         with suppress(ServiceError):
             if settings.firms_key:
-                downloads = [firms.area(f"{product.api}_NRT", box, days) for box in region.boxes()]
+                asked = itertools.product(region.boxes(), runs_of(days, MAX_API_DAYS))
+                downloads = [firms.area(f"{product.api}_NRT", *each) for each in asked]
             else:
                 downloads = [firms.feed(product, "7d")]
             parts += [each.detections[region.holds(each.detections)] for each in downloads]

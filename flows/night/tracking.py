@@ -3,7 +3,6 @@
 import pandas as pd
 
 from firesift.core import schema
-from firesift.core.coverage import DayRange
 from firesift.core.errors import ServiceError, WorkspaceError
 from firesift.fires.record import FireRecord
 from firesift.flows.detections.unstored import fetch_unstored
@@ -58,9 +57,7 @@ def track_in_memory(night: Night) -> None:
     """If nothing can be stored, as on a full disk, people must still hear of the fires."""
     if not has_fallen_behind(night):
         return
-    workspace = night.workspace
-    days = DayRange((night.now - NEWS_FOR).date(), night.now.date())
-    rows = night.last_week().read(days)
+    workspace, days, rows = night.workspace, night.last_week().days, night.last_week().read()
     if "pull" in night.errors:
         fetched = fetch_unstored(workspace.settings, night.region, days, night.now)
         rows = schema.without_copies(pd.concat([rows, fetched]))

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -46,9 +47,20 @@ def _set_defaults(variables: dict[str, str]) -> None:
     bypass_proxy()
 
 
+def _has_settings() -> bool:
+    """Whether there is any place in which Prefect would find an address."""
+    home = Path(os.environ.get("PREFECT_HOME", "~/.prefect"))
+    files = os.path.expanduser(home / "profiles.toml"), "prefect.toml", "pyproject.toml", ".env"  # noqa: PTH111
+    names = {name.upper() for name in os.environ}
+    has_variable = bool(names & {"PREFECT_API_URL", "PREFECT_PROFILES_PATH"})
+    return has_variable or "prefect" in sys.modules or any(map(os.path.exists, files))
+
+
 def configured_address() -> str | None:
     """The server that the user's variables, profile or `prefect.toml` name."""
     _set_defaults(NO_TELEMETRY)
+    if not _has_settings():  # loading them is a fifth of an hourly run
+        return None
     with warnings.catch_warnings(action="ignore"):  # of a home folder that can't be written
         from prefect.settings import get_current_settings
 
@@ -150,7 +162,8 @@ def _own_server(workspace: Workspace, port: int, *options: str) -> Iterator[str]
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home / 'prefect.db'}",
         # firesift uses no blocks, and registering them is most of a new database's cost.
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "0.5",
+        # Prefect rounds it down, and with 0 it never rests.
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
         "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
         "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": f"P{days}D",
     }

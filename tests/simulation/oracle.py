@@ -6,7 +6,16 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from tests.simulation.world import DAY, HOUR, PIXEL_KM2, RECIPIENTS, VIIRS, overpasses
+from tests.simulation.world import (
+    DAY,
+    HOUR,
+    PIXEL_KM2,
+    RECIPIENTS,
+    STEP_EAST,
+    STEP_NORTH,
+    VIIRS,
+    overpasses,
+)
 
 SEVERITIES = ["info", "warning", "critical"]
 LARGE_KM2, LARGE_MEGAWATTS = 1, 300
@@ -262,7 +271,14 @@ class Oracle:
 
     def _may_be_critical(self, fire):
         places = [*self._season.towns.values(), *self._season.assets]
-        return _km2(fire) > 4 * LARGE_KM2 or any(_power(fire, each, 6) >= 99 for each in places)
+        columns, rows = (
+            (max(values) - min(values)) / step + 1
+            for values, step in zip(
+                zip(*map(_place, fire), strict=True), (STEP_EAST, STEP_NORTH), strict=True
+            )
+        )
+        most_km2 = PIXEL_KM2 * columns * rows  # a perimeter fills its gaps
+        return most_km2 > 4 * LARGE_KM2 or any(_power(fire, each, 6) >= 99 for each in places)
 
     def _is_counted(self, heard, fire, severity="info"):
         ranks = (SEVERITIES.index(heard.counted[p]) for p in fire if p in heard.counted)
