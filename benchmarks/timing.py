@@ -51,7 +51,7 @@ def real_data() -> Path:
 def local_settings() -> dict[str, str]:
     """The real lists and no context, with every service's address at a closed port."""
     closed = {name: "http://127.0.0.1:9" for name in Settings.model_fields if name.endswith("_url")}
-    return closed | {"context": "none", "lists": str(real_data() / "lists")}
+    return closed | {"context": "none", "lists": str(real_data() / "lists"), "geostationary": "off"}
 
 
 def use_settings(settings: dict[str, str]) -> None:

@@ -40,7 +40,7 @@ def shapes_within(km: float | Floats, shapes: Shapes, targets: Shapes) -> pd.Dat
 
 def _boxes_that_meet(bounds: Floats, parts: Shapes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The tree is built on the fewer, since that takes longer than to search it."""
-    boxes = shapely.box(*bounds.T)
+    boxes = np.asarray(shapely.box(*bounds.T))
     if len(boxes) < len(parts):
         part, box = shapely.STRtree(boxes).query(parts)
     else:

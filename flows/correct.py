@@ -142,6 +142,11 @@ def _fire_id(workspace: Workspace, record: FireRecord, target: str) -> str | Non
         selection = Selection(workspace, None, DayRange(born, born), datetime.now(UTC))
         complete_record(selection, ScoredDetections(workspace), record)
         fire_id = record.current_id(typed)
+    if fire_id is None and typed in record.scans.spots()["id"].tolist():
+        raise InputError(
+            f"No polar satellite has seen {typed}, so it has no detections to correct. If it is a "
+            "plant, add it to your known sites."
+        )
     if fire_id is None:
         raise InputError(f"{workspace.root} has no fire {typed}. Check the id, and --workspace.")
     return fire_id

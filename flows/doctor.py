@@ -21,6 +21,7 @@ from firesift.connectors.services.open_meteo import WeatherQuotaError
 from firesift.connectors.services.probes import probe_weather
 from firesift.core.errors import FiresiftError, InputError, OfflineError, RefusedKeyError
 from firesift.core.health import Check, network_advice
+from firesift.core.region import Region
 from firesift.core.settings import Settings
 from firesift.features import fwi
 from firesift.flows.context.sources import nightly_sources
@@ -29,6 +30,7 @@ from firesift.flows.lists.health import list_checks
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.offline import blocking_setting, skipped_check
 from firesift.flows.orchestration.server import bypass_proxy, configured_address, greet_server
+from firesift.flows.scans.sources import scan_checks
 from firesift.outputs.gis.postgis import postgis_checks
 from firesift.storage.files import is_local, write_bytes
 from firesift.storage.workspace import Workspace
@@ -112,6 +114,7 @@ def _own_checks(workspace: Workspace) -> Iterator[Check]:
         yield Check(
             "corrections", lambda: f"{len(read_corrections(corrections, encoding)):,} read", fix
         )
+    yield from scan_checks(settings, partial(_found_region, workspace))
     yield from alert_checks(workspace)
     yield from postgis_checks(workspace)
     if settings.heartbeat:
@@ -161,10 +164,14 @@ def _workspace(workspace: Workspace) -> str:
 
 
 def _region(workspace: Workspace, text: str) -> str:
+    return _found_region(workspace, text).name
+
+
+def _found_region(workspace: Workspace, text: str) -> Region:
     # Finding a country keeps the outlines, which would make the workspace.
     with tempfile.TemporaryDirectory() as scratch:
         keeper = workspace if workspace.exists() else Workspace(scratch, workspace.settings)
-        return find_region(keeper, text).name
+        return find_region(keeper, text)
 
 
 def _names(read: Callable[[], pd.DataFrame]) -> str:

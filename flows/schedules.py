@@ -20,8 +20,10 @@ from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
 from firesift.alerts.failures import cause_of, failure_reported
+from firesift.alerts.targets import has_addresses
 from firesift.connectors.services.background import in_background
 from firesift.core.errors import BusyError, InputError, WorkspaceError
+from firesift.core.settings import Settings
 from firesift.flows.detections.regions import require_regions
 from firesift.flows.night.driver import run_nights
 from firesift.flows.opening import open_for_run
@@ -30,11 +32,13 @@ from firesift.flows.orchestration.housekeeping import other_runs_tidied
 from firesift.flows.orchestration.night_flow import shown_in_flow
 from firesift.flows.orchestration.prefect_tasks import PrefectTasks
 from firesift.flows.orchestration.stand_by import stand_by
+from firesift.flows.watch import run_watch
 from firesift.storage.files import fingerprint
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 _CRONS = {"nightly": "0 4 * * *", "hourly": "20 * * * *"}
+_WATCH = "*/10 * * * *"
 _WEEKLY = "0 10 * * 1"
 _RESTART_SECONDS = 30
 
@@ -79,6 +83,28 @@ def scheduled_night(workspace: str | None = None, region: str | None = None) -> 
         )
 
 
+def is_watching(settings: Settings) -> bool:
+    """Once a day is too seldom for alerts, unless the user has chosen so."""
+    return has_addresses(settings) and "schedule" not in settings.model_fields_set
+
+
+@flow(name="firesift-scheduled-watch", flow_run_name="watch", persist_result=False)
+def scheduled_watch(workspace: str | None = None, region: list[str] | None = None) -> State[Any]:
+    """Alert from the new scans, and once an hour from FIRMS's detections."""
+    opened = open_for_run(workspace, "watch")
+    if not is_watching(opened.settings):
+        return Completed(name="Skipped", message="There is a schedule, or no alert address.")
+    regions = require_regions(opened, region or [])
+    with display.logs_shown(), _alone(opened, "watch", regions) as is_alone:
+        if not is_alone:
+            return _skipped()
+        with other_runs_tidied(opened):
+            turn = run_watch(opened, regions, None, PrefectTasks(opened.settings))
+    for error in turn.errors:
+        raise error
+    return display.final_state(turn.warnings)
+
+
 @flow(name="firesift-scheduled-week", flow_run_name="week", persist_result=False)
 def scheduled_week(
     workspace: str | None = None, region: str | list[str] | None = None
@@ -114,16 +140,19 @@ def _night_schedule(setting: str) -> CronSchedule | IntervalSchedule:
 
 
 def reschedule_pool_night() -> None:
-    """Give the work pool's `night` the setting `schedule`. The default leaves prefect.yaml's."""
-    setting = open_for_run(None, "worker's start").settings.schedule
-    if setting == "nightly":
-        return
-    schedule: Any = _night_schedule(setting)
+    """Give the work pool's `night` the setting `schedule`, and run its `watch` only if wanted."""
+    settings = open_for_run(None, "worker's start").settings
+    wanted: dict[str, list[Any]] = {}
+    if settings.schedule != "nightly":  # the default leaves prefect.yaml's
+        wanted[f"{scheduled_night.name}/night"] = [_night_schedule(settings.schedule)]
+    if not is_watching(settings):
+        wanted[f"{scheduled_watch.name}/watch"] = []
     with get_client(sync_client=True) as client:
-        night = client.read_deployment_by_name(f"{scheduled_night.name}/night")
-        client.create_deployment_schedules(night.id, [(schedule, True)])
-        for replaced in night.schedules:
-            client.delete_deployment_schedule(night.id, replaced.id)
+        for name, schedules in wanted.items():
+            found = client.read_deployment_by_name(name)
+            client.create_deployment_schedules(found.id, [(each, True) for each in schedules])
+            for replaced in found.schedules:
+                client.delete_deployment_schedule(found.id, replaced.id)
 
 
 def _deployments(workspace: Workspace, regions: dict[str, str]) -> list[Any]:
@@ -146,6 +175,8 @@ def _deployments(workspace: Workspace, regions: dict[str, str]) -> list[Any]:
     ]
     # Named for the regions, so that several workspaces can share a server.
     names, texts = "-".join(regions), list(regions.values())
+    if is_watching(workspace.settings):
+        nights.append(deployment(scheduled_watch, f"watch-{names}", ["watch"], texts, cron=_WATCH))
     return [
         *nights,
         deployment(scheduled_week, f"week-{names}", ["week"], texts, cron=_WEEKLY),
@@ -156,7 +187,7 @@ def _deployments(workspace: Workspace, regions: dict[str, str]) -> list[Any]:
 
 def _remove_replaced(workspace: Workspace, regions: dict[str, str], current: set[str]) -> None:
     """Delete these regions' earlier deployments, whose runs would pile up unserved."""
-    flows = {scheduled_night.name, scheduled_week.name}
+    flows = {scheduled_night.name, scheduled_watch.name, scheduled_week.name}
     with get_client(sync_client=True) as client:
         for each in client.read_deployments():
             region = each.parameters.get("region")
@@ -175,10 +206,13 @@ def serve_regions(workspace: Workspace, regions: dict[str, str]) -> None:
     """`regions` gives each region's text by its name. This runs until it is stopped."""
     deployments = _deployments(workspace, regions)
     _remove_replaced(workspace, regions, {each.name for each in deployments})
-    schedule = _night_schedule(workspace.settings.schedule)
-    in_background(
-        partial(copy_context().run, stand_by, workspace, list(regions.values()), schedule)
-    )
+    schedules = {"nightly": _night_schedule(workspace.settings.schedule)}
+    if is_watching(workspace.settings):
+        schedules["watch"] = CronSchedule(cron=_WATCH)
+    for job in schedules.items():
+        in_background(
+            partial(copy_context().run, stand_by, workspace, list(regions.values()), *job)
+        )
     while True:
         try:
             serve(*deployments, pause_on_shutdown=False, print_starting_message=False)

@@ -43,6 +43,8 @@ class RegionStatus(Freshness):
     last_run: dict[str, Any]
     # In words, if the sharpest sensor had stopped by the last run.
     blind_spell: str | None
+    # Of the last pull of geostationary scans.
+    scan_failures: list[str]
     gaps: list[str]
     agreement: dict[str, Any]
 
@@ -95,6 +97,7 @@ def _region_status(workspace: Workspace, state: RegionState, now: datetime) -> R
         layers_stale=as_of is None or now - as_of > timedelta(hours=settings.stale_hours),
         last_run=state.read("run"),
         blind_spell=WatchLog(workspace).blind_spell(region, state.last_run_at() or now),
+        scan_failures=state.read("scans").get("failures", []),
         gaps=[str(gap) for gap in unwatched_days(workspace, region, days, as_of or now)],
         agreement=state.read("grades"),
     )
@@ -135,6 +138,8 @@ def workspace_status(workspace: Workspace, now: datetime) -> Status:
         f"{name}: the last run failed" for name in regions if regions[name].last_run.get("error")
     ]
     warnings += [f"{each.label} failed: {each.cause}" for each in failures]
+    for name, region in regions.items():
+        warnings += [f"{name}: scans are missing: {each}" for each in region.scan_failures]
     damaged = damaged_files(workspace)
     if damaged:
         warnings.append("damaged files were set aside")

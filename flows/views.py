@@ -62,7 +62,7 @@ def stored_snapshot(
         rows = scored.read(replace(selection, days=days))
         snapshot = snapshot_of(record, rows.assign(site_id=site_ids(workspace, rows)), region)
     photo_span = TimeSpan(datetime.combine(days.first, time(), UTC), end)
-    return replace(snapshot, now=newest, photo_span=photo_span)
+    return replace(snapshot, now=newest, photo_span=photo_span, scan_days=days)
 
 
 def last_situation(workspace: Workspace, region: Region | None) -> Situation:

@@ -1,6 +1,7 @@
 # Deployments for the work pool `firesift`. The worker's FIRESIFT_* variables give the workspace
 # (as an absolute path or an s3:// address), the regions and the keys. worker.sh replaces the
-# night's schedule with the setting `schedule`, if that is not the default.
+# night's schedule with the setting `schedule`, if that is not the default. It stops the watch
+# if there is such a setting, or no alert address.
 name: firesift
 pull:
   - prefect.deployments.steps.set_working_directory:
@@ -13,6 +14,12 @@ deployments:
     work_pool: { name: firesift }
     schedules:
       - { cron: "0 4 * * *", timezone: UTC }
+  - name: watch
+    entrypoint: firesift.flows.schedules.scheduled_watch
+    tags: [firesift, watch]
+    work_pool: { name: firesift }
+    schedules:
+      - { cron: "*/10 * * * *", timezone: UTC }
   - name: week
     entrypoint: firesift.flows.schedules.scheduled_week
     tags: [firesift, week]

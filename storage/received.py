@@ -27,8 +27,11 @@ _TYPES = {
     **dict.fromkeys(("id", "status", "severity", *_MAPPINGS, *_SETS), "str"),
     "detections": "int64",
     **dict.fromkeys(("at", "last_seen"), schema.DTYPES["acquired_at"]),
-    **dict.fromkeys(("area_km2", "peak_frp", "frp", "longitude", "latitude"), "float64"),
+    **dict.fromkeys(
+        ("area_km2", "peak_frp", "frp", "scan_frp", "longitude", "latitude"), "float64"
+    ),
     **dict.fromkeys(("is_large", "is_named", "is_unconfirmed", "is_field_burn"), "bool"),
+    "is_provisional": "bool",
 }
 
 
@@ -46,6 +49,10 @@ class FireState:
     severity: Severity = "info"
     is_large: bool = False
     is_field_burn: bool = False
+    # Only geostationary satellites have seen it, and so it has no area.
+    is_provisional: bool = False
+    # Of a fire with an area: its power in a scan of the last hour, after its last overpass.
+    scan_frp: float = 0
     detections: int = 0
     # The distance to each, in km.
     assets: Mapping[str, float] = field(default_factory=dict)

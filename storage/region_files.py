@@ -25,6 +25,12 @@ class _Run(BaseModel):
     error: str | None = None
 
 
+class _Scans(BaseModel):
+    # By source and box.
+    read_until: dict[str, AwareDatetime]
+    failures: list[str]
+
+
 class _Agreement(BaseModel):
     rows: int
     accuracy: float | None
@@ -38,6 +44,7 @@ class _Grades(BaseModel):
 _RECORDS: dict[str, type[BaseModel]] = {
     "published": _Published,
     "run": _Run,
+    "scans": _Scans,
     "grades": _Grades,
 }
 _KEYS = {

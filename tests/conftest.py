@@ -33,6 +33,7 @@ def pytest_configure():
             del os.environ[name]
     addresses = [name for name in Settings.model_fields if name.endswith("_url")]
     os.environ.update({f"FIRESIFT_{name.upper()}": CLOSED_PORT for name in addresses})
+    os.environ["FIRESIFT_GEOSTATIONARY"] = "off"  # or every night would warn of those closed ports
     os.environ["FIRESIFT_CACHE_FOLDER"] = tempfile.mkdtemp(prefix="firesift-cache-")
     os.environ["FIRESIFT_LISTS"] = tempfile.mkdtemp(prefix="firesift-no-lists-")
     os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="firesift-tests-")

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, partial
 from typing import BinaryIO, TextIO
@@ -25,7 +25,9 @@ from firesift.connectors.files.tables import (
 from firesift.connectors.firms.times import day_or_night, utc_days
 from firesift.core import schema
 from firesift.core.errors import InputError
+from firesift.core.scans import IMAGER_OF, PIXEL_TYPES
 from firesift.core.sensors import SATELLITES, sensor_of
+from firesift.core.tables import as_table
 from firesift.core.text import DEFAULT_ENCODING
 
 _OTHER_NAMES = {
@@ -95,6 +97,7 @@ _SATELLITES = {
     }.items()
     for spelling in spellings.split()
 }
+_GEOSTATIONARY = {name.lower(): name for name in IMAGER_OF} | {"mtg0": "Met12"}
 # In the order of the satellites' categories.
 _INSTRUMENTS = pd.Categorical(
     [sensor_of(name).name for name in SATELLITES], dtype=schema.DTYPES["instrument"]
@@ -120,12 +123,15 @@ class Download:
     own_cells: pd.DataFrame | None = None
     # The headings of columns that the file declares to be text.
     declared_text: frozenset[str] = frozenset()
+    # The rows of geostationary satellites, which have VIIRS's header and other meanings.
+    scans: pd.DataFrame = field(default_factory=lambda: as_table([], PIXEL_TYPES))
 
 
 def joined(parts: Iterable[Download]) -> Download:
     parts = list(parts)
     rows = schema.without_copies(pd.concat([part.detections for part in parts]))
-    return Download(rows, [row for part in parts for row in part.bad_rows])
+    scans = pd.concat([part.scans for part in parts], ignore_index=True)
+    return Download(rows, [row for part in parts for row in part.bad_rows], scans=scans)
 
 
 def read_csv(name: str, content: bytes) -> Download:
@@ -161,7 +167,7 @@ def table_parts(blocks: Callable[[], Iterable[TextTable]]) -> Iterator[Download]
     good, bad, first_bad = 0, 0, None
     for block in blocks():
         part = _read_block(block, dates)
-        good, bad = good + len(part.detections), bad + len(part.bad_rows)
+        good, bad = good + len(part.detections) + len(part.scans), bad + len(part.bad_rows)
         first_bad = first_bad or next(iter(part.bad_rows), None)
         check_bad_rows(bad, first_bad)
         yield part
@@ -172,6 +178,9 @@ def table_parts(blocks: Callable[[], Iterable[TextTable]]) -> Iterator[Download]
 def _read_block(table: TextTable, dates: Callable[[], pd.Series]) -> Download:
     text = _known_columns(table)
     values = _values(text, table, dates)
+    scans = _scans(text, values)
+    if len(scans):
+        text, values = text.drop(index=scans.index), values.drop(index=scans.index)
     causes = pd.Series(dtype="str")
     for column in reversed(text.columns.drop("version")):
         unread = text[column][values[column].isna()]
@@ -186,7 +195,24 @@ def _read_block(table: TextTable, dates: Callable[[], pd.Series]) -> Download:
     table.reject(causes[~is_empty].sort_index())
     values = values.drop(index=causes.index)
     bad_rows = sorted(table.bad_rows, key=lambda row: int(row.place.split()[-1]))
-    return Download(_detections(values), bad_rows, _own_cells(table), table.declared_text)
+    return Download(_detections(values), bad_rows, _own_cells(table), table.declared_text, scans)
+
+
+def _scans(text: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+    """Of their columns, only the place, the time and the power mean the same for all of them."""
+    rows = values[values["satellite"].isna()]
+    if rows.empty:
+        return as_table([], PIXEL_TYPES)
+    rows = rows.assign(
+        satellite=cells.each_distinct(text["satellite"][rows.index], _GEOSTATIONARY.get, "str"),
+        frp=rows["frp"].where(rows["frp"] >= 0),  # FIRMS writes -999 for none
+    ).dropna(subset=list(_IDENTITY))
+    return as_table(rows.assign(acquired_at=_times(rows)), PIXEL_TYPES)
+
+
+def _times(values: pd.DataFrame) -> pd.Series:
+    minute = (values["acq_date"] * schema.MINUTES_PER_DAY + values["acq_time"]).astype(np.int64)
+    return pd.to_datetime(minute * 60_000, unit="ms", utc=True)
 
 
 def are_own(column_names: list[str]) -> list[bool]:
@@ -312,7 +338,6 @@ def _processing(cell: str) -> str | None:
 
 
 def _detections(values: pd.DataFrame) -> pd.DataFrame:
-    minute = (values["acq_date"] * schema.MINUTES_PER_DAY + values["acq_time"]).astype(np.int64)
     # Without a version, only a label shows that a row went through standard processing.
     processing = values["processing"].mask(
         values["processing"].isna() & values["type"].notna(), "standard"
@@ -321,7 +346,7 @@ def _detections(values: pd.DataFrame) -> pd.DataFrame:
         # FIRMS itself gives a few real detections a negative pixel size.
         scan=values["scan"].where(values["scan"] > 0),
         track=values["track"].where(values["track"] > 0),
-        acquired_at=pd.to_datetime(minute * 60_000, unit="ms", utc=True),
+        acquired_at=_times(values),
         instrument=_INSTRUMENTS.take(values["satellite"].cat.codes.to_numpy()),
         processing=processing.fillna("nrt"),
     )

@@ -6,6 +6,7 @@ import pandas as pd
 from firesift.connectors.files.tables import TextTable, excerpt
 from firesift.core.errors import InputError
 from firesift.core.schema import MINUTES_PER_DAY
+from firesift.core.sun import sun_elevation
 
 # Midnight shows between these times from zones on both sides of the date line.
 _UNCLEAR_MINUTES = 10 * 60, 14 * 60
@@ -44,10 +45,4 @@ def utc_days(
 
 def day_or_night(rows: pd.DataFrame) -> pd.Series:
     """`D` where the sun was above the horizon at `acquired_at`, and otherwise `N`."""
-    when = rows["acquired_at"].dt
-    declination = np.radians(-23.44) * np.cos(2 * np.pi * (when.day_of_year + 10) / 365.25)
-    hour_angle = np.radians(15 * (when.hour + when.minute / 60 - 12) + rows["longitude"])
-    latitude = np.radians(rows["latitude"])
-    height = np.sin(latitude) * np.sin(declination)
-    height += np.cos(latitude) * np.cos(declination) * np.cos(hour_angle)
-    return pd.Series(np.where(height > 0, "D", "N"), rows.index)
+    return pd.Series(np.where(sun_elevation(rows) > 0, "D", "N"), rows.index)

@@ -21,6 +21,7 @@ _PEOPLE_PER_KM2 = 4000
 _FEWEST_PEOPLE = 200
 _VILLAGE_BELOW = 1000
 _WIDEST_TOWN_DEGREES = 2
+_FIERCE_SCAN, _BESIDE_KM = 3, 3
 
 
 class Tier(NamedTuple):
@@ -111,3 +112,14 @@ def fastest_growth_km2(overpasses: pd.DataFrame) -> pd.Series:
         both["detections"] - both["detections_then"].fillna(0),
     )
     return pd.Series(growth).groupby(both["event_id"]).max()
+
+
+def scan_severity(power: float, nearest_km: float, megawatts: float) -> Severity:
+    """By a geostationary scan, which overstates the power and is a few kilometres out.
+
+    `nearest_km` is to a town or an asset, and `megawatts` is `threat_megawatts`.
+    """
+    is_fierce = power >= _FIERCE_SCAN * megawatts
+    if is_fierce and nearest_km <= _BESIDE_KM:
+        return "critical"
+    return "warning" if is_fierce or (power >= megawatts and nearest_km <= _BESIDE_KM) else "info"

@@ -14,13 +14,14 @@ import shapely
 from firesift.alerts.news import Fire
 from firesift.alerts.sites import unusual_sites
 from firesift.core import schema
+from firesift.core.alerts import severity_rank
 from firesift.core.coverage import DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.fires import FIRE_TYPES, WATCHED_FOR, Status
 from firesift.core.ids import among
 from firesift.core.region import Region
 from firesift.features.fires.merged import merged_ids
-from firesift.features.fires.threat import NEAR_TOWN_KM, WEAKEST_THREAT
+from firesift.features.fires.threat import NEAR_TOWN_KM, WEAKEST_THREAT, scan_severity
 from firesift.fires.assets import areas_of_assets_near
 from firesift.fires.decisions import dismissals
 from firesift.fires.facts.conditions import outlooks
@@ -40,6 +41,8 @@ _FOLLOWED_NEWS_FOR = timedelta(days=7)
 PAST_AFTER = WATCHED_FOR + timedelta(days=1)
 # The centre of a fire that touches a region can lie outside it.
 _BEYOND_DEGREES = 0.2
+# Meteosat's take half an hour to appear.
+_SCAN_IS_CURRENT_FOR = timedelta(hours=1)
 _NOTE_LENGTH = 500
 _VANISHED = "It is now taken for a plant or other heat, or FIRMS has withdrawn its detections."
 
@@ -65,11 +68,23 @@ def current_fires(view: RegionView, ledgers: Sequence[Ledger]) -> list[Fire]:
     record, now, settings = view.record, view.now, view.record.workspace.settings
     days = DayRange((now - PAST_AFTER).date(), now.date())
     fires = record.without_status(now, view.region, None if view.ids else days, view.ids)
+    scanned = record.scanned(now)
+    provisional = scanned.provisional(view.region, None, view.ids)
+    fires = pd.concat([fires, provisional], ignore_index=True)
+    # To whoever heard of a provisional fire, it is one that has merged into this.
+    if scanned.other_ids:
+        others = fires["id"].map(scanned.other_ids).astype("str")
+        fires["merged"] = (fires["merged"] + "," + others).fillna(fires["merged"]).fillna(others)
     missing = {} if view.ids else _told_but_missing(view, fires, ledgers)
     if missing:
         older = record.without_status(now, view.region, ids=missing)
         fires = pd.concat([fires, older], ignore_index=True).drop_duplicates("id")
-    is_open, age = _are_open(fires, ledgers), now - fires["last_seen"]
+    latest = scanned.by_fire.reindex(fires["id"]).set_axis(fires.index)
+    is_scanned = latest["scanned_at"] > fires["last_seen"]
+    is_scanned &= latest["scanned_at"] > now - _SCAN_IS_CURRENT_FOR
+    fires["scan_frp"] = latest["scan_frp"].where(is_scanned).fillna(0)
+    is_open = _are_open(fires, ledgers) | is_scanned
+    age = (now - fires["last_seen"]).mask(is_scanned, timedelta(0))
     # Most of a busy region's fires are weak, and told or long out. Their towns are not looked up.
     is_weak = fires["peak_frp"] < WEAKEST_THREAT * settings.threat_megawatts
     is_weak &= fires["area_km2"] < min(settings.alert_area_km2, settings.alert_growth_km2)
@@ -111,6 +126,7 @@ def _are_open(fires: pd.DataFrame, ledgers: Sequence[Ledger]) -> np.ndarray:
         return among(fires["id"], pd.concat([ids, merged["id"][among(merged["old"], ids)]]))
 
     has_more = (told["severity"] != "info") | (told["status"] != Status.BURNING)
+    has_more |= told["is_provisional"]
     is_dismissed = (fires["status"] == Status.DISMISSED).to_numpy()
     is_open = have_an_id_among(told["id"][has_more | told["is_unconfirmed"]])
     return np.asarray(is_open | (is_dismissed & have_an_id_among(told["id"])))
@@ -132,7 +148,7 @@ def _told_but_missing(
     missing: dict[str, FireState] = {}
     for ledger in ledgers:
         told = ledger.fires[ledger.fires["is_named"] | ledger.fires["is_unconfirmed"]]
-        told = told[~among(told["id"], present)]
+        told = told[~among(told["id"], present) & ~told["is_provisional"]]
         missing |= ledger.of(told["id"][_lie_in(view.region, told)])
     return {name: state for name, state in missing.items() if birthday(name)}
 
@@ -164,12 +180,23 @@ def _as_fires(view: RegionView, fires: pd.DataFrame, near: pd.DataFrame) -> list
     least_to_turn = WEAKEST_THREAT * workspace.settings.threat_megawatts
     decisions, found = dismissals(workspace), []
     for row in fires.to_dict("records"):
-        name, merged = row["id"], row["merged"].split(",") if pd.notna(row["merged"]) else []
+        name, merged = (
+            row["id"],
+            sorted(set(row["merged"].split(","))) if pd.notna(row["merged"]) else [],
+        )
         severity, outlook, is_recent = row.pop("severity"), winds.get(name), row.pop("is_recent")
+        is_provisional, scan_frp = pd.isna(row["area_km2"]), row.pop("scan_frp")
+        if scan_frp:
+            km = min((each["km"] for each in (*towns[name], *assets[name])), default=np.inf)
+            by_scan = scan_severity(scan_frp, km, workspace.settings.threat_megawatts)
+            severity = max(severity, by_scan, key=severity_rank)
         turning_to = outlook.downwind_then if outlook and row["frp"] >= least_to_turn else []
         state = FireState(
             at=view.now,
-            **{key: row[key] for key in ("last_seen", "area_km2", "peak_frp", "frp", "detections")},
+            **{key: row[key] for key in ("last_seen", "peak_frp", "frp", "detections")},
+            area_km2=0 if is_provisional else row["area_km2"],
+            is_provisional=is_provisional,
+            scan_frp=scan_frp,
             status=Status(row["status"]),
             severity=severity,
             is_large=row.pop("is_large"),

@@ -23,6 +23,7 @@ _TREBLED_FROM_KM2 = 1.5
 NEARS_A_TOWN_KM = 2
 # Three satellites pass within about two hours, and each shows a little more of the same fire.
 _BETWEEN_UPDATES = timedelta(hours=3)
+_SCANS_COMPARE_FOR = timedelta(hours=12)
 _BETWEEN_WORDS_OF_A_SITE = timedelta(days=7)
 # Pixels wander by about this much from one overpass to the next.
 _JITTER_KM = 0.5
@@ -35,6 +36,7 @@ class Change(StrEnum):
     SPREAD_AFTER_DISMISSAL = "spread_after_dismissal"
     RESTORED = "restored"
     FLARED_UP = "flared_up"
+    CONFIRMED = "confirmed"
     NEAR_TOWN = "near_town"
     NEAR_ASSET = "near_asset"
     LARGE = "large"
@@ -49,6 +51,7 @@ class Change(StrEnum):
     NOT_WATCHED = "not_watched"
     STILL_HOT = "still_hot"
     BEYOND_REGION = "beyond_region"
+    NOT_CONFIRMED = "not_confirmed"
     NO_LONGER_SEEN = "no_longer_seen"
     UNUSUAL_HEAT = "unusual_heat"
 
@@ -147,7 +150,7 @@ def news_of(fire: Fire, received: Mapping[str, FireState], settings: Settings) -
     known = {name: received[name] for name in (fire.id, *fire.merged) if name in received}
     parts = list(known.values())
     changes = _of_site(fire, parts) if fire.is_site else _of_fire(fire, parts, settings)
-    return News(fire, sorted(changes, key=list(Change).index), known) if changes else None
+    return News(fire, sorted(set(changes), key=list(Change).index), known) if changes else None
 
 
 def _most_told(parts: Sequence[FireState]) -> FireState | None:
@@ -165,6 +168,8 @@ def _most_told(parts: Sequence[FireState]) -> FireState | None:
         severity=max((part.severity for part in parts), key=severity_rank),
         is_large=any(part.is_large for part in parts),
         is_field_burn=all(part.is_field_burn for part in parts),
+        is_provisional=all(part.is_provisional for part in parts),
+        scan_frp=max(part.scan_frp for part in parts),
         detections=max(part.detections for part in parts),
         assets=_nearest(part.assets for part in parts),
         towns=_nearest(part.towns for part in parts),
@@ -240,6 +245,10 @@ def _for_the_worse(
 ) -> list[Change]:
     is_seen_again = now.last_seen > told.last_seen
     urgent = []
+    if told.is_provisional and not now.is_provisional:
+        urgent.append(Change.CONFIRMED)
+    if has_flared_in_scans(now, told, settings):
+        urgent.append(Change.STRONGER)
     if now.is_large and not told.is_large:
         urgent.append(Change.LARGE)
     near_towns = {name: km for name, km in now.towns.items() if km <= NEARS_A_TOWN_KM}
@@ -252,7 +261,12 @@ def _for_the_worse(
     if (
         has_risen
         and not urgent
-        and (now.detections != told.detections or now.severity == "critical")
+        and (
+            now.detections != told.detections
+            or now.frp != told.frp
+            or now.scan_frp > 0
+            or now.severity == "critical"
+        )
     ):
         urgent.append(Change.MORE_SEVERE)
     if is_seen_again and now.areas - told.areas:
@@ -267,17 +281,23 @@ def _for_the_worse(
     if now.turning_to - told.turning_to:
         urgent.append(Change.WIND_SHIFT)
     worse = []
-    if sure_km2 >= _GROWN * told.area_km2:
+    if sure_km2 >= _GROWN * told.area_km2 > 0:
         worse.append(Change.GROWN)
     has_doubled_power = now.is_large and now.peak_frp >= _DOUBLED * told.peak_frp > 0
     is_fierce_again = now.frp >= max(settings.alert_megawatts, _DOUBLED * told.frp)
     if has_doubled_power or (is_seen_again and is_fierce_again):
         worse.append(Change.STRONGER)
-    has_doubled = has_doubled_power or (now.is_large and sure_km2 >= _DOUBLED * told.area_km2)
+    has_doubled = has_doubled_power or (now.is_large and sure_km2 >= _DOUBLED * told.area_km2 > 0)
     is_just_told = told.at.date() == now.at.date() and now.at - told.at < _BETWEEN_UPDATES
     if may_wait and is_just_told and not urgent and not has_doubled:
         return []
     return urgent + worse
+
+
+def has_flared_in_scans(now: FireState, told: FireState, settings: Settings) -> bool:
+    """Most fires die down at night, so yesterday's scans say nothing of today's."""
+    lately = told.scan_frp if now.at - told.at < _SCANS_COMPARE_FOR else 0
+    return now.scan_frp >= max(settings.alert_megawatts, _DOUBLED * max(lately, told.frp))
 
 
 def sure_area_km2(now: FireState, told: FireState) -> float:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from firesift.alerts.news import NEARS_A_TOWN_KM, Change, News, come_nearer, sure_area_km2
 from firesift.core.fires import Status
+from firesift.core.scans import IMAGER_OF
 from firesift.fires.wording import (
     STATUS_WORDS,
     area_text,
@@ -33,6 +34,7 @@ _HAPPENINGS = {
     Change.SPREAD_AFTER_DISMISSAL: "dismissed fire burns",
     Change.RESTORED: "fire reinstated",
     Change.FLARED_UP: "fire flares up",
+    Change.CONFIRMED: "fire confirmed",
     Change.NEAR_TOWN: "fire now",
     Change.NEAR_ASSET: "fire now",
     Change.LARGE: "fire now large",
@@ -51,12 +53,14 @@ _CAUTIONS = {
     Status.NOT_WATCHED: "It may burn on.",
     Status.STILL_HOT: "It may burn on.",
     Status.BEYOND_REGION: "It may burn on.",
+    Status.NOT_CONFIRMED: "It may burn on.",
 }
 _EXPLANATIONS = {
     Status.NO_LONGER_SEEN: "Two days of later overpasses showed no heat there.",
     Status.NOT_WATCHED: "Not watched since {seen}: satellite data is missing.",
     Status.STILL_HOT: "The heat there is now taken for a plant, or for another fire.",
     Status.BEYOND_REGION: "It reached the edge of your region, and nothing is watched beyond.",
+    Status.NOT_CONFIRMED: "No sharper satellite has seen it, and the scans can miss a small fire.",
 }
 _COVERS = {"built": "built-up land", "bare": "bare ground", "crops": "cropland"}
 
@@ -76,7 +80,7 @@ class Wording:
     def may_be_dismissed(self) -> bool:
         """A slip of the thumb must not withdraw a large or critical fire."""
         after = self._news.after
-        is_serious = after.is_large or after.severity == "critical"
+        is_serious = after.is_large or after.severity == "critical" or after.is_provisional
         return self._news.is_worse and not self._fire.is_site and not is_serious
 
     def title(self) -> str:
@@ -84,17 +88,19 @@ class Wording:
         news, state, place = self._news, self._state, self.place()
         if pd.notna(abroad := self._row["abroad"]) and abroad not in place:
             place += f", {abroad}"
-        figures = [] if self._fire.is_site else [self._area(state.area_km2)]
+        has_area = not (self._fire.is_site or state.is_provisional)
+        figures = [self._area(state.area_km2)] if has_area else []
         if not news.is_worse:
-            return f"{STATUS_WORDS[state.status].capitalize()}: fire {place}, {figures[0]}"
+            return ", ".join([f"{STATUS_WORDS[state.status].capitalize()}: fire {place}", *figures])
         happening = _HAPPENINGS.get(news.changes[0], "")
         if Change.NEW in news.changes:
-            happening = "new fire"
+            happening = "possible fire" if state.is_provisional else "new fire"
         elif news.changes[0] == Change.WIND_SHIFT:
             place = f"to {self._turning_to()}, fire {place}"
         if place.startswith("at ") and happening == "fire now":
             happening, place = "fire has reached", place.removeprefix("at ")
-        figures.append(_megawatts(state.peak_frp if Change.NEW in news.changes else state.frp))
+        is_by_peak = Change.NEW in news.changes or state.is_provisional
+        figures.append(_megawatts(state.scan_frp or (state.peak_frp if is_by_peak else state.frp)))
         return f"{news.after.severity.capitalize()}: {happening} {place}, {', '.join(figures)}"
 
     def place(self) -> str:
@@ -115,6 +121,8 @@ class Wording:
             lead = f"Now {STATUS_WORDS[status]}. " if news.is_worse else ""
             said.append(Sentence(lead + _CAUTIONS[status], is_essential=True))
             said.append(Sentence(_EXPLANATIONS[status].format(seen=seen)))
+        if self._state.is_provisional and news.is_worse:
+            said.append(Sentence(f"{self._doubt().capitalize()}.", is_essential=True))
         if status == Status.DISMISSED and fire.withdrawal:
             said.append(Sentence(fire.withdrawal))
         if pd.notna(row["first_seen"]) and row["first_seen"] < row["last_seen"]:
@@ -124,9 +132,14 @@ class Wording:
             texts += self._wind()
         if fire.is_site:
             texts.append(f"{self._unusual_power()}, at a known site")
+        elif self._state.is_provisional:
+            texts.append(self._scan())
         else:
+            texts += [self._scan()] if self._state.scan_frp else []
             texts += [self._size(), *([self._power()] if news.is_worse else [])]
-        texts += [f"last seen {seen}", *self._circumstances()]
+        if not self._state.is_provisional:
+            texts.append(f"last seen {seen}")
+        texts += self._circumstances()
         texts.append("at {latitude:.3f}, {longitude:.3f}".format_map(row))
         if pd.notna(row["province"]):
             texts[-1] += f", in {row['province']}"
@@ -142,6 +155,8 @@ class Wording:
         is_unseen = self._news.is_worse and status != Status.BURNING
         now = f", now {STATUS_WORDS[status]}" if is_unseen else ""
         doubt = ", likely a field burn" if self._state.is_field_burn and self._news.is_worse else ""
+        if self._state.is_provisional and self._news.is_worse:
+            doubt = f", {self._doubt()}"
         return f"- {self.title()}{now}{doubt} ({self._fire.id})"
 
     def long_line(self) -> str:
@@ -150,6 +165,15 @@ class Wording:
         facts += self._nearby(towns=0, assets=1)
         facts += [each for each in self._circumstances() if each != _FIELD_BURN]
         return f"{self.short_line()}: {'; '.join(facts)} {self._link()}"
+
+    def _doubt(self) -> str:
+        km = IMAGER_OF[self._row["scanned_by"]].scatter_km
+        return f"unconfirmed, and its place may be {km:g} km out"
+
+    def _scan(self) -> str:
+        row = self._row
+        name, at = IMAGER_OF[row["scanned_by"]].name, self._time(row["scanned_at"])
+        return f"{_megawatts(row['scan_frp'])} by {name} at {at}"
 
     def _link(self) -> str:
         address = self._workspace.settings.map_link
@@ -221,7 +245,11 @@ class Wording:
     def _size(self) -> str:
         row, before = self._row, self._news.before
         text = f"its pixels cover {self._area(row['area_km2'])}"
-        if before and self._area(before.area_km2) != self._area(sure_area_km2(self._state, before)):
+        if (
+            before
+            and not before.is_provisional
+            and self._area(before.area_km2) != self._area(sure_area_km2(self._state, before))
+        ):
             text += f", up from {self._area(before.area_km2)} at {self._time(before.last_seen)}"
         if pd.notna(row["direction"]) and not self._news.is_reassuring:
             text += f", moving {compass(row['direction'])}"
@@ -234,7 +262,7 @@ class Wording:
         text = f"{_megawatts(row['frp'])} in the last overpass"
         if _megawatts(row["peak_frp"]) != _megawatts(row["frp"]):
             text += f", and {_megawatts(row['peak_frp'])} at most"
-        if before and Change.STRONGER in self._news.changes:
+        if before and Change.STRONGER in self._news.changes and not self._state.scan_frp:
             earlier = before.peak_frp if row["peak_frp"] > before.peak_frp else before.frp
             text += f". You were last told of {_megawatts(earlier)}"
         return text
@@ -255,7 +283,7 @@ class Wording:
             yield f"in {_some_of(sorted(fire.state.areas), _AREAS_SHOWN)}"
         if pd.notna(row["danger_class"]):
             yield f"{row['danger_class'].replace('_', ' ')} danger"
-        if fire.is_site:
+        if fire.is_site or fire.state.is_provisional:
             return
         if fire.state.is_field_burn:
             yield _FIELD_BURN
@@ -297,6 +325,8 @@ def _places(places: Sequence["Downwind"]) -> str:
 
 
 def _megawatts(power: float) -> str:
+    if pd.isna(power):  # every pixel was saturated
+        return "power off the scale"
     return "under 1 MW" if power < 1 else f"{power:,.0f} MW"
 
 

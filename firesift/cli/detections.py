@@ -39,6 +39,8 @@ def ingest(
         output.say_json(result)
         return
     output.say(f"Read {result.read:,} detections, and stored {result.new:,} new in {opened.root}")
+    if result.new_scans:
+        output.say(f"Stored {result.new_scans:,} new pixels of geostationary scans")
     if result.bad_rows:
         output.say(f"Skipped {len(result.bad_rows):,}, copied to {result.bad_rows_copy}")
 
@@ -94,6 +96,11 @@ def score(
     if files:
         read = read_files_to_score(opened, files, chosen)
         output.warn_of_bad_rows(read.bad_rows)
+        if len(read.scans) and layer.lower() != "events":
+            output.warn(
+                f"{len(read.scans):,} rows are of geostationary satellites. Their fires are "
+                "only in --layer events."
+            )
         prepare_lists(opened)
         scored = score_files(opened, read, chosen, area)
     else:

@@ -34,6 +34,7 @@ app = typer.Typer(
 for command in (
     runs.demo,
     runs.nightly,
+    runs.watch,
     runs.serve,
     watch.status,
     doctor.doctor,

@@ -45,6 +45,29 @@ def nightly(
     raise typer.Exit(1 if errors else 0)
 
 
+def watch(
+    region: RegionsOption = None, as_of: AsOfOption = None, workspace: WorkspaceOption = None
+) -> None:
+    """Fetch new geostationary scans and alert. Once an hour, do the same for FIRMS's detections.
+
+    Run it every ten minutes, beside a nightly run, which does the slow downloads.
+    """
+    from firesift.flows.detections.regions import require_regions
+    from firesift.flows.opening import open_for_run
+    from firesift.flows.tasks import Tasks
+    from firesift.flows.watch import run_watch
+
+    opened = open_for_run(workspace, "watch")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    turn = run_watch(opened, require_regions(opened, region or []), as_of, Tasks())
+    for warning in turn.warnings:
+        output.warn(warning)
+    for error in turn.errors:
+        raise error
+    read = "scans and FIRMS's detections" if turn.has_read_polar else "scans"
+    output.say(f"{turn.as_of:%Y-%m-%d %H:%M} UTC: looked for new {read}")
+
+
 def _report(night: "NightReport", as_json: bool, has_key: bool) -> None:
     for warning in night.warnings:
         output.warn(warning)
@@ -98,8 +121,10 @@ def serve(
     opened = open_for_run(workspace, "start of serve")
     regions = chosen_regions(opened, region or [])
     with lasting_server(opened, port) as address:
-        from firesift.flows.schedules import serve_regions
+        from firesift.flows.schedules import is_watching, serve_regions
 
         output.say(f"Serving {', '.join(regions)}, on the schedule {opened.settings.schedule}")
+        if is_watching(opened.settings):
+            output.say("Watching for fires every ten minutes")
         output.say(f"Prefect: {address.removesuffix('/api')}")
         serve_regions(opened, regions)

@@ -18,6 +18,7 @@ _BY_COLUMN = {
     "town": "Towns: GeoNames (CC BY 4.0). Borders: © OpenStreetMap contributors",
     "land_cover": "Land cover: © ESA WorldCover project 2021, or NASA's MODIS MCD12C1",
     "danger_class": WEATHER,
+    "scanned_by": "Geostationary scans: NOAA GOES, or EUMETSAT and LSA SAF (CC BY 4.0)",
 }
 # The season keeps growing, and so may come to hold any of them.
 SEASON_CREDIT = "Classified by firesift. " + " ".join(

@@ -39,10 +39,12 @@ class Status(StrEnum):
     NOT_WATCHED = "not_watched"
     STILL_HOT = "still_hot"
     BEYOND_REGION = "beyond_region"
+    # Only geostationary satellites saw it, and they no longer do. They can give no all-clear.
+    NOT_CONFIRMED = "not_confirmed"
     DISMISSED = "dismissed"
 
 
-MAY_STILL_BURN = Status.NOT_WATCHED, Status.STILL_HOT, Status.BEYOND_REGION
+MAY_STILL_BURN = Status.NOT_WATCHED, Status.STILL_HOT, Status.BEYOND_REGION, Status.NOT_CONFIRMED
 
 _TIME = schema.DTYPES["acquired_at"]
 

@@ -25,6 +25,11 @@ class Box:
     east: float
     north: float
 
+    def holds(self, rows: pd.DataFrame, margin: float = 0) -> NDArray[np.bool_]:
+        longitude, latitude = coordinates(rows)
+        is_between = (longitude >= self.west - margin) & (longitude <= self.east + margin)
+        return is_between & (latitude >= self.south - margin) & (latitude <= self.north + margin)
+
 
 @dataclass(frozen=True)
 class Region:

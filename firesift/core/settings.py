@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, Field, SecretStr, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import (
     BaseSettings,
     NoDecode,
@@ -47,7 +47,8 @@ class Settings(BaseSettings):
     schedule: str = Field(
         "nightly",
         description="When `serve` or a worker starts the nightly run: `nightly` (04:00 UTC), "
-        "`hourly`, a cron line in UTC, or an interval in seconds.",
+        "`hourly`, a cron line in UTC, or an interval in seconds. If it is not set and there is an "
+        "alert address, a [watch](scans.md#the-watch) also runs every ten minutes.",
     )
     stale_hours: float = Field(
         36,
@@ -191,6 +192,22 @@ class Settings(BaseSettings):
     firms_url: Address = Field(
         "https://firms.modaps.eosdis.nasa.gov",
         description="The base URL of NASA FIRMS, which serves the detections.",
+    )
+    geostationary: Annotated[
+        Literal["auto", "off", "eumetview", "noaa", "firms"],
+        BeforeValidator(lambda w: str(w).strip().lower()),
+    ] = Field(
+        "auto",
+        description="The source of [geostationary scans](scans.md): `auto` to choose by the "
+        "region, `eumetview`, `noaa`, `firms`, or `off`.",
+    )
+    eumetview_url: Address = Field(
+        "https://view.eumetsat.int/geoserver/wfs",
+        description="The URL of EUMETView's Web Feature Service, which serves Meteosat's scans.",
+    )
+    noaa_url: Address = Field(
+        "https://noaa-goes{number}.s3.amazonaws.com",
+        description="The base URL of NOAA's buckets of GOES scans. `{number}` stands for 18 or 19.",
     )
     firms_feed: str = Field(
         "Global",
@@ -530,7 +547,8 @@ def split_at_semicolons(text: str) -> list[str]:
 def _host(url: str) -> str:
     """An address's host. Open-Meteo's hosts for paying customers count as its public ones."""
     try:
-        return (urlsplit(url).hostname or "").removeprefix("customer-")
+        host = (urlsplit(url).hostname or "").removeprefix("customer-")
+        return re.sub(r"(?<=^noaa-goes)(\d+|{number})", "", host)
     except ValueError:
         return ""
 

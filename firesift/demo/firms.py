@@ -19,7 +19,11 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from firesift.core.coverage import DayRange, SatelliteDay
+from firesift.core.region import Box
+from firesift.core.scans import PIXEL_TYPES
 from firesift.core.schema import coordinates
+from firesift.core.tables import as_table
+from firesift.demo.geostationary import firms_scans_csv
 from firesift.demo.server import NOT_FOUND, Request, Response, StandIn
 
 KEY = "0123456789abcdef0123456789abcdef"
@@ -59,6 +63,8 @@ class FirmsStandIn(StandIn):
         super().__init__()
         self.rows, self.now, self.standard_until = rows, now, standard_until
         self.countries = dict(countries or {})
+        # The geostationary satellites' hot pixels.
+        self.scans = as_table([], PIXEL_TYPES)
         self.archive_years: list[int] = []
         # What standard processing lacks, and whether the list of missing data says so.
         self.holes: set[SatelliteDay] = set()
@@ -169,9 +175,10 @@ class FirmsStandIn(StandIn):
 
     def _area(self, name: str, box: str, count: str, first: str = "") -> Response:
         source, _, processing = name.rpartition("_")
-        if source not in _SOURCES:
+        is_scans = name == "GOES_NRT"
+        if source not in _SOURCES and not is_scans:
             return Response(b"Invalid source.", 400)
-        if not re.fullmatch("[1-5]", count):
+        if not re.fullmatch("[12]" if is_scans else "[1-5]", count):
             return Response(b"Invalid day range. Expects [1..5].", 400)
         sides = [float(n) for n in box.split(",")] if re.fullmatch(r"[-\d.,]+", box) else []
         if len(sides) != 4 or not -180 <= sides[0] < sides[2] <= 180:
@@ -183,6 +190,13 @@ class FirmsStandIn(StandIn):
         self.spend(cost)
         length = timedelta(days=int(count) - 1)
         start = date.fromisoformat(first) if first else self.now.date() - length
+        if is_scans:
+            rows = self.scans[
+                Box(*sides).holds(self.scans) & (self.scans["acquired_at"] <= self.now)
+            ]
+            return Response(
+                firms_scans_csv(rows[rows["acquired_at"].dt.date.between(start, start + length)])
+            )
         available = self._available_days().get(name, DayRange(date.max, date.min))
         rows = self._rows(source, DayRange(start, start + length) & available)
         if processing == "SP" and self.holes:

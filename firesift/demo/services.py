@@ -9,6 +9,7 @@ import shapely
 
 from firesift.demo import landscape, summer
 from firesift.demo.firms import FirmsStandIn
+from firesift.demo.geostationary import EumetviewStandIn, NoaaStandIn
 from firesift.demo.lists import ListsStandIn
 from firesift.demo.rasters import RasterStandIn
 from firesift.demo.weather import WeatherStandIn
@@ -22,6 +23,8 @@ class Services:
     weather: WeatherStandIn
     rasters: RasterStandIn
     lists: ListsStandIn
+    eumetview: EumetviewStandIn
+    noaa: NoaaStandIn
 
     def settings(self) -> dict[str, str]:
         return (
@@ -29,6 +32,8 @@ class Services:
             | self.weather.settings()
             | self.rasters.settings()
             | self.lists.settings()
+            | self.eumetview.settings()
+            | self.noaa.settings()
         )
 
 
@@ -39,9 +44,11 @@ def simulated_services() -> Iterator[Services]:
         WeatherStandIn() as weather,
         RasterStandIn(landscape.files) as rasters,
         ListsStandIn() as lists,
+        EumetviewStandIn() as eumetview,
+        NoaaStandIn() as noaa,
     ):
         west, south, east, north = map(float, summer.REGION.split(","))
         firms.countries["Greece"] = shapely.box(west, south, east, north)
         firms.archive_years.append(summer.DAYS.first.year)
         landscape.list_scenes(rasters, summer.DAYS)
-        yield Services(firms, weather, rasters, lists)
+        yield Services(firms, weather, rasters, lists, eumetview, noaa)

@@ -67,6 +67,7 @@ def assets_near(
     if record is None or near.empty:
         return near
     may_have_moved = fires["active"] & (fires["first_seen"] < fires["last_seen"])
+    may_have_moved &= fires["area_km2"] > 0
     ids = fires.loc[may_have_moved & among(fires["id"], near["event_id"]), "id"].tolist()
     overpasses = record.overpasses(ids, fronts=False)
     earlier = _perimeters_a_day_before(overpasses)

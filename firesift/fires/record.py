@@ -11,7 +11,7 @@ import shapely
 
 from firesift.core import schema
 from firesift.core.coverage import ALL_DAYS, END_OF_TIME, Coverage, DayRange, span_of
-from firesift.core.fires import LINK_DAYS, OVERPASS_TYPES, WATCHED_FOR, Status
+from firesift.core.fires import LINK_DAYS, OVERPASS_TYPES, UNSEEN_HOURS, WATCHED_FOR, Status
 from firesift.core.ids import among, positions
 from firesift.core.region import Box, Region
 from firesift.core.tables import as_table
@@ -20,12 +20,15 @@ from firesift.features.fires.figures import GROWTH_SPAN, as_of
 from firesift.features.fires.merged import merged_ids
 from firesift.features.fires.overpasses import with_fronts
 from firesift.features.fires.status import statuses
-from firesift.features.fires.tracking import Tracked, track
+from firesift.features.fires.tracking import Tracked, is_burning, track
+from firesift.features.scans.matching import confirming
 from firesift.fires.changes import change_of
 from firesift.fires.decisions import dismissals
+from firesift.fires.scanned import Scanned
 from firesift.storage.detections import DetectionStore
 from firesift.storage.fire_ids import FireIds
 from firesift.storage.fires import FireStore
+from firesift.storage.scans import ScanStore
 from firesift.storage.scored import SCORED_TYPES
 from firesift.storage.stamps import stamp_of
 from firesift.storage.watch_log import WatchLog
@@ -52,6 +55,8 @@ class FireRecord:
         # What came later is left out, as in a replay.
         self.until = END_OF_TIME
         self._store, self._ids = FireStore(workspace), FireIds(workspace)
+        self.scans = ScanStore(workspace, is_draft)
+        self._scanned: tuple[object, Scanned] | None = None
         self._store.catch_up()
         self._followed = self._store.followed()
         if is_draft:
@@ -153,8 +158,10 @@ class FireRecord:
     ) -> pd.DataFrame:
         """Overpasses after `scored_until` are no evidence, since they may show the fire."""
         unseen = fires[
-            (fires["status"] != Status.DISMISSED) & (fires["last_seen"] < now - BLIND_AFTER)
+            (fires["status"] == Status.BURNING) & (fires["last_seen"] < now - BLIND_AFTER)
         ]
+        is_scanned = self.scanned(now).seen_since(now - timedelta(hours=UNSEEN_HOURS))
+        unseen = unseen[~among(unseen["id"], is_scanned)]
         if unseen.empty:
             return fires
         last = min(unseen["last_seen"].max() + WATCHED_FOR, now)
@@ -207,6 +214,28 @@ class FireRecord:
         table = table.sort_values("event_id", kind="stable", ignore_index=True)
         return as_table(table, OVERPASS_TYPES)
 
+    def first_places(self, ids: Collection[str]) -> pd.DataFrame:
+        """By id, the `longitude` and `latitude` of each fire's first overpass."""
+        overpasses = self._of(self._find(ids), "overpasses").sort_values("acquired_at")
+        return overpasses.groupby("event_id")[["longitude", "latitude"]].first()
+
+    def scanned(self, now: datetime) -> Scanned:
+        """The fires that geostationary scans have raised."""
+        spots = self._raised_spots()
+        stamp = now, self.until, self.scans.stamp(), len(spots) and self.stamp()
+        if self._scanned is None or self._scanned[0] != stamp:
+            polar, given = pd.DataFrame(), spots["id"]
+            if len(spots):
+                days = DayRange(spots["first_seen"].min().date(), spots["last_seen"].max().date())
+                polar = self.without_status(now, days=days.widened(LINK_DAYS))
+                given = self._ids.read(days.widened(LINK_DAYS))["event_id"]
+            self._scanned = stamp, Scanned(spots, polar, given, now)
+        return self._scanned[1]
+
+    def _raised_spots(self) -> pd.DataFrame:
+        spots = self.scans.spots()
+        return spots[spots["raised_at"].notna() & (spots["last_seen"] <= self.until)]
+
     def members(self, ids: Collection[str]) -> pd.DataFrame:
         self._catch_up()
         return self._of(self._find(ids), "members")
@@ -249,7 +278,14 @@ class FireRecord:
         days: DayRange,
     ) -> Tracked:
         dismissed = dismissals(self.workspace)
-        return track(known, scored, is_covered, dismissed, self._ids.read(days))
+        given, spots = self._ids.read(days), self._raised_spots()
+        spots = spots[spots["part_of"].isna()]
+        if len(spots) and len(scored):  # a new fire takes the id under which scans have raised it
+            spots = spots[~among(spots["id"], confirming(spots, known)["event_id"])]
+            spots = spots[~among(spots["id"], self._ids.read(days.widened(LINK_DAYS))["event_id"])]
+            claims = confirming(spots, scored[is_burning(scored)])
+            given = pd.concat([given, claims[given.columns]], ignore_index=True)
+        return track(known, scored, is_covered, dismissed, given)
 
     def _apply(self, tracked: Tracked, days: DayRange) -> None:
         if tracked.members.empty and tracked.replaced.empty:

@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from firesift.core import schema
+from firesift.core.cells import Floats
 from firesift.core.errors import InputError
 from firesift.fires.corrections import corrected_detections, unlogged_decisions
 from firesift.fires.decisions import corrected_classes
@@ -83,6 +84,12 @@ class UserFiles:
             site_class=sites["code"].fillna(NO_CLASS).to_numpy(np.int64),
             corrected_class=corrected_classes(rows, self.corrections),
         )
+
+    def site_places(self) -> tuple[Floats, Floats]:
+        """The longitude and latitude of each known site's centre."""
+        areas = shapely.from_wkb(self._sites.reindex(columns=["area"])["area"].to_numpy(object))
+        centres = shapely.centroid(areas)
+        return shapely.get_x(centres), shapely.get_y(centres)
 
     def sites_at(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The `name` and `code` of the known site at each row, or nulls."""

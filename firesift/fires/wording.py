@@ -14,6 +14,7 @@ STATUS_WORDS = {
     Status.NOT_WATCHED: "not watched",
     Status.STILL_HOT: "still hot",
     Status.BEYOND_REGION: "may have left your region",
+    Status.NOT_CONFIRMED: "not confirmed",
 }
 _AREA_UNITS = {"km2": (1, "km²"), "hectares": (100, "ha"), "acres": (247.105, "acres")}
 _LONG_AGO = timedelta(days=90)

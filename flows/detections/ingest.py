@@ -14,7 +14,9 @@ from firesift.core import schema
 from firesift.core.coverage import Coverage, coverage_of_file, outline_of
 from firesift.core.text import DEFAULT_ENCODING
 from firesift.flows.detections.summaries import update_summaries
+from firesift.flows.scans.raising import add_scans
 from firesift.storage.detections import DetectionStore
+from firesift.storage.scans import ScanStore
 from firesift.storage.spool import spooled
 from firesift.storage.workspace import Workspace
 
@@ -29,6 +31,10 @@ class ParsedFiles:
     # As they were read, with copies of a detection and with users' own columns.
     parts: list[Download]
 
+    @property
+    def scans(self) -> pd.DataFrame:
+        return pd.concat([part.scans for part in self.parts], ignore_index=True)
+
 
 @dataclass(frozen=True)
 class Ingested:
@@ -36,6 +42,8 @@ class Ingested:
     new: int
     bad_rows: list[BadRow]
     bad_rows_copy: Path | None
+    # Of geostationary satellites.
+    new_scans: int
 
 
 def read_files(paths: Sequence[Path], encoding: str = DEFAULT_ENCODING) -> ParsedFiles:
@@ -62,6 +70,7 @@ def ingest(workspace: Workspace, paths: Sequence[Path]) -> Ingested:
     """Every file is read before any is stored, so an unusable one changes nothing."""
     workspace.refuse_mixing()
     coverage, bad_rows, read = list[Coverage](), list[BadRow](), 0
+    scans = []
     with spooled() as spool:
         for path in paths:
             _log.info("Reading %s", path.name)
@@ -69,6 +78,7 @@ def ingest(workspace: Workspace, paths: Sequence[Path]) -> Ingested:
             for part in download_parts(path, workspace.settings.encoding):
                 spool.add(part.detections)
                 outlines.append(outline_of(part.detections))
+                scans.append(part.scans)
                 bad_rows += part.bad_rows
                 read += len(part.detections)
             coverage += coverage_of_file(pd.concat(outlines))
@@ -78,4 +88,6 @@ def ingest(workspace: Workspace, paths: Sequence[Path]) -> Ingested:
             new += store.add(rows, [])
     store.add(schema.no_detections(), coverage)
     update_summaries(workspace)
-    return Ingested(read, new, bad_rows, copy)
+    with workspace.lock("scans"):
+        new_scans = add_scans(ScanStore(workspace), pd.concat(scans))
+    return Ingested(read, new, bad_rows, copy, new_scans)

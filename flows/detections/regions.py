@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from firesift.connectors.files.vectors import FORMATS, ZIPS, file_region
 from firesift.connectors.services import countries
 from firesift.core.errors import InputError, ServiceError
 from firesift.core.region import Region, box_region
@@ -48,6 +47,8 @@ def find_region(workspace: Workspace, text: str | None) -> Region:
         raise InputError(_NO_REGION)
     if region := box_region(text):
         return region
+    from firesift.connectors.files.vectors import FORMATS, ZIPS, file_region  # GDAL is slow to load
+
     # Unlike pathlib, these don't raise on text that can be no path.
     path = Path(os.path.expanduser(text.strip()))  # noqa: PTH111
     if os.path.isfile(path):  # noqa: PTH113

@@ -25,7 +25,7 @@ def fetch_unstored(
     for product in (each for each in PRODUCTS if len(each.lifetime & days)):
         with suppress(ServiceError):
             if settings.firms_key:
-                asked = itertools.product(region.boxes(), runs_of(days, MAX_API_DAYS))
+                asked = itertools.product(region.boxes(), runs_of(set(days), MAX_API_DAYS))
                 downloads = [firms.area(f"{product.api}_NRT", *each) for each in asked]
             else:
                 downloads = [firms.feed(product, "7d")]

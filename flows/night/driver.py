@@ -16,6 +16,7 @@ from firesift.flows.night.night import Night, Run
 from firesift.flows.night.report import NightReport
 from firesift.flows.night.stages import JointStage, Stage
 from firesift.flows.tasks import Tasks
+from firesift.storage.scans import ScanStore
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ def run_nights(
     as_of: datetime | None,
     tasks: Tasks,
     after_alerts: Callable[[], None] = lambda: None,
+    fetches_rest: bool = True,
 ) -> list[NightReport | Exception]:
     """The regions get their alerts together, before any slow download starts.
 
@@ -57,11 +59,24 @@ def run_nights(
 
     for text, night in nights.items():
         if _may_publish(night):
-            _follow_up(night, text)
+            _follow_up(night, text, fetches_rest)
         if not night.is_replay:
             night.report.warn(*run.outcome.warnings, *workspace.notices.values())
     results = unopened | {text: night.error or night.report for text, night in nights.items()}
     return [results[text] for text in dict.fromkeys(regions) if text in results]
+
+
+def tell_of_scans(run: Run, regions: Sequence[Region], publishes: bool) -> list[Night]:
+    """Bring people up to date with the stored scans, between the runs that fetch from FIRMS."""
+    with ExitStack() as locks:
+        for name in sorted(region.name for region in regions):
+            locks.enter_context(run.workspace.lock_if_writable(f"night-{name}"))
+        nights = [Night(run, region) for region in regions]
+        run_stages(nights, stages.TELL)
+        # Layers that a failed night has left as they were must not look current.
+        sound = [each for each in nights if not each.publication.state.read("run").get("error")]
+        run_stages(sound if publishes else [], stages.PUBLISH[-1:])
+    return nights
 
 
 def _locked_regions(
@@ -111,6 +126,10 @@ def _is_told(night: Night) -> bool:
 
 def _alert_and_publish(nights: Sequence[Night]) -> None:
     run_stages(nights, [*stages.FETCH_RECENT, *stages.ALERT])
+    before = [ScanStore(night.workspace).stamp() for night in nights]
+    run_stages(nights, stages.FETCH_SCANS)
+    if before != [ScanStore(night.workspace).stamp() for night in nights]:
+        run_stages(nights, stages.TELL)
     run_stages([each for each in nights if each.awaits_data], [*stages.FETCH_MISSED, *stages.ALERT])
     run_stages(nights, stages.CHECK)
     run_stages([night for night in nights if _may_publish(night)], stages.PUBLISH)
@@ -135,7 +154,7 @@ def _call_heartbeat(run: Run, nights: Sequence[Night]) -> None:
         nights[0].report.warn(str(error))
 
 
-def _follow_up(night: Night, region_text: str) -> None:
+def _follow_up(night: Night, region_text: str, fetches_rest: bool) -> None:
     workspace, earlier, night.errors = night.workspace, night.errors, {}
     try:
         with ExitStack() as held:
@@ -144,7 +163,9 @@ def _follow_up(night: Night, region_text: str) -> None:
             except BusyError:
                 _log.info("An earlier run is still fetching history or context, and is left to it.")
             else:
-                _fetch_rest_and_finish(night)
+                if fetches_rest:
+                    _fetch_rest(night)
+                run_stages([night], stages.FINISH)
     except WorkspaceError as error:
         night.errors["lock"] = error
     if _is_told(night):
@@ -152,7 +173,7 @@ def _follow_up(night: Night, region_text: str) -> None:
     night.errors = earlier | night.errors
 
 
-def _fetch_rest_and_finish(night: Night) -> None:
+def _fetch_rest(night: Night) -> None:
     run_stages([night], stages.FETCH_REST)
     with night.workspace.lock(f"night-{night.region.name}"):
         # A later run that has ended meanwhile is not undone. The next one sees the rest.
@@ -160,4 +181,3 @@ def _fetch_rest_and_finish(night: Night) -> None:
             night.scored.read_user_files()
             run_stages([night], stages.ALERT)
             run_stages([night] if _may_publish(night) else [], stages.PUBLISH)
-    run_stages([night], stages.FINISH)

@@ -26,6 +26,7 @@ from firesift.flows.lists.fetch import (
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.night.night import Night
 from firesift.flows.offline import within_reach
+from firesift.flows.scans.pull import pull_scans
 from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.stamps import file_stamp, stamp_of
 from firesift.storage.watch_log import WatchLog
@@ -76,6 +77,11 @@ def _pull_recent(night: Night, workspace: Workspace, progress: Progress) -> None
         history = Progress(failures_in_a_row=1, deadline=time.time() + _FIRST_HISTORY_SECONDS)
         FirmsPull(impatient, night.region, night.history_days(), now, history).run(night.tasks)
         progress.new += history.new
+
+
+def fetch_scans(night: Night) -> None:
+    failures = pull_scans(night.workspace, night.region, night.now)
+    night.report.warn(*(f"Scans are missing: {each}" for each in failures))
 
 
 def require_recent(night: Night) -> None:

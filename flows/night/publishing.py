@@ -71,6 +71,7 @@ def publish(night: Night) -> None:
         events=pd.DataFrame() if is_current else night.record.fires(now, night.region, shown),
         record=night.record,
         photo_span=week_of_photos(now, is_live=not night.is_replay),
+        scan_days=shown,
         dated_days=frozenset(watched),
         sites=None if night.is_replay else publication.state.table("sites"),
     )

@@ -32,6 +32,10 @@ FETCH_RECENT = [
     Stage("pull", fetching.pull_quickly),
     Stage("inputs", fetching.fetch_inputs_briefly),
 ]
+TELL = [
+    JointStage("decide", alerting.decide_what_to_say),
+    JointStage("alert", alerting.send_alerts),
+]
 # From the stored detections to the alerts.
 ALERT: list[Stage | JointStage] = [
     Stage("corrections", tracking.log_corrections, in_replays=False),
@@ -39,11 +43,12 @@ ALERT: list[Stage | JointStage] = [
     Stage("track", tracking.track),
     Stage("rescue", tracking.track_in_memory, in_replays=False),
     JointStage("conditions", conditions.fetch_conditions),
-    JointStage("decide", alerting.decide_what_to_say),
-    JointStage("alert", alerting.send_alerts),
+    *TELL,
 ]
 # Only if the quick pull left something. `ALERT` follows it again.
 FETCH_MISSED = [Stage("pull", fetching.pull_patiently)]
+# After the polar alerts, which it must not delay. `TELL` follows it if it brought anything.
+FETCH_SCANS = [Stage("scans", fetching.fetch_scans, in_replays=False)]
 CHECK = [
     Stage("freshness", fetching.require_recent),
     Stage("watch", fetching.require_watch, in_replays=False),

@@ -12,6 +12,7 @@ from firesift.flows.night.night import Night
 from firesift.storage import retention
 from firesift.storage.files import remove_stale_drafts
 from firesift.storage.reprocessed import places_of
+from firesift.storage.scans import ScanStore
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -30,8 +31,10 @@ def tidy_once_a_day(night: Night) -> None:
 
 
 def prune(workspace: Workspace, now: datetime) -> None:
-    """Remove dated layers, replays and NDVI tiles that are older than their retention."""
+    """Remove scans, dated layers, replays and NDVI tiles that are older than their retention."""
     settings = workspace.settings
+    with workspace.lock("scans"):
+        ScanStore(workspace).prune(now)
     if settings.keep_layers_days:
         cutoff = now - timedelta(days=settings.keep_layers_days)
         layers = retention.remove_dated_layers(workspace, cutoff.date())

@@ -21,9 +21,12 @@ _GREETING_SECONDS = 5
 
 
 def stand_by(
-    workspace: Workspace, regions: Sequence[str], schedule: CronSchedule | IntervalSchedule
+    workspace: Workspace,
+    regions: Sequence[str],
+    job: str,
+    schedule: CronSchedule | IntervalSchedule,
 ) -> None:
-    """It never returns."""
+    """`job` is the command that does the same. It never returns."""
     for due in _due_times(schedule):
         if (seconds_left := (due - datetime.now(UTC)).total_seconds()) < 0:
             continue
@@ -31,8 +34,8 @@ def stand_by(
         try:
             greet_server(_GREETING_SECONDS)
         except ServiceError as error:
-            _log.warning("%s, so this night runs without it.", error)
-            command = [sys.executable, "-P", "-m", "firesift", "nightly"]
+            _log.warning("%s, so this run goes without it.", error)
+            command = [sys.executable, "-P", "-m", "firesift", job]
             command += ["--workspace", workspace.address, *(f"--region={each}" for each in regions)]
             # An empty address hides the profile's server too.
             subprocess.Popen(command, env=os.environ | {"PREFECT_API_URL": ""})

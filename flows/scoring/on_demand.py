@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +17,7 @@ from firesift.fires.whole_fires import around, with_whole_fires
 from firesift.flows.context.rasters import require_rasters
 from firesift.flows.detections.ingest import ParsedFiles, read_files
 from firesift.flows.modelling.world import load_maps
+from firesift.flows.scans.raising import add_scans
 from firesift.flows.scoring.score import score
 from firesift.models.serving import Model
 from firesift.outputs.layers.detections import DETECTIONS
@@ -41,13 +42,15 @@ class ScoredRows:
     whole_fires: pd.DataFrame
     # What their files have observed.
     observed: Sequence[Coverage] = ()
+    # Their files' pixels of geostationary satellites.
+    scans: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def in_area(self) -> pd.DataFrame:
         return self.rows[self.area.holds(self.rows)] if self.area else self.rows
 
     def detections(self) -> pd.DataFrame:
         """The rows in the area, with their `event_id`."""
-        record = FireRecord(self.workspace, is_draft=True)
+        record = self._draft()
         ids = record.ids_if_added(self.whole_fires)
         return replace(self, rows=self.rows.assign(event_id=ids)).in_area()
 
@@ -56,9 +59,14 @@ class ScoredRows:
 
     def snapshot(self) -> Snapshot:
         """As of the newest row. Fires keep the record's ids, and all that it has of them."""
-        record = FireRecord(self.workspace, is_draft=True)
+        record = self._draft()
         record.add(self.whole_fires, self.observed)
-        return snapshot_of(record, self.rows, self.area)
+        return snapshot_of(record, self.rows, self.area, self.scans)
+
+    def _draft(self) -> FireRecord:
+        record = FireRecord(self.workspace, is_draft=True)
+        add_scans(record.scans, self.scans)
+        return record
 
 
 def read_files_to_score(workspace: Workspace, paths: Sequence[Path], model: Model) -> ParsedFiles:
@@ -75,7 +83,7 @@ def score_files(
 ) -> ScoredRows:
     require_rasters(workspace.settings, model.card.inputs, files.rows)
     rows = score(workspace, without_copies(files.rows), model, files.coverage)
-    return ScoredRows(workspace, rows, area, rows, files.coverage)
+    return ScoredRows(workspace, rows, area, rows, files.coverage, files.scans)
 
 
 def score_stored(

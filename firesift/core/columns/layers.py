@@ -25,7 +25,8 @@ EVENTS = {
     "active": Column("Active", "Whether it was seen in the last 36 hours, and not dismissed"),
     "status": Column(
         "Status",
-        "burning, no_longer_seen, not_watched, still_hot, beyond_region or dismissed",
+        "burning, no_longer_seen, not_watched, still_hot, beyond_region, not_confirmed or "
+        "dismissed",
     ),
     "detections": Column("Detections", "The number of its pixels"),
     "area_km2": Column("Area", "Within the perimeter, which is not a burnt area", "km²"),

@@ -11,6 +11,7 @@ from firesift.fires.facts.danger import DANGER
 from firesift.fires.facts.fact import Fact, FactColumn
 from firesift.fires.facts.photos import PHOTOS
 from firesift.fires.facts.places import PLACES
+from firesift.fires.facts.scans import SCANS
 from firesift.fires.facts.threat import THREAT
 from firesift.fires.record import FireRecord
 from firesift.storage.stamps import stamp_of
@@ -22,6 +23,7 @@ FACTS: list[Fact] = [
     THREAT,
     CONDITIONS,
     PHOTOS,
+    SCANS,
 ]
 
 

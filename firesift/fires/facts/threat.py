@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -17,6 +18,7 @@ from firesift.features.fires.threat import (
     Fronts,
     fastest_growth_km2,
     most_threatened_first,
+    scan_severity,
     towns_within,
 )
 from firesift.fires.assets import assets_near
@@ -142,7 +144,7 @@ class Threats:
         is_critical = fires["area_km2"] >= _CRITICAL_AREA * settings.alert_area_km2
         is_warning = is_large | among(fires["id"], self.assets["event_id"])
         megawatts = settings.threat_megawatts
-        may_threaten = fires["peak_frp"] >= WEAKEST_THREAT * megawatts
+        may_threaten = (fires["peak_frp"] >= WEAKEST_THREAT * megawatts) & (fires["area_km2"] > 0)
         if len(members := self._record.members(list(fires["id"][may_threaten & ~is_critical]))):
             fronts = Fronts(members)
             found = fronts.by_towns(settlements(self._workspace), megawatts)
@@ -152,9 +154,19 @@ class Threats:
             found["critical"] |= fronts.by_assets(near, settings.asset_km, megawatts)
             is_critical |= fires["id"].isin(found["critical"])
             is_warning |= fires["id"].isin(found["warning"])
+        if (is_provisional := fires["area_km2"].isna()).any():
+            by_scans = self._by_scans(fires[is_provisional]).reindex(fires.index)
+            is_critical |= by_scans == "critical"
+            is_warning |= by_scans == "warning"
         severity = np.select([is_critical, is_warning], ["critical", "warning"], "info")
         grades = {"event_id": fires["id"], "severity": severity, "is_large": is_large}
         return pd.DataFrame(grades).astype({"event_id": "str", "severity": "str", "is_large": bool})
+
+    def _by_scans(self, fires: pd.DataFrame) -> pd.Series:
+        near = pd.concat([self.towns[["event_id", "km"]], self.assets[["event_id", "km"]]])
+        km = near.groupby("event_id")["km"].min().reindex(fires["id"])
+        megawatts = repeat(self._settings.threat_megawatts)
+        return pd.Series(list(map(scan_severity, fires["peak_frp"], km, megawatts)), fires.index)
 
 
 def _look_up(record: FireRecord, fires: pd.DataFrame, now: datetime) -> pd.DataFrame:

@@ -11,7 +11,11 @@ from firesift.storage.styles import Fill, categorized
 
 
 def _build(snapshot: Snapshot) -> pd.DataFrame:
-    return with_facts(snapshot.record, snapshot.events, snapshot.now)
+    fires, record, now = snapshot.events, snapshot.record, snapshot.now
+    if snapshot.scan_days:
+        provisional = record.scanned(now).provisional(snapshot.region, snapshot.scan_days)
+        fires = pd.concat([fires, provisional], ignore_index=True)
+    return with_facts(record, fires, now)
 
 
 def _split(snapshot: Snapshot, events: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -24,6 +28,7 @@ STATUS_FILLS: dict[str, Fill] = {
     Status.NOT_WATCHED: Fill("not watched", *_UNKNOWN),
     Status.STILL_HOT: Fill("still hot", *_UNKNOWN),
     Status.BEYOND_REGION: Fill("may have left the region", *_UNKNOWN),
+    Status.NOT_CONFIRMED: Fill("not confirmed", *_UNKNOWN),
     Status.NO_LONGER_SEEN: Fill("no longer seen", "120,120,120,90", "#555555"),
     Status.DISMISSED: Fill("dismissed", "0,0,0,0", "#999999"),
 }

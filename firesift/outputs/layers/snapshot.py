@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from firesift.core.coverage import DayRange, span_of
 from firesift.core.fires import ACTIVE_HOURS, BEFORE_AN_EVENT
 from firesift.core.region import Region
 from firesift.core.watch import TimeSpan
@@ -36,6 +37,8 @@ class Snapshot:
     is_stored: bool = True
     # The region's sites, if they are stored.
     sites: pd.DataFrame | None = None
+    # Provisional fires that were seen in these days are shown.
+    scan_days: DayRange | None = None
     # The layers that have been built, by name.
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
@@ -68,9 +71,15 @@ def newest_photo(workspace: Workspace, region: Region | None, span: TimeSpan) ->
     return times.max() if len(times) else None
 
 
-def snapshot_of(record: FireRecord, scored: pd.DataFrame, region: Region | None) -> Snapshot:
+def snapshot_of(
+    record: FireRecord,
+    scored: pd.DataFrame,
+    region: Region | None,
+    scans: pd.DataFrame | None = None,
+) -> Snapshot:
     """Of rows that the record holds: those in the region, and their fires that touch it."""
-    now = scored["acquired_at"].max() if len(scored) else datetime.now(UTC)
+    seen = [rows for rows in (scored, scans) if rows is not None and len(rows)]
+    now = max((rows["acquired_at"].max() for rows in seen), default=datetime.now(UTC))
     first = min([now, *scored["acquired_at"][:1]])
     scored = scored.assign(event_id=record.event_ids(scored))
     return Snapshot(
@@ -82,4 +91,5 @@ def snapshot_of(record: FireRecord, scored: pd.DataFrame, region: Region | None)
         record=record,
         photo_span=TimeSpan(first - BEFORE_AN_EVENT, now + timedelta(hours=ACTIVE_HOURS)),
         is_stored=False,
+        scan_days=span_of(scans) if scans is not None and len(scans) else None,
     )

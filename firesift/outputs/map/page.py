@@ -95,6 +95,7 @@ def _packed_data(snapshot: Snapshot) -> str:
         "detections": tables.detections(packer, rows, fires, sites),
         "fires": tables.fires(packer, fires, centre),
         "overpasses": tables.overpasses(packer, snapshot, fires, centre),
+        "scans": tables.scans(packer, snapshot, fires),
         "areas": tables.user_shapes(packer, user_areas(workspace), centre),
         "assets": tables.user_shapes(packer, user_assets(workspace), centre),
         "danger": tables.danger(packer, snapshot.danger),

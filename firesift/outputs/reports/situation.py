@@ -131,6 +131,11 @@ class Situation:
         unknown = ""
         if len(self._unknown):
             unknown = f" {counted(len(self._unknown), 'earlier fire')} may still burn."
+        provisional = self.record.scanned(self.now).provisional(self.region, None)
+        if count := (provisional["status"] == Status.BURNING).sum():
+            unknown += (
+                f" Scans show {counted(count, 'possible fire')} that no overpass has confirmed."
+            )
         if self._burning.empty:
             return f"No wildfire was seen burning.{unknown}"
         worst = self._shown["burning"][0]

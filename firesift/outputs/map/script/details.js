@@ -1,6 +1,16 @@
 // All that is known of the chosen fire, detection, site, photo or spot.
 import { dangerAt, dangerDay, dangerDays } from "./danger.js";
-import { DAY, data, detectionId, detections, fires, lacksHistory, sites } from "./data.js";
+import {
+  DAY,
+  data,
+  detectionId,
+  detections,
+  fires,
+  lacksHistory,
+  overpasses,
+  rowsOf,
+  sites,
+} from "./data.js";
 import { decisionControls } from "./decisions.js";
 import { badge, button, copy, element, figure } from "./dom.js";
 import { openFire, openSite, reasonText, severityBadge } from "./rows.js";
@@ -10,6 +20,7 @@ import { FIRE_LOOKS } from "./symbols.js";
 import * as words from "./words.js";
 
 const DAYS_CHARTED = 14;
+const LOOKS_CHARTED = 16;
 const TOWNS_SHOWN = 5;
 const NO_HISTORY =
   "No history of this place is stored, so a plant that the atlas lacks would look like a fire.";
@@ -80,6 +91,56 @@ function growthByDay(fire) {
   return bars("Growth by day (UTC)", rows);
 }
 
+// Scans give the power between overpasses, on a scale of their own.
+function powerThroughTime({ row }, minute) {
+  const seen = (table, rows, by) =>
+    rows.map((each) => ({ minute: table.minute[each], frp: table.frp[each], by }));
+  const ofFire = (table) => rowsOf(table.fire).filter((each) => table.fire[each] === row);
+  const looks = [
+    ...seen(overpasses, ofFire(overpasses), "overpass"),
+    ...seen(data.scans, ofFire(data.scans), "scans"),
+  ]
+    .filter((look) => look.minute <= minute)
+    .sort((a, b) => a.minute - b.minute)
+    .slice(-LOOKS_CHARTED);
+  if (!looks.length) return [];
+  const most = Math.max(1, ...looks.map((look) => look.frp));
+  const rows = looks.map(({ minute, frp, by }) => ({
+    label: `${words.dayText(minute)} ${new Date(minute * 6e4).toISOString().slice(11, 16)}`,
+    pale: by === "scans" ? frp / most : 0,
+    strong: by === "scans" ? 0 : frp / most,
+    text: words.megawatts(frp),
+  }));
+  const key = looks.some((look) => look.by === "scans") ? ", pale for an hour's scans" : "";
+  return bars(`Power (UTC${key})`, rows);
+}
+
+function provisionalDetail(fire, place) {
+  const { row } = fire;
+  const zone = fires.time_zone[row];
+  return [
+    heading(fires.place[row]),
+    badge(FIRE_LOOKS.provisional.label),
+    severityBadge(fire),
+    caution(
+      "Only a geostationary satellite has seen this heat. It may be no fire, and its place may be a few kilometres out.",
+    ),
+    fire.kind === "unknown" &&
+      caution("The scans no longer show it, but they can miss a small fire."),
+    facts({
+      "Towns near": fires.towns[row].split("; ").slice(0, TOWNS_SHOWN).join("; "),
+      "Assets near": fires.assets[row],
+      "Last seen": words.localTime(fire.seen, zone),
+      "First seen": words.localTime(fires.first_seen[row], zone),
+      "Your areas": fires.areas[row],
+      Country: fires.country[row],
+      ...placeFacts(place, fires.id[row]),
+    }),
+    ...powerThroughTime(fire, situation().minute),
+    sharing(place, fires.id[row]),
+  ];
+}
+
 function movement(row) {
   const speed = fires.speed_km_a_day[row];
   if (Number.isFinite(fires.direction[row]))
@@ -117,6 +178,7 @@ function fireDetail({ row, place }) {
       heading(fires.place[row]),
       caution(`Not yet seen at this time. It was first seen on ${firstSeen}.`),
     ];
+  if (fires.provisional[row]) return provisionalDetail(fire, place);
   const firstPixel = detections.fire.indexOf(row);
   const figures = [
     figure(words.areaText(fire.area), "area"),
@@ -154,6 +216,7 @@ function fireDetail({ row, place }) {
       ...placeFacts(place, id),
     }),
     ...growthByDay(fire),
+    ...powerThroughTime(fire, situation().minute),
     element(
       "p",
       {},

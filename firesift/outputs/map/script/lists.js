@@ -11,6 +11,7 @@ import { count, minuteOf } from "./words.js";
 const FIRST_ROWS = 20;
 const MORE_ROWS = 100;
 const FIRE_TITLES = {
+  provisional: "Unconfirmed, from geostationary scans",
   burning: "Burning, the worst first",
   unknown: "May still burn",
   ended: "No longer seen",
@@ -39,7 +40,7 @@ function tabsOf({ byKind, doubtful, minute, isLatest }) {
       title,
       items: byKind[kind],
       row,
-      ifEmpty: kind === "burning" && noFire,
+      ifEmpty: kind === "burning" && !byKind.provisional.length && noFire,
     }));
   const reviewSections = [
     { title: "Unsure fires", items: unsure, row },

@@ -94,7 +94,7 @@ function drawPerimeters(pen, frame, shownFires) {
   const kmOnScreen = (frame.scale * 1000) / EQUATOR_METRES;
   for (const fire of shownFires.toReversed()) {
     const size = Math.sqrt(fire.area) * kmOnScreen;
-    if (frame.zoom < DETAIL_ZOOM && size < 8) continue;
+    if (!size || (frame.zoom < DETAIL_ZOOM && size < 8)) continue;
     const [lines, shape] = fire.isWhole
       ? [fires.perimeters, fire.row]
       : [overpasses.perimeters, fire.overpass];
@@ -161,15 +161,14 @@ function drawFireSymbols(pen, frame, shownFires, labels) {
     const spot = (x >> 2) * 4096 + (y >> 2);
     if (taken.has(spot) || (isDetailed && fire.area > 1)) continue;
     taken.add(spot);
-    const least = fire.kind === "burning" ? 4.5 : 2.8;
+    const least = { burning: 4.5, provisional: 7 }[fire.kind] ?? 2.8;
     drawn.push({ fire, x, y, radius: shrink * Math.min(17, least + 1.1 * Math.sqrt(fire.area)) });
   }
-  if (frame.zoom < DETAIL_ZOOM + 1.5) {
-    for (const { fire, x, y, radius } of drawn.reverse()) {
-      drawSymbol(pen, fireLook(fire), x, y, radius);
-      targets.push({ x, y, radius, choice: () => ({ fire: fires.id[fire.row] }) });
-      if (fire.kind === "burning" && shrink === 1) labels.reserve(x, y, radius);
-    }
+  for (const { fire, x, y, radius } of drawn.reverse()) {
+    if (frame.zoom >= DETAIL_ZOOM + 1.5 && !fires.provisional[fire.row]) continue;
+    drawSymbol(pen, fireLook(fire), x, y, radius);
+    targets.push({ x, y, radius, choice: () => ({ fire: fires.id[fire.row] }) });
+    if (fire.kind === "burning" && shrink === 1) labels.reserve(x, y, radius);
   }
   const worst = inView
     .filter(({ fire }) => fire.kind === "burning" && fire.area >= 1)

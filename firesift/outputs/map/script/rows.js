@@ -12,6 +12,7 @@ import {
   compass,
   counted,
   duration,
+  megawatts,
   minuteOf,
   placeText,
   SITE_NAMES,
@@ -41,8 +42,12 @@ export function listRow({ id, look, title, notes, figures = [], open }) {
 const decided = (id) =>
   decisions.has(id) && badge(`decided: ${CLASS_NAMES[decisions.get(id)].toLowerCase()}`);
 
-export const openFire = (row) =>
-  select({ fire: fires.id[row], view: viewOfShape(fires.perimeters, row) });
+export function openFire(row) {
+  const view = fires.provisional[row]
+    ? viewOfPlace(placeOf(fires, row), CLOSE_ZOOM - 1)
+    : viewOfShape(fires.perimeters, row);
+  select({ fire: fires.id[row], view });
+}
 export const openSite = (site) => select({ site: site.id, view: viewOfPlace(site, CLOSE_ZOOM) });
 
 // It is the highest so far, and so says nothing of a time before the fire's last overpass.
@@ -61,7 +66,7 @@ export function fireRow(fire, minute = data.now) {
     look: fireLook(fire),
     title: capitalized(fires.place[row]),
     notes: [
-      isBurning && severityBadge(fire),
+      (isBurning || fire.kind === "provisional") && severityBadge(fire),
       isBurning && fire.isNew && badge("new", "new"),
       isBurning && fire.isWhole && fires.assets[row] && badge("near an asset"),
       decided(fires.id[row]) || (fires.review[row] && badge("unsure")),
@@ -69,7 +74,7 @@ export function fireRow(fire, minute = data.now) {
       isMoving && `, moving ${compass(fires.direction[row])}`,
     ],
     figures: [
-      element("b", {}, areaText(fire.area)),
+      element("b", {}, fires.provisional[row] ? megawatts(fire.frp) : areaText(fire.area)),
       fire.growth >= 0.05 &&
         !fire.isNew &&
         element("small", { className: "growth" }, `+${areaText(fire.growth)}`),

@@ -52,10 +52,28 @@ export function areaBy(fire, minute) {
   return overpasses.area_km2[overpassBy(fire, minute)] ?? 0;
 }
 
+// It has no area, and its figures are those of its last scan.
+function provisionalAt(row, minute) {
+  if (minute < data.now && fires.first_seen[row] > minute) return null;
+  return {
+    row,
+    kind: fires.status[row] === "burning" ? "provisional" : "unknown",
+    area: 0,
+    growth: 0,
+    frp: fires.frp[row],
+    seen: Math.min(fires.last_seen[row], minute),
+    isNew: fires.first_seen[row] > minute - DAY,
+    rank: SEVERITIES.indexOf(fires.severity[row]),
+    isWhole: true,
+    overpass: -1,
+  };
+}
+
 // Null before it was seen. At the page's own time, the figures are the layer's.
 export function fireAt(row, minute) {
   const isLatest = minute >= data.now;
   const isWhole = isLatest || fires.last_seen[row] <= minute;
+  if (fires.provisional[row]) return provisionalAt(row, minute);
   const overpass = isWhole ? -1 : overpassBy(row, minute);
   if (!isWhole && overpass < 0) return null;
   const area = isWhole ? fires.area_km2[row] : overpasses.area_km2[overpass];
@@ -80,7 +98,7 @@ const worstFirst = (a, b) =>
 const largestFirst = (a, b) => b.area - a.area;
 
 function work(minute) {
-  const byKind = { burning: [], unknown: [], field: [], ended: [], dismissed: [] };
+  const byKind = { burning: [], provisional: [], unknown: [], field: [], ended: [], dismissed: [] };
   const isHidden = new Uint8Array(fires.id.length);
   const shownKinds = new Set(Object.keys(byKind).filter(isShown));
   const least = Number(state.least) || 0;
@@ -94,7 +112,7 @@ function work(minute) {
     isHidden[row] = !isWanted || !shownKinds.has(fire.kind);
   }
   for (const [kind, list] of Object.entries(byKind))
-    list.sort(kind === "burning" ? worstFirst : largestFirst);
+    list.sort(kind === "burning" || kind === "provisional" ? worstFirst : largestFirst);
 
   const from = state.span === "all" ? Number.NEGATIVE_INFINITY : minute - DAY;
   const shownClasses = new Set(Object.keys(data.looks).filter(isShown));

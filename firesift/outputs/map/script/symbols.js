@@ -5,6 +5,7 @@ import { element } from "./dom.js";
 export const FIRE_LOOKS = {
   new: { label: "New in 24 hours", fill: "#ffd21f", edge: "#c22a12", shape: "circle", width: 2 },
   burning: { label: "Burning", fill: "#d92d14", edge: "#fff", shape: "circle" },
+  provisional: { label: "Unconfirmed", fill: "#fff", edge: "#d92d14", shape: "circle", width: 3 },
   field: { label: "Likely field burn", fill: "#c99a2e", edge: "#fff", shape: "diamond" },
   unknown: { label: "May still burn", fill: "#8e5bbf", edge: "#fff", shape: "circle" },
   ended: { label: "No longer seen", fill: "#8f99a3cc", edge: "#fff", shape: "circle" },

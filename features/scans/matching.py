@@ -1,0 +1,54 @@
+"""Which spots and which fires of the polar satellites are one and the same."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from firesift.core import schema
+from firesift.core.fires import LINK_DAYS
+from firesift.core.ids import among
+from firesift.features.distances import shapes_within
+from firesift.features.points import pairs_within
+
+_SAME_FIRE_KM = 5
+# A speck that has been quiet for this long must not hide a new fire beside it.
+_SPECK_KM2, _SPECK_QUIET_FOR = 1, timedelta(hours=12)
+_LINK = timedelta(days=LINK_DAYS)
+
+
+def _places(spots: pd.DataFrame) -> pd.DataFrame:
+    """Each spot where it began, and where it was strongest."""
+    origins = spots.assign(longitude=spots["origin_longitude"], latitude=spots["origin_latitude"])
+    return pd.concat([spots, origins], ignore_index=True)
+
+
+def fires_of_spots(spots: pd.DataFrame, fires: pd.DataFrame) -> pd.Series:
+    """For each spot, the fire of its own id, or else the largest that it is near, or null."""
+    places = _places(spots)
+    points = np.asarray(shapely.points(*schema.coordinates(places)))
+    pairs = shapes_within(_SAME_FIRE_KM, points, fires["geometry"].to_numpy(object))
+    spot, fire = (
+        table.iloc[pairs[side]].reset_index(drop=True)
+        for table, side in ((places, "shape"), (fires, "target"))
+    )
+    is_brief = (fire["area_km2"] < _SPECK_KM2) | (fire["status"] == "dismissed")
+    quiet_for = spot["first_seen"] - fire["last_seen"]
+    is_same = (quiet_for <= _SPECK_QUIET_FOR) | (~is_brief & (quiet_for <= _LINK))
+    is_same &= fire["first_seen"] - spot["last_seen"] <= _LINK
+    found = fire.assign(spot=spot["id"])[is_same].sort_values("area_km2", ascending=False)
+    nearby = found.drop_duplicates("spot").set_index("spot")["id"].reindex(spots["id"])
+    return spots["id"].where(among(spots["id"], fires["id"]), nearby.set_axis(spots.index))
+
+
+def confirming(spots: pd.DataFrame, detections: pd.DataFrame) -> pd.DataFrame:
+    """For each spot that any confirm, the strongest detection, with the spot's id as `event_id`."""
+    places = _places(spots)
+    pairs = pairs_within(_SAME_FIRE_KM, schema.coordinates(places), schema.coordinates(detections))
+    spot, rows = places.iloc[pairs.row], detections.iloc[pairs.point]
+    rows = rows.assign(event_id=spot["id"].array, raised_at=spot["raised_at"].array)
+    is_in_time = rows["acquired_at"].array >= (spot["first_seen"] - _SPECK_QUIET_FOR).array
+    is_in_time &= rows["acquired_at"].array <= (spot["last_seen"] + _LINK).array
+    rows = rows[is_in_time].sort_values("frp", ascending=False, kind="stable")
+    return pd.DataFrame(rows.drop_duplicates("event_id").sort_values("raised_at", kind="stable"))

@@ -1,0 +1,1 @@
+"""Fetching the geostationary satellites' scans, and raising fires from them."""
