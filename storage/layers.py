@@ -1,6 +1,5 @@
 """Layers for GIS tools: GeoJSON (RFC 7946), GeoPackage and GeoParquet."""
 
-import hashlib
 import json
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import shapely
+import xxhash
 
 from firesift.core import schema
 from firesift.core.credits import credit
@@ -95,13 +95,13 @@ def _properties(rows: pd.DataFrame, layer: LayerFormat) -> pd.DataFrame:
 def content_fingerprint(rows: pd.DataFrame, layer: LayerFormat) -> str:
     """Text that differs whenever the layer's features or credit would, and is quick to make."""
     table = _properties(rows, layer).assign(longitude=rows["longitude"], latitude=rows["latitude"])
-    if "geometry" in rows:
-        table["geometry"] = shapely.to_wkb(rows["geometry"].to_numpy())
     batches = pa.Table.from_pandas(table, preserve_index=False).combine_chunks().to_batches()
-    checksum = hashlib.sha256(credit(layer.name, rows).encode())
+    checksum = xxhash.xxh3_64(credit(layer.name, rows).encode())
+    if "geometry" in rows:
+        checksum.update(shapely.get_coordinates(rows["geometry"].to_numpy()).tobytes())
     for batch in batches:
         checksum.update(batch.serialize())
-    return checksum.hexdigest()[:16]
+    return checksum.hexdigest()
 
 
 def _with_geometry(rows: pd.DataFrame, layer: LayerFormat) -> "gpd.GeoDataFrame":

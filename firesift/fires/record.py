@@ -214,9 +214,9 @@ class FireRecord:
         table = table.sort_values("event_id", kind="stable", ignore_index=True)
         return as_table(table, OVERPASS_TYPES)
 
-    def first_places(self, ids: Collection[str]) -> pd.DataFrame:
+    def first_places(self, fires: pd.DataFrame) -> pd.DataFrame:
         """By id, the `longitude` and `latitude` of each fire's first overpass."""
-        overpasses = self._of(self._find(ids), "overpasses").sort_values("acquired_at")
+        overpasses = self._of(fires, "overpasses").sort_values("acquired_at")
         return overpasses.groupby("event_id")[["longitude", "latitude"]].first()
 
     def scanned(self, now: datetime) -> Scanned:
@@ -312,9 +312,9 @@ class FireRecord:
         for day in [day for day in self._store.days() if births and day >= min(births) - _LINK]:
             fires = self._store.table("fires", [day])
             current = _current_ids(fires)
-            names = current.index.to_series()
-            found.append(fires[among(fires["id"], current[among(names, wanted)])])
-            wanted = wanted[~among(wanted, names)]
+            position = positions(wanted, current.index.to_series())
+            found.append(fires[among(fires["id"], current.iloc[position[position >= 0]])])
+            wanted = wanted[position < 0]
             if wanted.empty:
                 break
         return pd.concat(found, ignore_index=True)

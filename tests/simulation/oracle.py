@@ -5,6 +5,7 @@ import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from tests.simulation.world import (
     DAY,
@@ -13,6 +14,7 @@ from tests.simulation.world import (
     RECIPIENTS,
     STEP_EAST,
     STEP_NORTH,
+    UNSEEN_PLACE,
     VIIRS,
     overpasses,
 )
@@ -26,6 +28,7 @@ _STATUSES = {
     "still hot": "still_hot",
     "may have left your region": "beyond_region",
     "withdrawn": "dismissed",
+    "not confirmed": "not_confirmed",
 }
 _ENDS = "no_longer_seen", "dismissed"
 
@@ -56,10 +59,16 @@ class Statement:
     def is_of_wind(self):
         return "wind will turn" in self.text or "wind_shift" in self.text
 
+    @property
+    def is_provisional(self):
+        signs = "nconfirmed", "Not confirmed", '"provisional": true'
+        return any(sign in self.text for sign in signs)
+
 
 @dataclass
 class Heard:
     named: list[Statement] = field(default_factory=list)
+    provisional: list[Statement] = field(default_factory=list)
     # The pixels of the fires that were only counted, with their severity then.
     counted: dict = field(default_factory=dict)
     # The last run in which a send could not be confirmed or recorded.
@@ -77,6 +86,10 @@ def _place(pixel):
 
 def _km_to(fire, place):
     return min(km_between(place, _place(pixel)) for pixel in fire)
+
+
+def _solar_hour(at):
+    return (at.hour + UNSEEN_PLACE[0] / 15) % 24
 
 
 def _km2(fire):
@@ -113,6 +126,8 @@ class Oracle:
         self._heard, self._places = defaultdict(Heard), {}
         # What firesift surely has, and what it may have.
         self._arrived, self._served = set(), set()
+        # The scans that firesift may have, and those that it surely has.
+        self._scans, self._sure_scans = set(), set()
         self._viirs_passes, self._dismissed, self._decisions = set(), set(), 0
         self.tally, self._runs_on_a_full_disk = defaultdict(int), set()
 
@@ -134,6 +149,12 @@ class Oracle:
                 self._served.add(pixel)
                 if pixel.satellite not in run.unreadable and run.at - pixel.at < 5 * DAY:
                     self._fresh.add(pixel)
+        self._new_scans = {
+            scan
+            for scan in self._season.scans
+            if timedelta(0) <= run.at - scan.at < 2 * HOUR and not run.are_scans_down
+        }
+        self._scans |= self._new_scans
         for at, satellite in overpasses(self._season.deaths, run.at):
             if satellite in VIIRS and satellite not in run.failing:
                 self._viirs_passes.add(at)
@@ -185,9 +206,18 @@ class Oracle:
             yield said, link and (float(link[2]), float(link[1]))
 
     def _fire_of(self, name, fires):
-        """An id starts with the day of one of its fire's pixels."""
+        """An id starts with the day of one of its fire's pixels, or of a scan of it."""
         for fire in sorted(fires, key=lambda fire: _km_to(fire, self._places[name])):
             if any(f"{pixel.at:%Y%m%d}" == name[:8] for pixel in fire):
+                return fire
+        days = {
+            f"{scan.at + n * DAY:%Y%m%d}"
+            for scan in self._scans
+            for n in range(-1, 5)
+            if f"{scan.at:%Y%m%d}" == name[:8]
+        }
+        for fire in sorted(fires, key=lambda fire: _km_to(fire, self._places[name])):
+            if any(f"{pixel.at:%Y%m%d}" in days for pixel in fire):
                 return fire
         raise AssertionError(f"No fire burnt where {name} is said to be")
 
@@ -196,8 +226,19 @@ class Oracle:
 
     def _hear(self, recipient, said):
         heard, fires = self._heard[recipient], fires_among(p for p in self._served if p.is_fire)
+        is_unseen = km_between(self._places[said.id], UNSEEN_PLACE) < 1
+        if said.is_provisional or is_unseen:
+            self.tally["said of provisional fires"] += 1
+            if said.status in _ENDS or not said.is_provisional:
+                self._fail(3, recipient, f"heard more of {said.id} than scans can show")
+            heard.provisional.append(replace(said, run=self._number))
+            return
+        raised = [each for each in heard.provisional if each.id == said.id]
+        if raised and ": new fire" in said.text and raised[-1].run > heard.in_doubt_at:
+            self._fail(4, recipient, f"heard of {said.id} as provisional, and again as new")
         fire = self._fire_of(said.id, fires)
-        knowledge = len(fire & (self._arrived | self._fresh)), len(fire), self._decisions
+        scans = len(self._scans_of(fire))
+        knowledge = len(fire & (self._arrived | self._fresh)), len(fire), self._decisions, scans
         said = replace(said, run=self._number, knowledge=knowledge)
         earlier = self._about(recipient, fire, fires)
         self.tally[f"said {said.status}"] += 1
@@ -207,7 +248,9 @@ class Oracle:
             self._fail(1, recipient, f"heard that {said.id} is critical, and it never was")
         # A fire that began and ended between two runs is news, and one message says both.
         is_first_word = said.severity is not None and said.status != "dismissed"
-        may_know = earlier or heard.in_doubt_at >= 0 or self._is_counted(heard, fire)
+        may_know = (
+            earlier or heard.provisional or heard.in_doubt_at >= 0 or self._is_counted(heard, fire)
+        )
         if said.status in _ENDS and not (may_know or is_first_word):
             self._fail(3, recipient, f"heard of the end of {said.id}, and never of the fire")
         own = [each for each in earlier if each.id == said.id and each.run > heard.in_doubt_at]
@@ -221,7 +264,17 @@ class Oracle:
             self._fail(4, recipient, f"heard twice that {said.id} is {said.status}")
         heard.named.append(said)
 
+    def _scans_of(self, fire):
+        return {scan for scan in self._scans if _km_to(fire, _place(scan)) < 8}
+
     def _check_evidence(self, recipient, said, fire):
+        last_seen = max(pixel.at for pixel in fire)
+        for scan in self._scans_of(fire) & self._sure_scans:
+            if (
+                _km_to(fire, _place(scan)) < 1
+                and self._run.at - 46 * HOUR < scan.at < last_seen + 11 * HOUR
+            ):
+                self._fail(3, recipient, f"got an all-clear of {said.id}, which scans show")
         known = self._arrived | self._fresh
         near = [p for p in known if any(km_between(_place(p), _place(q)) < 0.5 for q in fire)]
         own_end = max((p.at for p in fire & known), default=min(p.at for p in fire))
@@ -240,8 +293,15 @@ class Oracle:
         known = self._arrived | (
             set() if was_killed else set(filter(self._is_surely_read, self._fresh))
         )
+        # By the manual, an hour of scans raises a fire at night, or under a high sun.
+        sure_scans = {
+            s
+            for s in self._new_scans
+            if not 4 < _solar_hour(run.at) < 11 and not 14 < _solar_hour(run.at) < 21
+        }
         if not (was_killed or run.is_disk_full):
             self._arrived = known
+            self._sure_scans |= sure_scans
         for recipient, heard in ((name, self._heard[name]) for name in RECIPIENTS):
             if was_killed or run.is_disk_full:
                 heard.in_doubt_at = self._number
@@ -249,6 +309,16 @@ class Oracle:
                 self._check_told(recipient, known)
                 if not run.is_disk_full and recipient not in run.trouble:
                     self._check_last_word(recipient, held)
+                    is_scanned = any(_place(scan) == UNSEEN_PLACE for scan in sure_scans)
+                    places = (self._places[each.id] for each in heard.provisional)
+                    has_heard = any(km_between(each, UNSEEN_PLACE) < 1 for each in places)
+                    was_counted = any(recipient in each.trouble for each in self._season.runs)
+                    if (
+                        is_scanned
+                        and RECIPIENTS[recipient] == "info"
+                        and not (has_heard or was_counted)
+                    ):
+                        self._fail(1, recipient, "has not heard of a fire that only scans show")
         return self.violations
 
     def _is_surely_read(self, pixel):
@@ -278,6 +348,9 @@ class Oracle:
             )
         )
         most_km2 = PIXEL_KM2 * columns * rows  # a perimeter fills its gaps
+        is_fierce_in_scans = any(scan.megawatts >= 300 for scan in self._scans_of(fire))
+        if is_fierce_in_scans and any(_km_to(fire, each) < 6 for each in places):
+            return True
         return most_km2 > 4 * LARGE_KM2 or any(_power(fire, each, 6) >= 99 for each in places)
 
     def _is_counted(self, heard, fire, severity="info"):

@@ -5,6 +5,7 @@ The classifier is replaced by the truth, and the layers and slow downloads are l
 
 import errno
 import json
+import os
 import random
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -16,7 +17,9 @@ import shapely
 from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.errors import WorkspaceError
+from firesift.core.scans import PIXEL_TYPES
 from firesift.core.settings import Settings
+from firesift.core.tables import as_table
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response
 from firesift.demo.weather import WeatherStandIn
@@ -78,10 +81,16 @@ class _Stage:
         self._rows = detections(*map(_as_row, self._pixels))
         self._other_heat = {(p.at, p.longitude, p.latitude) for p in season.pixels if not p.is_fire}
         self._firms = stack.enter_context(_Firms(self._rows, end))
+        scans = [
+            (each.at, each.satellite, each.longitude, each.latitude, each.megawatts)
+            for each in season.scans
+        ]
+        self._firms.scans = as_table(pd.DataFrame(scans, columns=list(PIXEL_TYPES)), PIXEL_TYPES)
         self._receiver = stack.enter_context(Receiver())
         self._weather = stack.enter_context(WeatherStandIn())
         self._weather.tamper = self._spoil_weather
         self._firms.tamper, self._receiver.tamper = self._spoil, self._receive
+        stack.enter_context(patch.dict(os.environ, FIRESIFT_GEOSTATIONARY="firms"))
         self._settings = self._settings_in(folder)
         self._write = files._local_draft
         rows = [(name, 2000, *place) for name, place in season.towns.items()]
@@ -186,7 +195,7 @@ class _Stage:
         def is_from(satellites):
             return any(word in request.path for name in satellites for word in _SOURCES[name])
 
-        if is_from(self._run.failing):
+        if is_from(self._run.failing) or ("GOES_NRT" in request.path and self._run.are_scans_down):
             return Response(b"down", 503)
         if is_from(self._run.unreadable):
             lines = reply.body.split(b"\n")

@@ -1,7 +1,7 @@
 """A seeded season: what burns, and what goes wrong. It imports nothing of firesift."""
 
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -14,6 +14,7 @@ STEP_EAST, STEP_NORTH, PIXEL_KM2 = 0.0047, 0.00333, 0.148
 PASSES = {"N20": (40, 700), "N21": (90, 750), "Aqua": (130, 790)}
 VIIRS = ("N20", "N21")
 RECIPIENTS = {"all": "info", "chief": "warning", "minister": "critical", "program": "info"}
+UNSEEN_PLACE = WEST + 2, SOUTH + 1.9
 _SHAPES = ("speck", "steady", "grows", "merges", "pauses", "crosses", "at_plant", "smoulders")
 
 
@@ -48,6 +49,7 @@ class Run:
     correction: str | None = None
     # What the weather service does: "answers", "fails" or "is silent".
     weather: str = "answers"
+    are_scans_down: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Season:
     # When each satellite that dies makes its last overpass.
     deaths: dict[str, datetime]
     runs: list[Run]
+    # What a geostationary satellite shows in the hour before some runs.
+    scans: list[Pixel]
 
 
 def overpasses(deaths, until):
@@ -91,7 +95,29 @@ def draw_season(seed, run_count=10):
             assets.append((corner[0], corner[1] - 0.005))
         if draw.random() < 0.5:
             towns[f"Town{plot}"] = corner[0], corner[1] + draw.choice([0.01, 0.025, 0.04, 0.06])
-    return Season(draw.random() < 0.5, pixels, assets, towns, deaths, runs)
+    has_key = draw.random() < 0.5
+    runs = [replace(run, are_scans_down=draw.random() < 0.2) for run in runs]
+    scans = _draw_scans(draw, pixels, runs) if has_key else []
+    return Season(has_key, pixels, assets, towns, deaths, runs, scans)
+
+
+def _draw_scans(draw, pixels, runs):
+    """Of fires that an overpass is soon to see or has lately seen, and of one that none sees."""
+    scans = []
+    for run in runs:
+        near_in_time = (p for p in pixels if p.is_fire and abs(p.at - run.at) < 11 * HOUR)
+        by_plot = {
+            round(p.latitude / 0.3): (p.longitude, p.latitude)
+            for p in near_in_time
+            if p.is_in_region
+        }
+        places = [place for place in by_plot.values() if draw.random() < 0.5]
+        for place in places + [UNSEEN_PLACE] * (draw.random() < 0.15):
+            power = draw.choice([40, 150, 600])
+            for minutes in range(59, 0, -5):
+                at = run.at - timedelta(minutes=minutes)
+                scans.append(Pixel(at, *place, "G18", power, at))
+    return scans
 
 
 def _draw_runs(draw, count):
