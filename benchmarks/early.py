@@ -183,7 +183,7 @@ def cost_in_a_flow(root: Path) -> None:
             seconds = measure(
                 *command,
                 "-c",
-                f"import contextlib\nwith contextlib.suppress(Exception): {flow}",
+                flow,
                 root / "w",
             ).cpu_seconds
             time.sleep(2)

@@ -69,11 +69,18 @@ class Pager:
 
     def decide(self, views: Sequence["RegionView"]) -> None:
         """Work out each target's news of these regions' fires."""
+        self._open_ledgers()
+        try:
+            if self._ledgers:
+                self._decide(views)
+        except BaseException:
+            self._ledgers = {}
+            self._lock.close()
+            raise
+
+    def _decide(self, views: Sequence["RegionView"]) -> None:
         from firesift.alerts.current import add_facts, current_fires, forget_past  # slow to load
 
-        self._open_ledgers()
-        if not self._ledgers:
-            return
         fires: dict[str, Fire] = {}
         # Of two regions that share a fire, the one with the later data speaks for it.
         for view in sorted(views, key=lambda view: view.scored_until):

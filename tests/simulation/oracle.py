@@ -5,7 +5,7 @@ import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from tests.simulation.world import (
     DAY,
@@ -207,18 +207,13 @@ class Oracle:
 
     def _fire_of(self, name, fires):
         """An id starts with the day of one of its fire's pixels, or of a scan of it."""
-        for fire in sorted(fires, key=lambda fire: _km_to(fire, self._places[name])):
-            if any(f"{pixel.at:%Y%m%d}" == name[:8] for pixel in fire):
-                return fire
-        days = {
-            f"{scan.at + n * DAY:%Y%m%d}"
-            for scan in self._scans
-            for n in range(-1, 5)
-            if f"{scan.at:%Y%m%d}" == name[:8]
-        }
-        for fire in sorted(fires, key=lambda fire: _km_to(fire, self._places[name])):
-            if any(f"{pixel.at:%Y%m%d}" in days for pixel in fire):
-                return fire
+        place = self._places[name]
+        near = sorted((f for f in fires if _km_to(f, place) < 12), key=lambda f: _km_to(f, place))
+        born = datetime.strptime(name[:8], "%Y%m%d").date()  # noqa: DTZ007
+        for days_later in (0, 1, -1, 2, 3, 4) if self._scans else (0,):
+            for fire in near:
+                if any(pixel.at.date() == born + days_later * DAY for pixel in fire):
+                    return fire
         raise AssertionError(f"No fire burnt where {name} is said to be")
 
     def _about(self, recipient, fire, fires):
@@ -260,6 +255,8 @@ class Oracle:
             own
             and (own[-1].status, own[-1].knowledge) == (said.status, knowledge)
             and not is_of_wind
+            # A run tells of the scans after it has told of the overpasses.
+            and not (scans and own[-1].run == said.run and own[-1].text != said.text)
         ):
             self._fail(4, recipient, f"heard twice that {said.id} is {said.status}")
         heard.named.append(said)

@@ -16,7 +16,7 @@ import shapely
 
 from firesift.core import schema
 from firesift.core.coverage import DayRange
-from firesift.core.errors import WorkspaceError
+from firesift.core.errors import FiresiftError, WorkspaceError
 from firesift.core.scans import PIXEL_TYPES
 from firesift.core.settings import Settings
 from firesift.core.tables import as_table
@@ -46,6 +46,22 @@ _WEATHER_SECONDS = 0.3
 
 class Killed(BaseException):
     pass
+
+
+class _CrashError(BaseException):
+    pass
+
+
+class _Unforgiving(Tasks):
+    """A night outlives a stage that crashes, which would hide the crash."""
+
+    def run_with_retries(self, *step):
+        try:
+            super().run_with_retries(*step)
+        except FiresiftError:
+            raise
+        except Exception as error:
+            raise _CrashError from error
 
 
 class _Firms(FirmsStandIn):
@@ -145,7 +161,7 @@ class _Stage:
         self.oracle.fetched()
         self._is_running = True
         with suppress(Killed):
-            run_nights(Workspace(self._root, self._settings), [_REGION], run.at, Tasks())
+            run_nights(Workspace(self._root, self._settings), [_REGION], run.at, _Unforgiving())
         was_killed, self._is_running = self._is_dead(), False
         self._deliver()
         return self.oracle.end(self._held, was_killed)
