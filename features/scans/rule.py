@@ -26,9 +26,9 @@ _WIDE = DegreeGrid(5)
 _BURST_MINUTES = 10
 # Where so many spots begin in a day, people are burning savanna or stubble.
 _ROUTINE_SPOTS_A_DAY = 300
-# Where so many begin on farmland, fields are being burnt, and most are out within so many looks.
-_FIELDS_A_DAY, _FIELD_LOOKS = 10, 12
-# At a plant, or where it is hot on most days, a fire must stand out by spreading or by its power.
+# Where so many begin on farmland, fields are being burnt, and most are out in an hour.
+_FIELDS_A_DAY, _HOUR_OF_LOOKS = 10, 12
+# At a plant, or where it was hot on so many days, a fire must stand out by spreading or by its power.
 _SITE_DAYS = 5
 _SPREADS_FROM_PIXELS = 3
 _FIERCE_MEGAWATTS = 300
@@ -42,6 +42,7 @@ def signs_of(scans: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
     series = Timeline(near.cell * len(names) + satellite[near.row], schema.minutes(scans)[near.row])
     start, end = series.span(own_series, minute - _LOOKS_BACK_MINUTES, minute)
     looks = 1 + (end - start - 1) * imager_values(asked, "step_minutes") / _LOOK_MINUTES
+    power = series.sums(scans["frp"].fillna(np.inf).to_numpy()[near.row])
     sun, fresh = sun_elevation(asked), scans[scans["is_fresh"]]
     cover = coarse_cover(*schema.coordinates(asked))
     signs = {
@@ -53,7 +54,7 @@ def signs_of(scans: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
         "burst": np.log(np.maximum(_count_around(fresh, asked, _BURST_MINUTES), 1)),
         "looks": looks,
         "pixels": series.sums(np.ones(len(near.row)))[end - 1],
-        "power": series.sums(scans["frp"].fillna(np.inf).to_numpy()[near.row])[end - 1],
+        "power": power[end - 1],
     }
     return pd.DataFrame(signs, asked.index)
 
@@ -65,7 +66,7 @@ def looks_like_fire(scans: pd.DataFrame, asked: pd.DataFrame, signs: pd.DataFram
     is_field = is_open_farmland(*schema.coordinates(asked)) & ~stands_out(signs)
     fields = fresh[is_open_farmland(*schema.coordinates(fresh))]
     is_field &= _count_around(fields, asked, schema.MINUTES_PER_DAY) >= _FIELDS_A_DAY
-    is_fire &= ~is_field | (signs["looks"].to_numpy() >= _FIELD_LOOKS)
+    is_fire &= ~is_field | (signs["looks"].to_numpy() >= _HOUR_OF_LOOKS)
     routine = is_fire & (
         _count_around(fresh, asked, schema.MINUTES_PER_DAY) >= _ROUTINE_SPOTS_A_DAY
     )
@@ -77,6 +78,11 @@ def looks_like_fire(scans: pd.DataFrame, asked: pd.DataFrame, signs: pd.DataFram
 def stands_out(signs: pd.DataFrame) -> Mask:
     is_spreading = signs["pixels"] >= _SPREADS_FROM_PIXELS
     return np.asarray(is_spreading | (signs["power"] >= _FIERCE_MEGAWATTS))
+
+
+def outlasts_glint(signs: pd.DataFrame) -> Mask:
+    """What a place that is often hot must show. A solar farm flashes brighter than most fires."""
+    return np.asarray(stands_out(signs) & (signs["night"] | (signs["looks"] >= _HOUR_OF_LOOKS)))
 
 
 def is_often_hot(earlier: pd.DataFrame, asked: pd.DataFrame) -> Mask:

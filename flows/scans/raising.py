@@ -12,6 +12,7 @@ from firesift.features.points import pairs_within
 from firesift.features.scans import rule
 from firesift.features.scans.spots import brought_up_to_date, current_ids, unseen, with_spots
 from firesift.storage.scans import ScanStore
+from firesift.storage.workspace import Workspace
 
 # From a coarse pixel to a plant, a flare or a crater that may be its source.
 _AT_A_SITE_KM = 2.4
@@ -38,22 +39,22 @@ def _fires_among(store: ScanStore, scans: pd.DataFrame, asked: pd.DataFrame) -> 
         return asked
     signs = rule.signs_of(scans, asked)
     is_fire = rule.looks_like_fire(scans, asked, signs)
-    doubted = np.flatnonzero(is_fire & ~rule.stands_out(signs))
-    if len(doubted):
-        is_fire[doubted] = ~_is_at_a_site(store, scans, asked.iloc[doubted])
+    if len(doubted := np.flatnonzero(is_fire & ~rule.stands_out(signs))):
+        is_fire[doubted] = ~_is_at_a_site(store.workspace, asked.iloc[doubted])
+    if len(doubted := np.flatnonzero(is_fire & ~rule.outlasts_glint(signs))):
+        earlier = store.scans.read_days(span_of(asked).widened(SCANS_KEPT_FOR.days))
+        is_fire[doubted] = ~rule.is_often_hot(pd.concat([earlier, scans]), asked.iloc[doubted])
     return asked[is_fire]
 
 
-def _is_at_a_site(store: ScanStore, scans: pd.DataFrame, pixels: pd.DataFrame) -> np.ndarray:
+def _is_at_a_site(workspace: Workspace, pixels: pd.DataFrame) -> np.ndarray:
     # These are slow to load, and most runs have no use for them.
     from firesift.fires.user_labels import UserFiles
     from firesift.flows.modelling.world import known_world
 
-    workspace = store.workspace
     world = known_world(workspace.settings).describe(pixels)
     km = world[["atlas_km", "atlas_sample_km", "flare_km", "volcano_km"]].min(axis=1)
     own_sites = UserFiles(workspace, lenient=workspace.exists()).site_places()
     is_at_a_site = (km <= _AT_A_SITE_KM).to_numpy(copy=True)
     is_at_a_site[pairs_within(_AT_A_SITE_KM, schema.coordinates(pixels), own_sites).row] = True
-    earlier = store.scans.read_days(span_of(pixels).widened(SCANS_KEPT_FOR.days))
-    return np.asarray(is_at_a_site | rule.is_often_hot(pd.concat([earlier, scans]), pixels))
+    return np.asarray(is_at_a_site)

@@ -61,12 +61,13 @@ def test_a_worker_on_postgresql_survives_being_killed(firms, workspace, tmp_path
         own["FIRESIFT_SCHEDULE"] = "0 4 29 2 *"
         worker = {"log": tmp_path / "worker.log", "env": own, "cwd": tmp_path}
         with background("sh", INFRA / "worker.sh", **worker):
-            backfill, night, train, week = wait_for(
-                lambda: len(found := call("/deployments/filter", sort="NAME_ASC")) == 4 and found
+            backfill, night, train, watch, week = wait_for(
+                lambda: len(found := call("/deployments/filter", sort="NAME_ASC")) == 5 and found
             )
             assert (backfill["schedules"], train["schedules"]) == ([], [])
             assert crons_of(week) == ["0 10 * * 1"]
             wait_for(lambda: crons_of(night) == ["0 4 29 2 *"])
+            wait_for(lambda: crons_of(watch) == [])
             first = schedule_run()
             wait_for(lambda: state_of(first) == "COMPLETED")
             (latest,) = workspace.root.glob("layers/*/latest.geojson")
@@ -134,3 +135,30 @@ def test_serve_runs_on_its_schedule_and_keeps_it_when_stopped(
     assert any("Pulling" in line["message"] for line in call("/logs/filter"))
     for deployment in deployments:
         requests.delete(f"{prefect_server.url}/deployments/{deployment['id']}", timeout=30)
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_watched"),
+    [
+        ({"alert_urls": "json://127.0.0.1:9"}, True),
+        ({"alert_urls": "json://127.0.0.1:9", "schedule": "nightly"}, False),
+        ({}, False),
+    ],
+)
+def test_the_watch_is_for_whoever_has_an_address_and_no_schedule(
+    firms, configure, prefect_server, settings, is_watched
+):
+    from prefect.settings import temporary_settings
+
+    from firesift.flows.schedules import _deployments, scheduled_watch
+
+    workspace = configure(settings)
+    crons = {
+        each.name: [one.schedule.cron for one in each.schedules or []]
+        for each in _deployments(workspace, {"box": "20,38,24,41"})
+    }
+    assert crons["night-box"] == ["0 4 * * *"]
+    assert crons.get("watch-box") == (["*/10 * * * *"] if is_watched else None)
+    with temporary_settings({"api.url": prefect_server.url}):
+        scheduled_watch(workspace.address, return_state=True)
+    assert bool(list(workspace.root.glob("layers/*/map.html"))) == is_watched

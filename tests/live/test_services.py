@@ -17,6 +17,7 @@ from firesift.flows.context.terrain import terrain_tiles
 from firesift.flows.detections.regions import all_countries, find_region
 from firesift.flows.lists.cache import stored_lists
 from firesift.flows.lists.fetch import AFTER_AN_ALERT, ListFetch
+from firesift.flows.scans.sources import SOURCES
 from tests.support import at_places, backfill, days, inside, store
 
 NOAA20 = PRODUCTS[0]
@@ -140,3 +141,23 @@ def test_earth_engine_agrees_on_the_height_and_gives_ndvi(with_earth_engine, con
         pytest.approx(metres, abs=1),
     )
     assert 0 < ndvi_row(workspace)["ndvi_mean"] < 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "box"),
+    [("eumetview", (10, -20, 35, 10)), ("noaa", (-100, 25, -80, 40)), ("firms", (10, -20, 35, 10))],
+)
+def test_each_source_of_scans_answers_for_the_last_two_hours(settings, name, box):
+    source, now = next(each for each in SOURCES if each.name == name), datetime.now(UTC)
+    if not source.is_usable(settings):
+        pytest.skip("Set FIRESIFT_TEST_FIRMS_KEY")
+    pixels, read_until = source.fetch(settings, Box(*box), now - timedelta(hours=2), now)
+    assert now - timedelta(hours=2) < read_until <= now
+    assert inside(pixels, *box).all()
+    assert len(pixels) or name != "eumetview", "something always burns in Africa"
+
+
+def test_the_doctor_tries_the_scans_of_each_region(settings, configure, firesift):
+    configure(geostationary="auto", region="19,34,29,42; -124,32,-114,42", context="none")
+    done = firesift("doctor")
+    assert (done.status, "eumetview has" in done.out, "noaa has" in done.out) == (0, True, True)

@@ -38,7 +38,8 @@ def test_at_a_site_only_heat_that_stands_out_is_raised(configure, tmp_path, site
 
 def test_glint_that_comes_every_day_is_learnt(workspace):
     glints = [scans(f"08-{day:02}T10:00", [50]) for day in range(1, 8)]
-    assert raised(workspace, *glints, scans("08-08T10:00", [50, 50, 50])).empty
+    assert raised(workspace, *glints, scans("08-08T10:00", [900, 7000, 4000])).empty
+    assert len(raised(workspace, *glints, scans("08-08T10:00", [900] * 7))) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 // The slider, the filters and the keys. Each writes to the state, and shows only what the state says.
 import { DANGER_COLOURS, dangerDays, dangerName } from "./danger.js";
-import { areas, assets, data, detections, photos } from "./data.js";
+import { areas, assets, data, detections, fires, photos } from "./data.js";
 import { byId, element } from "./dom.js";
 import { chosenStep, situation, steps } from "./situation.js";
 import { adjust, choose, isShown, setShown, state } from "./state.js";
@@ -34,7 +34,8 @@ function goToStep(step) {
 }
 
 function setUpLayers() {
-  for (const kind of ["burning", "unknown", "field", "ended", "dismissed"])
+  const ifAnyProvisional = fires.provisional.includes(1) ? ["provisional"] : [];
+  for (const kind of ["burning", ...ifAnyProvisional, "unknown", "field", "ended", "dismissed"])
     addTick("fire-ticks", kind, FIRE_LOOKS[kind].label, FIRE_LOOKS[kind]);
   const classes = new Set(detections.class);
   for (const [name, look] of Object.entries(CLASS_LOOKS)) {
@@ -57,7 +58,9 @@ function setUpLayers() {
     ...areas.name.toSorted().map((name) => element("option", { value: name }, name)),
   );
 
-  const key = ["burning", "new", "field", "unknown", "ended"].map((kind) => FIRE_LOOKS[kind]);
+  const key = ["burning", "new", ...ifAnyProvisional, "field", "unknown", "ended"].map(
+    (kind) => FIRE_LOOKS[kind],
+  );
   key.push({ ...SITE_LOOKS.industry, label: "Persistent site" });
   if (assets.name.length) key.push({ ...ASSET_LOOK, label: "Your asset" });
   byId("key").append(...key.map((look) => element("span", {}, symbol(look), look.label)));

@@ -56,7 +56,7 @@ function sharing(place, id) {
 }
 
 // Each bar has a pale part and a strong one, as shares of the whole width.
-function bars(title, rows) {
+function bars(title, rows, className = "bars") {
   const part = (share) => element("i", { style: `width: ${100 * share}%` });
   const row = ({ label, pale, strong, text }) =>
     element(
@@ -66,7 +66,7 @@ function bars(title, rows) {
       element("span", { className: "bar" }, part(pale), part(strong)),
       element("span", {}, text),
     );
-  return [element("h3", {}, title), element("ul", { className: "bars" }, ...rows.map(row))];
+  return [element("h3", {}, title), element("ul", { className }, ...rows.map(row))];
 }
 
 function growthByDay(fire) {
@@ -112,7 +112,7 @@ function powerThroughTime({ row }, minute) {
     text: words.megawatts(frp),
   }));
   const key = looks.some((look) => look.by === "scans") ? ", pale for an hour's scans" : "";
-  return bars(`Power (UTC${key})`, rows);
+  return bars(`Power (UTC${key})`, rows, "bars timed");
 }
 
 function provisionalDetail(fire, place) {

@@ -67,6 +67,7 @@ export function fireRow(fire, minute = data.now) {
     title: capitalized(fires.place[row]),
     notes: [
       (isBurning || fire.kind === "provisional") && severityBadge(fire),
+      fire.scanned > 0 && badge(`${megawatts(fire.scanned)} in scans`, "warm"),
       isBurning && fire.isNew && badge("new", "new"),
       isBurning && fire.isWhole && fires.assets[row] && badge("near an asset"),
       decided(fires.id[row]) || (fires.review[row] && badge("unsure")),

@@ -1,11 +1,12 @@
 // The fires and detections at the chosen time, under the chosen filters.
 // Kinds, order and totals follow outputs/reports/situation.py.
-import { DAY, data, detections, fires, limits, overpasses } from "./data.js";
+import { DAY, data, detections, fires, limits, overpasses, rowsOf } from "./data.js";
 import { isShown, state } from "./state.js";
 import { minuteOf } from "./words.js";
 
 // Over a continent one overpass follows another with no pause.
 const LONGEST_STEP_MINUTES = 45;
+const SCAN_IS_CURRENT_MINUTES = 180;
 const SEVERITIES = ["info", "warning", "critical"];
 
 function overpassSteps() {
@@ -52,15 +53,23 @@ export function areaBy(fire, minute) {
   return overpasses.area_km2[overpassBy(fire, minute)] ?? 0;
 }
 
+// By fire, the power of its latest hour of scans.
+const currentScans = new Map(
+  rowsOf(data.scans.fire)
+    .filter((row) => data.scans.minute[row] > data.now - SCAN_IS_CURRENT_MINUTES)
+    .map((row) => [data.scans.fire[row], data.scans.frp[row]]),
+);
+
 // It has no area, and its figures are those of its last scan.
 function provisionalAt(row, minute) {
   if (minute < data.now && fires.first_seen[row] > minute) return null;
   return {
     row,
-    kind: fires.status[row] === "burning" ? "provisional" : "unknown",
+    kind: fires.last_seen[row] > minute - SCAN_IS_CURRENT_MINUTES ? "provisional" : "unknown",
     area: 0,
     growth: 0,
     frp: fires.frp[row],
+    scanned: 0,
     seen: Math.min(fires.last_seen[row], minute),
     isNew: fires.first_seen[row] > minute - DAY,
     rank: SEVERITIES.indexOf(fires.severity[row]),
@@ -90,11 +99,15 @@ export function fireAt(row, minute) {
   else if (status !== "burning") kind = "unknown";
   else if (fires.agricultural[row] && rank === 0) kind = "field";
   const isNew = fires.first_seen[row] > minute - DAY;
-  return { row, kind, area, growth, frp, seen, isNew, rank, isWhole, overpass };
+  const scanned = isLatest ? (currentScans.get(row) ?? 0) : 0;
+  return { row, kind, area, growth, frp, scanned, seen, isNew, rank, isWhole, overpass };
 }
 
 const worstFirst = (a, b) =>
-  b.rank - a.rank || b.area + b.growth - (a.area + a.growth) || b.frp - a.frp;
+  b.rank - a.rank ||
+  b.scanned - a.scanned ||
+  b.area + b.growth - (a.area + a.growth) ||
+  b.frp - a.frp;
 const largestFirst = (a, b) => b.area - a.area;
 
 function work(minute) {
