@@ -182,7 +182,8 @@ def _read_block(table: TextTable, dates: Callable[[], pd.Series]) -> Download:
     if len(scans):
         text, values = text.drop(index=scans.index), values.drop(index=scans.index)
     causes = pd.Series(dtype="str")
-    for column in reversed(text.columns.drop("version")):
+    # The last cause of a row stands, and what says which row it is comes first.
+    for column in sorted(reversed(text.columns.drop("version")), key=_IDENTITY.__contains__):
         unread = text[column][values[column].isna()]
         if column not in _IDENTITY:
             unread = unread[unread != ""]  # as all of an absent column is
@@ -203,6 +204,7 @@ def _scans(text: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
     rows = values[values["satellite"].isna()]
     if rows.empty:
         return as_table([], PIXEL_TYPES)
+    rows = rows[rows["frp"].notna() | cells.is_blank(text["frp"][rows.index])]
     rows = rows.assign(
         satellite=cells.each_distinct(text["satellite"][rows.index], _GEOSTATIONARY.get, "str"),
         frp=rows["frp"].where(rows["frp"] >= 0),  # FIRMS writes -999 for none

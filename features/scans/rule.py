@@ -28,7 +28,7 @@ _BURST_MINUTES = 10
 _ROUTINE_SPOTS_A_DAY = 300
 # Where so many begin on farmland, fields are being burnt, and most are out in an hour.
 _FIELDS_A_DAY, _HOUR_OF_LOOKS = 10, 12
-# At a plant, or where it was hot on so many days, a fire must stand out by spreading or by its power.
+# At a plant, or where it was hot on so many days, a fire must stand out by its size or power.
 _SITE_DAYS = 5
 _SPREADS_FROM_PIXELS = 3
 _FIERCE_MEGAWATTS = 300

@@ -8,11 +8,11 @@ import pandas as pd
 
 from firesift.connectors.services.background import in_background
 from firesift.connectors.services.deadlines import seconds_left
+from firesift.connectors.services.scan_sources import FIRMS, ScanSource, shares_of
 from firesift.core.errors import ServiceError
 from firesift.core.region import Box, Region
 from firesift.core.settings import Settings
 from firesift.flows.scans.raising import add_scans
-from firesift.flows.scans.sources import FIRMS, ScanSource, shares_of
 from firesift.storage.publication import RegionState
 from firesift.storage.scans import ScanStore
 from firesift.storage.workspace import Workspace

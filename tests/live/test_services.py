@@ -9,6 +9,7 @@ from firesift.connectors.firms.client import MAX_API_DAYS, PRODUCTS, Firms
 from firesift.connectors.services import elevation, worldcover
 from firesift.connectors.services.countries import countries_in
 from firesift.connectors.services.open_meteo import OpenMeteo, Place
+from firesift.connectors.services.scan_sources import SOURCES
 from firesift.core.coverage import DayRange
 from firesift.core.errors import RefusedKeyError, ServiceError
 from firesift.core.region import Box
@@ -17,7 +18,6 @@ from firesift.flows.context.terrain import terrain_tiles
 from firesift.flows.detections.regions import all_countries, find_region
 from firesift.flows.lists.cache import stored_lists
 from firesift.flows.lists.fetch import AFTER_AN_ALERT, ListFetch
-from firesift.flows.scans.sources import SOURCES
 from tests.support import at_places, backfill, days, inside, store
 
 NOAA20 = PRODUCTS[0]

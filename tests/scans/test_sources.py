@@ -13,12 +13,12 @@ from rasterio.warp import transform
 from firesift.connectors.firms.records import read_csv
 from firesift.connectors.services import eumetview
 from firesift.connectors.services.noaa import WEST, Noaa, read_fire_product
+from firesift.connectors.services.scan_sources import shares_of
 from firesift.core.errors import OfflineError, ServiceError
 from firesift.core.region import Box, box_region
 from firesift.core.settings import Settings
 from firesift.demo.geostationary import EumetviewStandIn, NoaaStandIn, firms_scans_csv
 from firesift.demo.server import Response
-from firesift.flows.scans.sources import shares_of
 from tests.scans.conftest import scans
 from tests.support import firms_text, moment
 

@@ -19,6 +19,7 @@ from pydantic import ValidationError
 from rasterio.io import MemoryFile
 from shapely.geometry.base import BaseGeometry
 
+from firesift.api.frames import CallerTable, answered_table, given_files, given_table
 from firesift.connectors.files.vectors import area_of, in_degrees
 from firesift.core import schema
 from firesift.core.context import TILE_PIXELS
@@ -30,7 +31,6 @@ from firesift.flows.export import dataset_chunks
 from firesift.flows.lists.prepare import prepare_lists
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.opening import open_workspace
-from firesift.flows.scoring.frames import CallerTable, answered_table, given_files, given_table
 from firesift.flows.scoring.on_demand import score_files, score_stored
 from firesift.flows.tasks import Tasks
 from firesift.models.card import Recipe
