@@ -168,7 +168,7 @@ def _most_told(parts: Sequence[FireState]) -> FireState | None:
         severity=max((part.severity for part in parts), key=severity_rank),
         is_large=any(part.is_large for part in parts),
         is_field_burn=all(part.is_field_burn for part in parts),
-        is_provisional=all(part.is_provisional for part in parts),
+        is_provisional=any(part.is_provisional for part in parts),
         scan_frp=max(part.scan_frp for part in parts),
         detections=max(part.detections for part in parts),
         assets=_nearest(part.assets for part in parts),
