@@ -65,9 +65,12 @@ def _watched_lately(
 def _tell(
     workspace: Workspace, states: list[RegionState], regions: list[Region], turn: Turn, tasks: Tasks
 ) -> None:
-    raised = ScanStore(workspace).spots().dropna(subset="raised_at").sort_values("id")
+    spots = ScanStore(workspace).spots().sort_values("id")
+    raised = spots.dropna(subset="raised_at")
+    # Heat that was seen once, and was not raised, is no news of any fire.
+    spots = spots[spots["raised_at"].notna() | (spots["last_seen"] > spots["first_seen"])]
     stamps = {
-        "told scans": stamp_of(raised.to_csv(index=False)),
+        "told scans": stamp_of(len(spots), spots["last_seen"].astype("int64").sum()),
         "shown scans": stamp_of(raised["id"].tolist()),
     }
     stale = {
@@ -76,7 +79,7 @@ def _tell(
         for name in stamps
         if not state.stamps().is_current(name, stamps[name])
     }
-    if raised.empty or not stale:
+    if spots.empty or not stale:
         return
     from firesift.flows.night.driver import tell_of_scans
     from firesift.flows.night.night import Run

@@ -183,7 +183,7 @@ def _read_block(table: TextTable, dates: Callable[[], pd.Series]) -> Download:
         text, values = text.drop(index=scans.index), values.drop(index=scans.index)
     causes = pd.Series(dtype="str")
     # The last cause of a row stands, and what says which row it is comes first.
-    for column in sorted(text.columns.drop("version")[::-1], key=_IDENTITY.__contains__):
+    for column in (*reversed(text.columns.drop(["version", *_IDENTITY])), *reversed(_IDENTITY)):
         unread = text[column][values[column].isna()]
         if column not in _IDENTITY:
             unread = unread[unread != ""]  # as all of an absent column is

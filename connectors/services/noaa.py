@@ -2,13 +2,14 @@
 
 import io
 import re
+import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from multiprocessing.pool import ThreadPool
 
 import numpy as np
 import pandas as pd
 
+from firesift.connectors.services.deadlines import finished_by
 from firesift.connectors.services.http import Http, Reply
 from firesift.core.errors import ServiceError, TransientError
 from firesift.core.region import Box
@@ -23,7 +24,7 @@ _SATELLITES = {18: (WEST, Box(-135, 22, -112, 51)), 19: (EAST, Box(-112, 17, -62
 _FIRE_CLASSES = np.array([10, 11, 13, 14, 30, 31, 33, 34])
 _STALLED_AFTER = timedelta(minutes=50)
 _NAME = re.compile(r"<Key>(ABI-L2-FDC[CF]/[\w/-]+_s(\d{11})\d{3}_\w+\.nc)</Key>")
-_THREADS = 4
+_THREADS, _DOWNLOAD_SECONDS = 4, 14
 
 
 class Noaa:
@@ -49,14 +50,21 @@ class Noaa:
         return {address: start for address, start in files.items() if since < start <= until}
 
     def pixels(self, box: Box, files: dict[str, datetime]) -> pd.DataFrame:
-        def fetch(address: str) -> pd.DataFrame:
-            rows = self._http.fetch(f"NOAA's {address.rpartition('/')[2]}", address, _pixels)
+        """A file that fails or is slow must not cost the others, of which the newest come first."""
+
+        def fetch(address: str) -> pd.DataFrame | ServiceError:
+            try:
+                rows = self._http.fetch(f"NOAA's {address.rpartition('/')[2]}", address, _pixels)
+            except ServiceError as error:
+                return error
             return rows[box.holds(rows)]
 
-        with ThreadPool(_THREADS) as pool:
-            return pd.concat(
-                [as_table([], PIXEL_TYPES), *pool.map(fetch, files)], ignore_index=True
-            )
+        jobs = [partial(fetch, address) for address in sorted(files, reverse=True)]
+        results = finished_by(time.time() + _DOWNLOAD_SECONDS, jobs, _THREADS)
+        tables = [each for each in results if isinstance(each, pd.DataFrame)]
+        if files and not tables:
+            raise ServiceError(str(results[0]) if results else "NOAA: no answer in time")
+        return pd.concat([as_table([], PIXEL_TYPES), *tables], ignore_index=True)
 
 
 def _listed(bucket: str, reply: Reply) -> dict[str, datetime]:

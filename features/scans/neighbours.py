@@ -28,6 +28,9 @@ class Timeline:
             np.searchsorted(self._keys, groups * _STEPS + last, side="right"),
         )
 
+    def steps(self, entries: Ints) -> Ints:
+        return np.asarray(self._keys[entries] % _STEPS)
+
     def first_things(self, entries: Ints) -> Ints:
         """The position of one thing at each of these distinct steps."""
         return np.asarray(self._first[entries])

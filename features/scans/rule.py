@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.cells import DegreeGrid, Floats, Ints
-from firesift.core.scans import SCANS_KEPT_FOR, imager_values
+from firesift.core.scans import SATURATED_MEGAWATTS, SCANS_KEPT_FOR, imager_values
 from firesift.core.sun import sun_elevation
 from firesift.features.land_cover import Cover, coarse_cover, is_open_farmland
 from firesift.features.scans.neighbours import Neighbourhoods, Timeline
@@ -27,7 +27,7 @@ _BURST_MINUTES = 10
 # Where so many spots begin in a day, people are burning savanna or stubble.
 _ROUTINE_SPOTS_A_DAY = 300
 # Where so many begin on farmland, fields are being burnt, and most are out in an hour.
-_FIELDS_A_DAY, _HOUR_OF_LOOKS = 10, 12
+_FIELDS_A_DAY, _NEARLY_AN_HOUR = 10, 55
 # At a plant, or where it was hot on so many days, a fire must stand out by its size or power.
 _SITE_DAYS = 5
 _SPREADS_FROM_PIXELS = 3
@@ -42,7 +42,7 @@ def signs_of(scans: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
     series = Timeline(near.cell * len(names) + satellite[near.row], schema.minutes(scans)[near.row])
     start, end = series.span(own_series, minute - _LOOKS_BACK_MINUTES, minute)
     looks = 1 + (end - start - 1) * imager_values(asked, "step_minutes") / _LOOK_MINUTES
-    power = series.sums(scans["frp"].fillna(np.inf).to_numpy()[near.row])
+    power = series.sums(scans["frp"].fillna(SATURATED_MEGAWATTS).to_numpy()[near.row])
     sun, fresh = sun_elevation(asked), scans[scans["is_fresh"]]
     cover = coarse_cover(*schema.coordinates(asked))
     signs = {
@@ -53,6 +53,7 @@ def signs_of(scans: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
         "bare": np.isin(cover, [Cover.BARE, Cover.WATER, Cover.BUILT]),
         "burst": np.log(np.maximum(_count_around(fresh, asked, _BURST_MINUTES), 1)),
         "looks": looks,
+        "is_lasting": (minute - series.steps(start) >= _NEARLY_AN_HOUR) & (end - start >= 4),
         "pixels": series.sums(np.ones(len(near.row)))[end - 1],
         "power": power[end - 1],
     }
@@ -66,12 +67,13 @@ def looks_like_fire(scans: pd.DataFrame, asked: pd.DataFrame, signs: pd.DataFram
     is_field = is_open_farmland(*schema.coordinates(asked)) & ~stands_out(signs)
     fields = fresh[is_open_farmland(*schema.coordinates(fresh))]
     is_field &= _count_around(fields, asked, schema.MINUTES_PER_DAY) >= _FIELDS_A_DAY
-    is_fire &= ~is_field | (signs["looks"].to_numpy() >= _HOUR_OF_LOOKS)
+    is_fire &= ~is_field | signs["is_lasting"].to_numpy()
     routine = is_fire & (
         _count_around(fresh, asked, schema.MINUTES_PER_DAY) >= _ROUTINE_SPOTS_A_DAY
     )
     if routine.any():
-        is_fire[routine] = asked["frp"][routine] > _strongest_of_the_day(scans, asked[routine])
+        power = asked["frp"][routine].fillna(np.inf)
+        is_fire[routine] = power > _strongest_of_the_day(scans, asked[routine])
     return np.asarray(is_fire)
 
 
@@ -82,7 +84,7 @@ def stands_out(signs: pd.DataFrame) -> Mask:
 
 def outlasts_glint(signs: pd.DataFrame) -> Mask:
     """What a place that is often hot must show. A solar farm flashes brighter than most fires."""
-    return np.asarray(stands_out(signs) & (signs["night"] | (signs["looks"] >= _HOUR_OF_LOOKS)))
+    return np.asarray(stands_out(signs) & (signs["night"] | signs["is_lasting"]))
 
 
 def is_often_hot(earlier: pd.DataFrame, asked: pd.DataFrame) -> Mask:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from firesift.core import schema
 from firesift.core.ids import among, positions
-from firesift.core.scans import SPOT_LASTS, SPOT_TYPES
+from firesift.core.scans import SATURATED_MEGAWATTS, SPOT_LASTS, SPOT_TYPES
 from firesift.core.tables import as_table
 from firesift.features.linking import connected
 from firesift.features.scans.neighbours import Neighbourhoods, Timeline
@@ -69,22 +69,27 @@ def _new_ids(firsts: pd.DataFrame) -> pd.Series:
     return days.astype("str") + pd.Series(hashes, firsts.index, "str")
 
 
-def power_by_scan(scans: pd.DataFrame) -> pd.DataFrame:
-    """One row for a `spot`, a satellite and a scan, in order of time."""
-    by_scan = scans.groupby(["acquired_at", "spot", "satellite"])
-    figures = (
-        by_scan[["longitude", "latitude"]].median().assign(frp=by_scan["frp"].sum(min_count=1))
+def power_by_scan(scans: pd.DataFrame, of: str) -> pd.DataFrame:
+    """One row for a scan and a value of the column `of`, by time, at its strongest pixel."""
+    scans = scans.assign(frp=scans["frp"].fillna(SATURATED_MEGAWATTS))
+    by_scan = scans.sort_values("frp", ascending=False, kind="stable").groupby(
+        ["acquired_at", of, "satellite"]
     )
-    return figures.reset_index()
+    return by_scan.agg({"longitude": "first", "latitude": "first", "frp": "sum"}).reset_index()
+
+
+def latest_power(passes: pd.DataFrame, of: str) -> pd.DataFrame:
+    """By the column `of`: the strongest of the last round of scans, with that round's time."""
+    newest = passes.groupby(of)["acquired_at"].transform("max")
+    latest = passes.assign(acquired_at=newest)[passes["acquired_at"] >= newest - _ONE_ROUND]
+    return latest.sort_values("frp").groupby(of)[["acquired_at", "satellite", "frp"]].last()
 
 
 def brought_up_to_date(
     spots: pd.DataFrame, scans: pd.DataFrame, raised_at: pd.Series
 ) -> pd.DataFrame:
     """`scans` are the latest of the spots that have changed. `raised_at` is by their ids."""
-    passes = power_by_scan(scans)
-    newest = passes.groupby("spot")["acquired_at"].transform("max")
-    power = passes[passes["acquired_at"] >= newest - _ONE_ROUND].groupby("spot")["frp"].max()
+    passes = power_by_scan(scans, "spot")
     # Each scan is a spot of its own, to be joined with the rest as stored parts are.
     parts = passes.assign(
         id=passes["spot"],
@@ -103,6 +108,6 @@ def brought_up_to_date(
     changed = changed.assign(
         last_seen=by_age["last_seen"].max(), raised_at=by_age["raised_at"].min()
     )
-    changed = changed.assign(frp=power.fillna(changed["peak_frp"])).reset_index()
+    changed = changed.assign(frp=latest_power(passes, "spot")["frp"]).reset_index()
     kept = spots[~among(spots["id"], changed["id"])]
     return pd.concat([kept, as_table(changed, SPOT_TYPES)], ignore_index=True)

@@ -297,7 +297,8 @@ def _for_the_worse(
 def has_flared_in_scans(now: FireState, told: FireState, settings: Settings) -> bool:
     """Most fires die down at night, so yesterday's scans say nothing of today's."""
     lately = told.scan_frp if now.at - told.at < _SCANS_COMPARE_FOR else 0
-    return now.scan_frp >= max(settings.alert_megawatts, _DOUBLED * max(lately, told.frp))
+    least = settings.alert_megawatts if told.is_followed else settings.threat_megawatts
+    return now.scan_frp >= max(least, _DOUBLED * max(lately, told.frp))
 
 
 def sure_area_km2(now: FireState, told: FireState) -> float:

@@ -325,8 +325,6 @@ def _places(places: Sequence["Downwind"]) -> str:
 
 
 def _megawatts(power: float) -> str:
-    if pd.isna(power):  # every pixel was saturated
-        return "power off the scale"
     return "under 1 MW" if power < 1 else f"{power:,.0f} MW"
 
 

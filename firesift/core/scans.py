@@ -32,6 +32,8 @@ IMAGERS = [
 IMAGER_OF = {satellite: imager for imager in IMAGERS for satellite in imager.satellites}
 # Heat that comes back to a place within this time is the same spot.
 SPOT_LASTS = timedelta(days=1)
+# A saturated pixel gives no power. It counts as this, which is less than it takes to saturate one.
+SATURATED_MEGAWATTS = 500
 SCANS_KEPT_FOR = timedelta(days=14)
 
 _TIME = schema.DTYPES["acquired_at"]

@@ -11,7 +11,14 @@ import shapely
 
 from firesift.core import schema
 from firesift.core.coverage import ALL_DAYS, END_OF_TIME, Coverage, DayRange, span_of
-from firesift.core.fires import LINK_DAYS, OVERPASS_TYPES, UNSEEN_HOURS, WATCHED_FOR, Status
+from firesift.core.fires import (
+    FIRE_TYPES,
+    LINK_DAYS,
+    OVERPASS_TYPES,
+    UNSEEN_HOURS,
+    WATCHED_FOR,
+    Status,
+)
 from firesift.core.ids import among, positions
 from firesift.core.region import Box, Region
 from firesift.core.tables import as_table
@@ -221,20 +228,23 @@ class FireRecord:
 
     def scanned(self, now: datetime) -> Scanned:
         """The fires that geostationary scans have raised."""
-        spots = self._raised_spots()
+        spots = self.scans.spots()
         stamp = now, self.until, self.scans.stamp(), len(spots) and self.stamp()
         if self._scanned is None or self._scanned[0] != stamp:
-            polar, given = pd.DataFrame(), spots["id"]
+            since = now - timedelta(hours=UNSEEN_HOURS)
+            pixels = self.scans.scans.read_days(
+                DayRange(since.date(), now.date() if len(spots) else date.min)
+            )
+            pixels = pixels[pixels["acquired_at"] <= self.until]
+            is_needed = spots["raised_at"].notna() | (spots["last_seen"] > since)
+            spots = spots[is_needed & (spots["last_seen"] <= self.until)]
+            polar, given = as_table([], FIRE_TYPES), spots["id"]
             if len(spots):
                 days = DayRange(spots["first_seen"].min().date(), spots["last_seen"].max().date())
                 polar = self.without_status(now, days=days.widened(LINK_DAYS))
                 given = self._ids.read(days.widened(LINK_DAYS))["event_id"]
-            self._scanned = stamp, Scanned(spots, polar, given, now)
+            self._scanned = stamp, Scanned(spots, pixels, polar, given, now)
         return self._scanned[1]
-
-    def _raised_spots(self) -> pd.DataFrame:
-        spots = self.scans.spots()
-        return spots[spots["raised_at"].notna() & (spots["last_seen"] <= self.until)]
 
     def members(self, ids: Collection[str]) -> pd.DataFrame:
         self._catch_up()
@@ -278,8 +288,8 @@ class FireRecord:
         days: DayRange,
     ) -> Tracked:
         dismissed = dismissals(self.workspace)
-        given, spots = self._ids.read(days), self._raised_spots()
-        spots = spots[spots["part_of"].isna()]
+        given, spots = self._ids.read(days), self.scans.spots()
+        spots = spots[spots["part_of"].isna() & (spots["raised_at"] <= self.until)]
         if len(spots) and len(scored):  # a new fire takes the id under which scans have raised it
             spots = spots[~among(spots["id"], confirming(spots, known)["event_id"])]
             spots = spots[~among(spots["id"], self._ids.read(days.widened(LINK_DAYS))["event_id"])]

@@ -1,6 +1,7 @@
 """Fetch a region's new scans within a deadline, and raise fires from them."""
 
 import time
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -18,6 +19,7 @@ from firesift.storage.scans import ScanStore
 from firesift.storage.workspace import Workspace
 
 _SECONDS, _SILENCE_SECONDS = 30, 12
+_FIRST_SOURCES_SHARE = 0.6
 # After a longer stop, the polar satellites have more to say than the scans that were missed.
 _CATCHES_UP = timedelta(hours=2)
 
@@ -60,12 +62,15 @@ def _fetch(
     settings: Settings, source: ScanSource, box: Box, since: datetime, now: datetime
 ) -> tuple[pd.DataFrame, datetime, str | None]:
     """With the source's failure, if FIRMS has stood in for it."""
+    has_stand_in = (
+        source is not FIRMS and settings.geostationary == "auto" and FIRMS.is_usable(settings)
+    )
+    asking = in_background(partial(source.fetch, settings, box, since, now))
     try:
-        return *source.fetch(settings, box, since, now), None
-    except ServiceError as error:
-        if source is FIRMS or settings.geostationary != "auto" or not FIRMS.is_usable(settings):
-            raise
-        try:
-            return *FIRMS.fetch(settings, box, since, now), f"{error}. FIRMS stands in for it"
-        except ServiceError:
-            raise error from None
+        return *asking.result(_SECONDS * _FIRST_SOURCES_SHARE if has_stand_in else None), None
+    except (ServiceError, TimeoutError) as error:
+        failure = ServiceError(str(error) or f"{source.name}: no answer in time")
+    if has_stand_in:
+        with suppress(ServiceError):
+            return *FIRMS.fetch(settings, box, since, now), f"{failure}. FIRMS stands in for it"
+    raise failure

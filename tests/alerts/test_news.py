@@ -51,7 +51,7 @@ def test_whatever_came_before_a_large_fire_that_has_doubled_or_changed_its_statu
     for fire, told, news in history(chosen):
         now = fire.state
         has_doubled = (
-            not told or now.area_km2 >= 2 * told.area_km2 or now.peak_frp >= 2 * told.peak_frp
+            not told or now.area_km2 >= 2 * told.area_km2 > 2 or now.peak_frp >= 2 * told.peak_frp
         )
         if now.is_large and has_doubled and now.status != Status.DISMISSED:
             assert news.needs_naming

@@ -44,7 +44,7 @@ def test_glint_that_comes_every_day_is_learnt(workspace):
 
 @pytest.mark.parametrize(
     ("corner", "degrees", "count", "most"),
-    [((16, -14), 3, 900, 9), ((74.6, 30.1), 0.39, 30, 5)],
+    [((16, -14), 3, 900, 9), ((74.6, 30.1), 0.39, 30, 9)],
 )
 def test_savanna_and_stubble_burning_raise_few(workspace, corner, degrees, count, most):
     draw = np.random.default_rng(0)

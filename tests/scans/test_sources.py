@@ -85,6 +85,9 @@ def test_a_bucket_that_stalls_or_cuts_a_file_short_fails(configure):
         bucket.tamper = lambda _, reply: Response(reply.body[:9000])
         with pytest.raises(ServiceError, match="cut short"):
             noaa.pixels(CALIFORNIA, files)
+        bucket.pixels = scans("08-14T10:51", [40, 60], -120, 38, step=5)
+        bucket.tamper = lambda asked, reply: Response(b"") if "1051" in asked.path else reply
+        assert noaa.pixels(CALIFORNIA, files)["frp"].tolist() == [60]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +136,7 @@ def test_score_and_ingest_read_a_file_of_scans(firesift, workspace, tmp_path):
     assert gpd.read_file(out, layer="detections").empty
     assert firesift("score", path, "--layer", "events", "--out", out).status == 0
     (fire,) = gpd.read_file(out, layer="events").itertuples()
-    assert (fire.provisional, fire.peak_frp, fire.origin_longitude) == (True, 70, 24.3)
+    assert (fire.provisional, fire.peak_frp, fire.origin_longitude) == (True, 500, 24.3)
     assert not workspace.exists()
     assert ["Stored 3 new pixels" in firesift("ingest", path).out for _ in range(2)] == [
         True,

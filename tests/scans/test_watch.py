@@ -88,6 +88,48 @@ def test_a_provisional_fire_that_a_known_one_runs_into_is_not_left_open(watch):
     assert not any(each.title.startswith(("Not confirmed", "Withdrawn")) for each in told)
 
 
+@pytest.mark.parametrize("is_dismissed", [True, False])
+def test_a_speck_hides_no_fire_beside_it(watch, firesift, is_dismissed):
+    watch.hold(WILDERNESS)
+    (speck,) = watch.turn("08-14T04:00")["all"]
+    if is_dismissed:
+        assert firesift("correct", id_in(speck), "static_land", "--by", "duty").status == 0
+    watch.eumetview.pixels = scans("08-14T09:40", [200, 280], longitude=24.348)
+    assert titles(watch.turn("08-14T10:00"))[0].startswith("Info: possible fire")
+
+
+@pytest.mark.parametrize("first", ["08-15T10:00", "08-15T16:50"], ids=["raised", "low sun"])
+def test_no_fire_that_scans_show_gets_an_all_clear(watch, first):
+    larger = patch_of(30, longitude=24.36, latitude=41.45, frp=30)
+    watch.hold(WILDERNESS | {"frp": 400}, *larger)
+    _, small = watch.turn("08-14T04:00")["all"]
+    watch.eumetview.pixels = scans(first, [2000] * 3)
+    (told,) = watch.turn(moment(f"2025-{first}") + timedelta(minutes=25))["all"]
+    assert (id_in(told), told.title[-8:]) == (id_in(small), "2,000 MW")
+    assert id_in(small) not in map(id_in, watch.turn("08-17T04:00")["all"])
+
+
+def test_two_confirmed_fires_stay_two_when_their_scans_touch(watch):
+    places = 24.3, 24.42
+    bridge = [scans("08-14T12:20", [30], longitude=24.3 + n * 0.03) for n in range(5)]
+    starts = [scans("08-14T10:00", [400, 400], longitude=each) for each in places]
+    watch.eumetview.pixels = pd.concat([*starts, *bridge, scans("08-14T12:30", [3000], 24.42)])
+    watch.hold(*(WILDERNESS | {"longitude": each, "acq_time": 1105, "frp": 400} for each in places))
+    for at in ("10:15", "11:15"):
+        assert len(watch.turn(f"08-14T{at}")["all"]) == 2
+    (told,) = watch.turn("08-14T12:35")["all"]
+    assert id_in(told) == watch.fires().nlargest(1, "longitude")["id"].item()
+    assert "includes" not in told.text
+
+
+def test_a_saturated_pixel_is_fierce_and_the_antimeridian_is_no_matter(watch, configure):
+    configure(geostationary="firms")
+    sides = (scans("08-14T12:00", [None], each, -16.8, "Him9") for each in (179.99, -179.99))
+    watch.firms.scans = pd.concat(sides)
+    (title,) = titles(watch.turn("08-14T12:05", "178,-18,-178,-16"))
+    assert (title[:22], title[-8:]) == ("Warning: possible fire", "1,000 MW")
+
+
 def test_two_satellites_power_is_not_added(watch, configure):
     configure(geostationary="firms")
     watch.firms.scans = pd.concat(
@@ -135,8 +177,10 @@ def test_a_failing_source_changes_no_polar_alert(watch, configure, monkeypatch, 
     assert workspace_status(Workspace(watch.root), watch.now).warnings == []
 
 
-def test_firms_stands_in_for_a_source_that_is_down(watch):
-    watch.eumetview.tamper = lambda *_: Response(b"busy", 502)
+@pytest.mark.parametrize("reply", [Response(b"busy", 502), Response(b"", delay_seconds=9)])
+def test_firms_stands_in_for_a_source_that_is_down(watch, monkeypatch, reply):
+    monkeypatch.setattr(pull, "_FIRST_SOURCES_SHARE", 0.03)
+    watch.eumetview.tamper = lambda *_: reply
     watch.firms.scans = scans("08-14T10:00", [40, 60])
     assert titles(watch.turn("08-14T10:15"))[0].startswith("Info: possible fire")
     assert "FIRMS stands in" in watch.result.warnings[0]

@@ -2,7 +2,6 @@
 
 import base64
 import json
-from datetime import date, timedelta
 from pathlib import PurePath
 from typing import Any
 
@@ -10,12 +9,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from firesift.core.coverage import DayRange
 from firesift.core.danger import DANGER_CLASSES
 from firesift.core.fires import OVERPASS_TYPES
-from firesift.core.ids import among
 from firesift.core.tables import as_table
-from firesift.features.scans.spots import current_ids, power_by_scan
 from firesift.outputs.layers.snapshot import Snapshot
 from firesift.outputs.map.packing import Packer, lines_of
 from firesift.storage.photos import PhotoStore
@@ -26,7 +22,6 @@ _THUMBNAILS = 200
 _FIRES_WITH_EARLIER_PERIMETERS = 1000
 # About 10 m, of a pixel's 375.
 _PERIMETER_DECIMALS = 4
-_SCANS_SHOWN_FOR = timedelta(days=2)
 _MOST_USER_POINTS = 300_000
 _FIRE_TEXTS = (
     *("id", "status", "severity", "place", "country", "time_zone", "land_cover", "fuel"),
@@ -109,15 +104,8 @@ def overpasses(
 
 def scans(packer: Packer, snapshot: Snapshot, fires: pd.DataFrame) -> dict[str, object]:
     """Each fire's strongest geostationary scan of each hour, in order of time."""
-    record, now = snapshot.record, snapshot.now
-    fire_of = record.scanned(now).spots.set_index("id")["event_id"]
-    days = DayRange((now - _SCANS_SHOWN_FOR).date(), now.date() if len(fire_of) else date.min)
-    rows = record.scans.scans.read_days(days)
-    rows = rows.assign(spot=current_ids(record.scans.spots(), rows["spot"]))
-    rows = power_by_scan(
-        rows[among(rows["spot"], fire_of.index.to_series()) & (rows["acquired_at"] <= now)]
-    )
-    rows = rows.assign(fire=_positions(rows["spot"].map(fire_of), fires))
+    rows = snapshot.record.scanned(snapshot.now).power
+    rows = rows.assign(fire=_positions(rows["event_id"], fires))
     hourly = rows[rows["fire"] >= 0].groupby([rows["acquired_at"].dt.floor("h"), "fire"])
     rows = hourly["frp"].max().dropna().reset_index()
     return {
