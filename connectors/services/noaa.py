@@ -1,6 +1,5 @@
 """GOES's fire pixels, from the netCDF files in NOAA's public buckets."""
 
-import io
 import re
 import time
 from datetime import UTC, datetime, timedelta
@@ -89,7 +88,8 @@ def read_fire_product(content: bytes) -> pd.DataFrame:
     import h5py
     from pyproj import Proj
 
-    with h5py.File(io.BytesIO(content)) as file:
+    # With a file object in its place, a damaged file can crash the process at its exit.
+    with h5py.File.in_memory(content) as file:
         mask = file["Mask"][:]
         may_burn = np.flatnonzero(mask <= _FIRE_CLASSES.max())  # which is far quicker than `isin`
         burning = may_burn[np.isin(mask.ravel()[may_burn], _FIRE_CLASSES)]

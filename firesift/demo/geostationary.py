@@ -1,6 +1,5 @@
 """Stand-ins for EUMETView and for NOAA's buckets, which serve the hot pixels given."""
 
-import io
 import json
 import re
 from datetime import UTC, datetime, timedelta
@@ -110,8 +109,7 @@ class NoaaStandIn(_Scans):
         frp = rows["frp"].to_numpy()[is_seen]
         mask[row, column] = np.where(np.isnan(frp), 11, 10)
         power[row, column] = np.nan_to_num(frp, nan=-9)
-        content = io.BytesIO()
-        with h5py.File(content, "w") as file:
+        with h5py.File.in_memory() as file:
             for name, grid in (("Mask", mask), ("Power", power)):
                 file.create_dataset(name, data=grid, chunks=(250, 250), compression=1)
             for name, size, first, step in (
@@ -128,7 +126,8 @@ class NoaaStandIn(_Scans):
             )
             file.attrs["time_coverage_start"] = np.bytes_(f"{start:%Y-%m-%dT%H:%M}:17.2Z")
             file.attrs["platform_ID"] = np.bytes_(f"G{number}")
-        return content.getvalue()
+            file.flush()
+            return bytes(file.id.get_file_image())
 
 
 def firms_scans_csv(pixels: pd.DataFrame) -> bytes:

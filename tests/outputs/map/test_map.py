@@ -129,7 +129,7 @@ def test_it_opens_on_the_whole_region_and_leads_to_the_worst_fire(visit, night, 
     expect(page.locator("#detail h2")).to_have_text(worst["place"])
     expect(fact(page, "Moving")).to_contain_text(compass(worst["direction"]))
     expect(fact(page, "Assets near")).to_contain_text(night.markup)
-    days = page.locator(".bars li").all_inner_texts()
+    days = page.locator(".bars:not(.timed) li").all_inner_texts()
     assert [day.split("\n")[0] for day in days] == ["31 Jul", "1 Aug", "2 Aug", "3 Aug"]
     assert days[-1].endswith(area_text(worst["area_km2"]))
     assert page.locator("#detail img, dd b").count() == 0
@@ -264,7 +264,7 @@ def test_a_site_has_its_kind_its_name_and_one_count_of_hot_days(visit, night):
     expect(page.locator("#detail h2")).to_contain_text(night.markup)
     expect(page.locator("#detail .badge")).to_have_text("Industrial site")
     expect(fact(page, "Hot on")).to_contain_text(f"{site['hot_days']} days")
-    assert page.locator(".bars li").count() == 12
+    assert page.locator(".bars:not(.timed) li").count() == 12
 
     rows = read_layer(night.layers / "last_7d.geojson").dropna(subset="site_id")
     # The atlas knows all of this night's sites, so a pixel is given a count of its own here.
