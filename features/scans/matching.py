@@ -60,7 +60,7 @@ def on_fires(pixels: pd.DataFrame, fires: pd.DataFrame) -> pd.DataFrame:
     near = places.iloc[pairs["shape"]].assign(
         event_id=fire["id"].array, ended=fire["last_seen"].array, km=pairs["km"].array
     )
-    near = near[(near["km"] <= _ON_IT_KM) | (fire["area_km2"] >= _SPECK_KM2).array]
+    near = near[(near["km"] <= _ON_IT_KM) | (fire["area_km2"] >= _SPECK_KM2).to_numpy()]
     found = pixels.reset_index(drop=True).reset_index(names="pixel").merge(near)
     found = found[found["first_seen"] - found["ended"] <= _LINK].sort_values("km", kind="stable")
     return found.assign(is_nearest=~found["pixel"].duplicated())

@@ -66,7 +66,7 @@ def _new_ids(firsts: pd.DataFrame) -> pd.Series:
     pixels = schema.detection_ids(firsts).tolist()
     hashes = [hashlib.sha256(pixel.encode()).hexdigest()[:8] for pixel in pixels]
     days = firsts["acquired_at"].dt.strftime("%Y%m%d-")
-    return days.astype("str") + pd.Series(hashes, firsts.index, "str")
+    return pd.Series(days.astype("str") + pd.Series(hashes, firsts.index, "str"))
 
 
 def power_by_scan(scans: pd.DataFrame, of: str) -> pd.DataFrame:
