@@ -16,10 +16,10 @@ from firesift.alerts.health import alert_checks, is_web_address
 from firesift.connectors.files.user_labels import read_corrections, read_known_sites
 from firesift.connectors.files.user_places import read_areas, read_assets
 from firesift.connectors.firms.client import Firms
+from firesift.connectors.scan_sources import scan_checks
 from firesift.connectors.services import countries
 from firesift.connectors.services.open_meteo import WeatherQuotaError
 from firesift.connectors.services.probes import probe_weather
-from firesift.connectors.services.scan_sources import scan_checks
 from firesift.core.errors import FiresiftError, InputError, OfflineError, RefusedKeyError
 from firesift.core.health import Check, network_advice
 from firesift.core.region import Region

@@ -7,9 +7,9 @@ from functools import partial
 
 import pandas as pd
 
+from firesift.connectors.scan_sources import FIRMS, ScanSource, shares_of
 from firesift.connectors.services.background import in_background
 from firesift.connectors.services.deadlines import seconds_left
-from firesift.connectors.services.scan_sources import FIRMS, ScanSource, shares_of
 from firesift.core.errors import ServiceError
 from firesift.core.region import Box, Region
 from firesift.core.settings import Settings

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from firesift.connectors.firms.client import MAX_API_DAYS, PRODUCTS, Firms
+from firesift.connectors.scan_sources import SOURCES
 from firesift.connectors.services import elevation, worldcover
 from firesift.connectors.services.countries import countries_in
 from firesift.connectors.services.open_meteo import OpenMeteo, Place
-from firesift.connectors.services.scan_sources import SOURCES
 from firesift.core.coverage import DayRange
 from firesift.core.errors import RefusedKeyError, ServiceError
 from firesift.core.region import Box

@@ -11,9 +11,9 @@ import rasterio
 from rasterio.warp import transform
 
 from firesift.connectors.firms.records import read_csv
+from firesift.connectors.scan_sources import shares_of
 from firesift.connectors.services import eumetview
 from firesift.connectors.services.noaa import WEST, Noaa, read_fire_product
-from firesift.connectors.services.scan_sources import shares_of
 from firesift.core.errors import OfflineError, ServiceError
 from firesift.core.region import Box, box_region
 from firesift.core.settings import Settings

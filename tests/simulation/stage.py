@@ -106,7 +106,11 @@ class _Stage:
         self._weather = stack.enter_context(WeatherStandIn())
         self._weather.tamper = self._spoil_weather
         self._firms.tamper, self._receiver.tamper = self._spoil, self._receive
-        stack.enter_context(patch.dict(os.environ, FIRESIFT_GEOSTATIONARY="firms"))
+        # As variables, since those of the test run would override any others.
+        own = self._firms.settings(with_key=season.has_key) | self._weather.settings()
+        own["geostationary"] = "firms"
+        variables = {f"FIRESIFT_{name.upper()}": value for name, value in own.items()}
+        stack.enter_context(patch.dict(os.environ, variables))
         self._settings = self._settings_in(folder)
         self._write = files._local_draft
         rows = [(name, 2000, *place) for name, place in season.towns.items()]
@@ -132,8 +136,6 @@ class _Stage:
         points = {f"Mast {n}": shapely.Point(each) for n, each in enumerate(self._season.assets)}
         (folder / "lists").mkdir()
         return Settings(
-            **self._firms.settings(with_key=self._season.has_key),
-            **self._weather.settings(),
             alert_urls=f"{people}/all",
             recipients=[
                 {"urls": f"{people}/{name}", "severity": world.RECIPIENTS[name]}
