@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
+from firesift.core.coverage import ALL_DAYS
 from firesift.core.errors import InputError
 from firesift.core.region import Region
 from firesift.fires.record import FireRecord
@@ -14,13 +15,14 @@ from firesift.flows.context.sources import SOURCES, source_names, sources_named
 from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.regions import find_region
 from firesift.flows.detections.summaries import update_summaries
+from firesift.flows.scars import map_scars
 from firesift.flows.scoring.stored import complete_record
 from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.selection import Selection, day_range, require_detections
 from firesift.storage.watched import unwatched_days
 from firesift.storage.workspace import Workspace
 
-FIRMS, FIRES = "firms", "fires"
+FIRMS, FIRES, SCARS = "firms", "fires", "scars"
 _FAILURES_IN_A_ROW = 6
 
 
@@ -38,7 +40,7 @@ class Backfilled:
 def chosen_parts(names: Sequence[str] | None = None) -> tuple[str, ...]:
     """The parts that `--only` names, or else the detections and all their context."""
     usual = (FIRMS, *source_names())
-    known = (*usual, FIRES)
+    known = (*usual, FIRES, SCARS)
     for name in names or ():
         if name.lower() not in known:
             raise InputError(f"--only {name}: give one of {', '.join(known)}.")
@@ -48,7 +50,7 @@ def chosen_parts(names: Sequence[str] | None = None) -> tuple[str, ...]:
 def unit_of(part: str) -> str:
     return next(
         (source.unit for source in sources_named([part])),
-        "fires" if part == FIRES else "detections",
+        part if part in (FIRES, SCARS) else "detections",
     )
 
 
@@ -106,8 +108,12 @@ def run_backfill(
             source.fill(selection, progress, tasks)
         done[source.name] = progress
         by_status[source.name] = dict(progress.by_status.most_common())
-    if FIRES in parts:
+    if FIRES in parts or SCARS in parts:
         done[FIRES] = tasks.run("fires", _record_fires, selection)
+    if SCARS in parts:
+        record, done[SCARS] = FireRecord(selection.workspace), Progress(_FAILURES_IN_A_ROW)
+        days = selection.days & ALL_DAYS
+        map_scars(record, selection.region, days, selection.now, done[SCARS], tasks)
     return Backfilled(
         new={name: progress.new for name, progress in done.items()},
         by_status=by_status,

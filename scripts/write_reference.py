@@ -80,6 +80,7 @@ _COLUMN_SECTIONS = {
     "detections": ("Detections", "See [the layer](layers.md#detections) for the rules."),
     "events": ("Events", "One row a fire. See [how fires are drawn](layers.md#events)."),
     "perimeters": ("Perimeters", "One row for each fire and overpass."),
+    "burnt_areas": ("Burnt areas", "One row for each [mapped scar](burnt.md#the-scar)."),
     "sites": ("Sites", "See [what makes a site](layers.md#sites)."),
     "photos": ("Photos", "One row a [photo or frame](photos.md#output)."),
     "danger": ("Fire danger", "One row for each [cell and day](danger.md#the-daily-layer)."),

@@ -37,12 +37,13 @@ class MonthlyTable:
         """All rows of the months that these days lie in."""
         return self._read(np.unique(month_names(np.unique(days))))
 
+    def read_all(self) -> pd.DataFrame:
+        return self._read(self._months())
+
     def where(self, column: str, values: Iterable[str]) -> pd.DataFrame:
         """The rows of all months whose `column` has one of the values."""
-        folders = sorted(self._workspace.root.glob(f"{self._name}/month=*"))
-        months = (folder.name.removeprefix("month=") for folder in folders)
         wanted = list(values)
-        parts = [rows[rows[column].isin(wanted)] for rows in map(self._month, months)]
+        parts = [rows[rows[column].isin(wanted)] for rows in map(self._month, self._months())]
         return self._joined(parts)
 
     def matching(self, keys: pd.DataFrame, days: NDArray[np.int64]) -> pd.DataFrame:
@@ -60,6 +61,10 @@ class MonthlyTable:
                 merged = pd.concat([self._read([str(month)]), fresh])
                 merged = merged.drop_duplicates(self._key, keep="last").sort_values(self._key)
                 write_parquet(self._path(str(month)), merged)
+
+    def _months(self) -> list[str]:
+        folders = sorted(self._workspace.root.glob(f"{self._name}/month=*"))
+        return [folder.name.removeprefix("month=") for folder in folders]
 
     def _read(self, months: Iterable[str]) -> pd.DataFrame:
         # An open span of days has a thousand months, and an empty table is slow to make.

@@ -1,8 +1,9 @@
-"""NDVI tiles and danger grids, as cloud-optimised GeoTIFF."""
+"""NDVI tiles, burn severity and danger grids, as cloud-optimised GeoTIFF."""
 
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,8 +24,14 @@ def encode_tile(
     return _geotiff(ndvi[np.newaxis], ["NDVI"], crs, transform, tags)
 
 
+def encode_severity(
+    classes: NDArray[np.uint8], epsg: int, transform: Affine, tags: Mapping[str, str]
+) -> bytes:
+    return _geotiff(classes[np.newaxis], ["severity"], f"EPSG:{epsg}", transform, tags)
+
+
 def _geotiff(
-    pixels: NDArray[np.float32],
+    pixels: NDArray[Any],
     names: list[str],
     crs: object,
     transform: Affine,
@@ -37,13 +44,14 @@ def _geotiff(
             count=count,
             height=height,
             width=width,
-            dtype="float32",
-            nodata=np.nan,
+            dtype=pixels.dtype,
+            nodata=255 if pixels.dtype == np.uint8 else np.nan,
             crs=crs,
             transform=transform,
             compress="deflate",
             level=1,
             blocksize=208,
+            **({"resampling": "nearest"} if pixels.dtype == np.uint8 else {}),
         ) as tile:
             tile.write(pixels)
             tile.update_tags(**tags)

@@ -71,7 +71,7 @@ class EarthEngineTransport:
 
     def _describe(self, name, when):
         bands = []
-        for band in ("B4", "B8", "SCL"):
+        for band in [band for asset, band in self.bands if asset == name]:
             with rasterio.open(self.bands[name, band][0]) as file:
                 grid = {"crs": str(file.crs), "crs_transform": file.transform[:6]}
                 bands.append({"id": band, "dimensions": file.shape[::-1]} | grid)

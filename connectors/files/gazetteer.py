@@ -40,6 +40,12 @@ def read_villages() -> pd.DataFrame:
         return pd.read_parquet(file)
 
 
+def read_other_names() -> pd.DataFrame:
+    """By `name` and `population`, larger towns' `other_names`, each after a semicolon."""
+    with (files(__package__) / "other_names.parquet").open("rb") as file:
+        return pd.read_parquet(file)
+
+
 def _zone_table(name: str) -> list[list[str]]:
     lines = (files("tzdata") / "zoneinfo" / name).read_text(encoding="utf-8").splitlines()
     return [line.split("\t") for line in lines if not line.startswith("#")]

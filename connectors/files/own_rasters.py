@@ -8,17 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import rasterio
+from numpy.typing import NDArray
 from pyproj import Transformer
 from pyproj.exceptions import ProjError
 from rasterio.errors import RasterioError
+from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
 from firesift.core.cells import Floats
 from firesift.core.errors import InputError
+from firesift.core.scars import ScarGrid
 
 _WINDOW_PIXELS = 512
 # Many files fill their gaps with the lowest float, and don't declare it.
 _NODATA_BEYOND = 1e38
+_USUAL_NODATA = (-9999, -32768, -32767, 32767)
+_LARGEST_SCALE = 10_000
 
 
 @contextmanager
@@ -57,3 +62,38 @@ def values_at(path: Path, longitude: Floats, latitude: Floats) -> Floats:
             values[near.index] = found.astype("float64").filled(np.nan)
         values = values * raster.scales[0] + raster.offsets[0]
     return np.where(np.abs(values) < _NODATA_BEYOND, values, np.nan)
+
+
+def burn_ratios(path: Path, grid: ScarGrid) -> NDArray[np.float32]:
+    """A raster of the burn ratio on the grid, from -1 to 1, and NaN where it has no value."""
+    with _opened(path) as raster:
+        if raster.count > 1:
+            raise InputError(
+                f"The raster {path} has {raster.count} bands. Give the burn ratio alone."
+            )
+        rows, columns = grid.shape
+        onto = {
+            "crs": f"EPSG:{grid.epsg}",
+            "transform": grid.transform,
+            "width": columns,
+            "height": rows,
+        }
+        with WarpedVRT(raster, dtype="float32", nodata=np.nan, **onto) as warped:
+            values = _scaled(raster, warped.read(1))
+        overview = raster.read(1, out_shape=(_WINDOW_PIXELS, _WINDOW_PIXELS), masked=True)
+        sample = _scaled(raster, overview.astype(np.float32).filled(np.nan))
+    # Integers are often a hundred, a thousand or ten thousand times the ratio, and don't say so.
+    sample = sample[np.isfinite(sample)]
+    largest = np.percentile(np.abs(sample), 99) if len(sample) else 0
+    factor = 1 if largest < 2 else 10 ** np.ceil(np.log10(largest))
+    if factor > _LARGEST_SCALE or (factor > 1 and sample.min() >= 0):
+        raise InputError(
+            f"The raster {path} holds no burn ratio, which is from -1 to 1, or that times 100, "
+            f"1,000 or 10,000. Its values run from {sample.min():g} to {sample.max():g}."
+        )
+    return np.asarray(values / np.float32(factor))
+
+
+def _scaled(raster: Any, values: NDArray[np.float32]) -> NDArray[np.float32]:
+    values[np.isin(values, _USUAL_NODATA) | (np.abs(values) > _NODATA_BEYOND)] = np.nan
+    return np.asarray(values * raster.scales[0] + raster.offsets[0], np.float32)

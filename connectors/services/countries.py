@@ -110,7 +110,7 @@ def country_region(name: str, countries: list[Country]) -> Region:
     area = coastal.difference(abroad).union(shapely.buffer(outline, _BORDER_DEGREES, quad_segs=2))
     parts = shapely.get_parts(area.intersection(shapely.box(-180, -90, 180, 90)))
     attached = parts[shapely.intersects(parts, outline) & (shapely.area(parts) > 0)]
-    return Region(folder_name(country.name), shapely.MultiPolygon(list(attached)))
+    return Region(folder_name(country.name), shapely.MultiPolygon(list(attached)), outline)
 
 
 def countries_in(region: Region, countries: list[Country]) -> list[Country]:

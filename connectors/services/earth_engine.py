@@ -28,7 +28,9 @@ from firesift.core.settings import Settings
 
 T = TypeVar("T")
 _SENTINEL2 = "COPERNICUS/S2_SR_HARMONIZED"  # the reflectance offset is already taken out
-_BANDS = {"red": "B4", "nir": "B8", "scl": "SCL"}
+_BANDS = {"red": "B4", "nir": "B8", "scl": "SCL", "nir08": "B8A", "swir22": "B12"}
+# A reply may have 48 MB.
+_MOST_PIXELS = 5_000_000
 _VOID = -32768
 # GLO-30's columns thin out towards the poles, so their spacing depends on the latitude.
 _GLO30_ARC_SECONDS_FROM_LATITUDE = {85: 10, 80: 5, 70: 3, 60: 2, 50: 1.5, 0: 1}
@@ -86,6 +88,10 @@ class _Band:
         return work(Raster(self.transform, self.shape, crs, self.nodata, self._read))
 
     def _read(self, top: int, bottom: int, left: int, right: int) -> NDArray[Any]:
+        if (bottom - top) * (right - left) > _MOST_PIXELS:
+            middle = (top + bottom) // 2
+            halves = self._read(top, middle, left, right), self._read(middle, bottom, left, right)
+            return np.vstack(halves)
         names = ("scaleX", "shearX", "translateX", "shearY", "scaleY", "translateY")
         corner = self.transform @ Affine.translation(left, top)
         grid = {
@@ -156,5 +162,5 @@ def _scene(info: dict[str, Any]) -> Scene:
         float(properties.get("PROCESSING_BASELINE", 0)),
         offset=0,
         offset_is_certain=True,
-        bands={ours: band(theirs) for ours, theirs in _BANDS.items()},
+        bands={ours: band(theirs) for ours, theirs in _BANDS.items() if theirs in described},
     )

@@ -13,6 +13,8 @@ from affine import Affine
 from numpy.typing import NDArray
 from rasterio.errors import RasterioError
 from rasterio.io import MemoryFile
+from rasterio.transform import array_bounds
+from rasterio.warp import reproject, transform_bounds
 
 from firesift.connectors.services.http import Http
 from firesift.core.errors import ServiceError, TransientError
@@ -87,6 +89,29 @@ class Raster:
             return np.zeros((bottom - top, right - left), np.uint8)
         margins = (first_row - top, bottom - stop_row), (first_column - left, right - stop_column)
         return np.pad(self.read(first_row, stop_row, first_column, stop_column), margins)
+
+    def on_grid(self, epsg: int, transform: Affine, shape: tuple[int, int]) -> NDArray[Any]:
+        """Its nearest pixel for each of another grid's, or zero where it has none."""
+        west, south, east, north = array_bounds(*shape, transform)
+        crs = rasterio.CRS.from_epsg(epsg)
+        if crs != self.crs:
+            west, south, east, north = transform_bounds(crs, self.crs, west, south, east, north)
+        (top, bottom), (left, right) = self.pixels_at(
+            np.array([west, east]), np.array([north, south])
+        )
+        corner = self.transform @ Affine.translation(left, top)
+        if crs == self.crs and corner.almost_equals(transform):
+            return self.window(top, bottom, left, right)
+        window = self.window(top, bottom + 1, left, right + 1)
+        found, _ = reproject(
+            window,
+            np.zeros(shape, window.dtype),
+            src_transform=corner,
+            src_crs=self.crs,
+            dst_transform=transform,
+            dst_crs=crs,
+        )
+        return np.asarray(found)
 
 
 class RasterSource(Protocol):

@@ -23,6 +23,7 @@ from firesift.core.region import Box
 from firesift.core.settings import Settings
 
 _ASSETS = {"red": ("red", "B04"), "nir": ("nir", "B08"), "scl": ("scl", "SCL")}
+BURN_ASSETS = {"nir08": ("nir08", "B8A"), "swir22": ("swir22", "B12")}
 # From this processing baseline on, ESA adds 1000 to every value.
 _OFFSET_BASELINE = 4.0
 _OFFSET = 1000
@@ -31,7 +32,7 @@ _OFFSET_LEFT_IN_UNTIL = date(2022, 2, 27)
 
 @dataclass(frozen=True)
 class Scene:
-    """One Sentinel-2 image, with the bands `red`, `nir` and `scl`.
+    """One Sentinel-2 image, with the bands `red`, `nir` and `scl`, and any of `BURN_ASSETS`.
 
     `offset` is the reflectance offset that, by the metadata, is still to be subtracted.
     """
@@ -102,10 +103,8 @@ def stac_scenes(settings: Settings, box: Box, start: datetime, end: datetime) ->
 
 
 def _band_addresses(item: Mapping[str, Any]) -> dict[str, str]:
-    assets = item["assets"]
-    return {
-        band: assets[n]["href"] for band, names in _ASSETS.items() for n in names if n in assets
-    }
+    assets, bands = item["assets"], _ASSETS | BURN_ASSETS
+    return {band: assets[n]["href"] for band, names in bands.items() for n in names if n in assets}
 
 
 def _is_out_of_reach(item: Mapping[str, Any]) -> bool:
@@ -117,7 +116,7 @@ def _is_out_of_reach(item: Mapping[str, Any]) -> bool:
 def scene_of_item(settings: Settings, item: Mapping[str, Any]) -> Scene | None:
     """The scene that a STAC item describes, or None if it lacks a band or a footprint."""
     properties, hrefs = item["properties"], _band_addresses(item)
-    if len(hrefs) < len(_ASSETS) or not item["geometry"]:
+    if _ASSETS.keys() - hrefs.keys() or not item["geometry"]:
         return None
     acquired_at = datetime.fromisoformat(properties["datetime"]).astimezone(UTC)
     baseline = float(properties.get("s2:processing_baseline") or 0)

@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 
 from firesift.core import schema
+from firesift.core.cells import Ints
 from firesift.core.fires import (
     ACTIVE_HOURS,
     FIRE_TYPES,
@@ -16,6 +17,7 @@ from firesift.core.fires import (
 )
 from firesift.core.tables import as_table
 from firesift.features.fires.overpasses import FirePixels
+from firesift.features.fires.shapes import Origins
 from firesift.features.land_cover import is_open_farmland, main_covers
 
 GROWTH_SPAN = timedelta(days=1)
@@ -62,12 +64,42 @@ def describe_fires(pixels: FirePixels, overpasses: pd.DataFrame) -> pd.DataFrame
 
 
 def _movement(pixels: FirePixels) -> dict[str, pd.Series]:
-    hour = pd.Series(schema.minutes(pixels.rows) / 60)
-    age = hour.groupby(pixels.fire).transform("max") - hour
-    places = pd.DataFrame({"east": pixels.east, "north": pixels.north, "hours": hour})
+    hour = schema.minutes(pixels.rows) / 60
+    heat = {"east": pixels.east, "north": pixels.north, "hours": hour, "detections": 1}
+    return _movement_of(pd.DataFrame(heat), pixels.fire)
+
+
+def as_at_overpasses(overpasses: pd.DataFrame) -> pd.DataFrame:
+    """Each fire's position and movement as they were at each of its overpasses, in time order."""
+    by_fire = overpasses.groupby("event_id")
+    origins = Origins(*schema.coordinates(by_fire[["longitude", "latitude"]].transform("first")))
+    east, north = origins.to_km(*schema.coordinates(overpasses))
+    heat = overpasses[["event_id", "detections"]].reset_index(drop=True)
+    heat = heat.assign(east=east, north=north, hours=schema.minutes(overpasses) / 60)
+    so_far = (
+        heat[["east", "north"]].mul(heat["detections"], axis=0).groupby(heat["event_id"]).cumsum()
+    )
+    centres = so_far.div(heat.groupby("event_id")["detections"].cumsum(), axis=0)
+    longitude, latitude = origins.to_degrees(*centres.to_numpy().T)
+    # Pairs are made within three days, or a long fire would have too many.
+    day = heat["hours"] // 24
+    later = pd.concat([heat.assign(day=day - back) for back in range(3)]).reset_index(names="at")
+    pairs = later[["event_id", "day", "at"]].merge(heat.assign(day=day).reset_index(names="row"))
+    pairs = pairs[pairs["row"] <= pairs["at"]].reset_index(drop=True)
+    figures = pd.DataFrame(_movement_of(pairs, pairs["at"].to_numpy()), heat.index)
+    figures = figures.assign(longitude=(longitude + 180) % 360 - 180, latitude=latitude)
+    return figures.set_axis(overpasses.index)
+
+
+def _movement_of(heat: pd.DataFrame, group: Ints) -> dict[str, pd.Series]:
+    def mean(chosen: pd.Series) -> pd.DataFrame:
+        weights = heat["detections"][chosen]
+        places = heat.loc[chosen, ["east", "north", "hours"]].mul(weights, axis=0)
+        return places.groupby(group[chosen]).sum().div(weights.groupby(group[chosen]).sum(), axis=0)
+
+    age = heat["hours"].groupby(group).transform("max") - heat["hours"]
     is_now = age < _NOW_HOURS
-    is_before = ~is_now & (age <= _BEFORE_HOURS)
-    now, before = (places[each].groupby(pixels.fire[each]).mean() for each in (is_now, is_before))
+    now, before = mean(is_now), mean(~is_now & (age <= _BEFORE_HOURS))
     move = now - before
     km = (move["east"] ** 2 + move["north"] ** 2) ** 0.5
     bearing = pd.Series(np.degrees(np.arctan2(move["east"], move["north"]))).round() % 360

@@ -89,12 +89,18 @@ def perimeters(pixels: pd.DataFrame, origins: Origins, stage: Ints, rank: Ints) 
 
 
 def on_the_map(shapes: Shapes, origins: Origins) -> Shapes:
-    """Valid multipolygons in degrees, cut at the antimeridian, and wound as RFC 7946 asks."""
     shapes = shapes.copy()
     intricate = shapely.get_num_coordinates(shapes) > _FEW_CORNERS
     shapes[intricate] = shapely.simplify(shapes[intricate], 0.03)
     corners, owner = shapely.get_coordinates(shapes, return_index=True)
-    degrees = np.column_stack(origins[owner].to_degrees(*corners.T)).round(_DECIMALS)
+    degrees = np.column_stack(origins[owner].to_degrees(*corners.T))
+    return within_the_world(shapely.set_coordinates(shapes, degrees))
+
+
+def within_the_world(shapes: Shapes) -> Shapes:
+    """Valid multipolygons in degrees, cut at the antimeridian, and wound as RFC 7946 asks."""
+    degrees, owner = shapely.get_coordinates(shapes, return_index=True)
+    degrees = degrees.round(_DECIMALS)
     shapes = shapely.set_coordinates(shapes, degrees)
     invalid = ~shapely.is_valid(shapes)
     shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)

@@ -21,7 +21,9 @@ def backfill(
     last: ToOption = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(help="firms, a context source such as weather, or fires. Repeat for more."),
+        typer.Option(
+            help="firms, fires, scars, or a context source such as weather. Repeat for more."
+        ),
     ] = None,
     plan: Annotated[bool, typer.Option("--plan", help="Only estimate the cost.")] = False,
     wait: Annotated[

@@ -9,6 +9,7 @@ import typer
 from firesift.cli import (
     alerts,
     atlas,
+    burnt,
     danger,
     dataset,
     detections,
@@ -40,6 +41,7 @@ for command in (
     doctor.doctor,
     fires.report,
     fires.correct,
+    burnt.burnt_area,
     detections.ingest,
     detections.score,
     dataset.backfill,

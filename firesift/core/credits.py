@@ -8,15 +8,19 @@ LISTS = (
     "Gas flares: Earth Observation Group, Colorado School of Mines. "
     "Volcanoes: Global Volcanism Program, Smithsonian Institution"
 )
+SENTINEL = "Contains modified Copernicus Sentinel data"
+_WORLDCOVER = "Land cover: © ESA WorldCover project 2021, or NASA's MODIS MCD12C1"
 _BY_INPUT = {
     "lists": LISTS,
     "weather": WEATHER,
     "terrain": "Terrain: NASADEM or Copernicus WorldDEM-30",
-    "ndvi": "Contains modified Copernicus Sentinel data",
+    "ndvi": SENTINEL,
 }
 _BY_COLUMN = {
     "town": "Towns: GeoNames (CC BY 4.0). Borders: © OpenStreetMap contributors",
-    "land_cover": "Land cover: © ESA WorldCover project 2021, or NASA's MODIS MCD12C1",
+    "land_cover": _WORLDCOVER,
+    "forest_km2": _WORLDCOVER,
+    "scenes_after": SENTINEL,
     "danger_class": WEATHER,
     "scanned_by": "Geostationary scans: NOAA GOES, or EUMETSAT and LSA SAF (CC BY 4.0)",
 }
@@ -33,6 +37,8 @@ def credit(layer: str, rows: pd.DataFrame) -> str:
     for column, source in _BY_COLUMN.items():
         if column in rows and rows[column].notna().any():
             sources.append(source)
+    if "burnt_source" in rows and (rows["burnt_source"] == "sentinel-2").any():
+        sources.append(SENTINEL)
     if "inputs" in rows:
         used = ",".join(rows["inputs"].dropna().unique()).split(",")
         sources += [source for name, source in _BY_INPUT.items() if name in used]

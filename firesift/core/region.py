@@ -37,6 +37,8 @@ class Region:
 
     name: str
     area: BaseGeometry
+    # A country's own outline. Its `area` adds a margin.
+    land: BaseGeometry | None = None
 
     def boxes(self) -> list[Box]:
         """Boxes that hold the region, none of them across the antimeridian."""

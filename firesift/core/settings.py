@@ -282,6 +282,11 @@ class Settings(BaseSettings):
         description="The number of a region's detections of one day that nightly runs fetch "
         "terrain, NDVI and land cover for, the strongest fires first. `backfill` does the rest.",
     )
+    scar_area_km2: float = Field(
+        1,
+        gt=0,
+        description="The area of pixels from which a fire's [scar](burnt.md#the-scar) is mapped.",
+    )
     keep_layers_days: int | None = Field(
         None,
         ge=10,

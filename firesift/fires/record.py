@@ -221,10 +221,10 @@ class FireRecord:
         table = table.sort_values("event_id", kind="stable", ignore_index=True)
         return as_table(table, OVERPASS_TYPES)
 
-    def first_places(self, fires: pd.DataFrame) -> pd.DataFrame:
-        """By id, the `longitude` and `latitude` of each fire's first overpass."""
-        overpasses = self._of(fires, "overpasses").sort_values("acquired_at")
-        return overpasses.groupby("event_id")[["longitude", "latitude"]].first()
+    def figures_of_overpasses(self, fires: pd.DataFrame) -> pd.DataFrame:
+        """In order of time. With no shapes, it is much quicker than `overpasses`."""
+        overpasses = self._of(fires, "overpasses").drop(columns="geometry")
+        return overpasses.sort_values("acquired_at", kind="stable")
 
     def scanned(self, now: datetime) -> Scanned:
         """The fires that geostationary scans have raised."""

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from firesift.core.coverage import DayRange
 from firesift.core.errors import FiresiftError, InputError, ServiceError
+from firesift.core.fires import WATCHED_FOR
 from firesift.core.watch import LONGEST_DELAY
 from firesift.flows.context.nightly import add_context
 from firesift.flows.context.source import ContextSource
@@ -27,6 +28,7 @@ from firesift.flows.modelling.registry import load_model
 from firesift.flows.night.night import Night
 from firesift.flows.offline import within_reach
 from firesift.flows.scans.pull import pull_scans
+from firesift.flows.scars import map_scars
 from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.stamps import file_stamp, stamp_of
 from firesift.storage.watch_log import WatchLog
@@ -41,6 +43,7 @@ _INPUTS_SECONDS = 6
 # Three years of a country can take two or three of FIRMS's ten-minute quotas.
 _HISTORY_SECONDS = 3600
 # In the latest layer, or new in one run.
+_SCARS_A_DAY = 30
 _BUSY_REGION_ROWS = 2000
 
 
@@ -176,3 +179,15 @@ def fetch_context(night: Night) -> None:
     added = add_context(night.last_week(), sources, night.tasks, deadline=float("inf"))
     night.report.fail(*added.failures)
     night.report.warn(*added.notes)
+
+
+def fetch_scars(night: Night) -> None:
+    """Once a day, if the night fetches Sentinel-2 at all."""
+    settings, today = night.workspace.settings, night.now.date()
+    names = [source.name for source in within_reach(nightly_sources(settings), settings)]
+    if "ndvi" in names and not night.stamps.is_current("scars", str(today)):
+        progress = Progress(_FAILURES_IN_A_ROW, time.time() + 60 * settings.context_minutes)
+        days = DayRange(today - WATCHED_FOR, today)
+        map_scars(night.record, night.region, days, night.now, progress, night.tasks, _SCARS_A_DAY)
+        night.report.warn(*(f"scars, {text}" for text in [*progress.failures[:1], *progress.notes]))
+        night.stamps.record({"scars": str(today)})

@@ -66,6 +66,7 @@ FETCH_REST = [
     Stage("summaries", fetching.summarise_history),
     Stage("danger", fetching.rate_danger),
     Stage("context", fetching.fetch_context),
+    Stage("scars", fetching.fetch_scars, in_replays=False),
 ]
 FINISH = [
     Stage("season", publishing.update_gis, in_replays=False),

@@ -11,6 +11,7 @@ TABLES: dict[str, Mapping[str, Column]] = {
     "detections": layers.DETECTIONS,
     "events": layers.EVENTS,
     "perimeters": layers.PERIMETERS,
+    "burnt_areas": layers.BURNT_AREAS,
     "sites": layers.SITES,
     "photos": layers.PHOTOS,
     "danger": layers.DANGER,

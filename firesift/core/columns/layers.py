@@ -54,6 +54,24 @@ PERIMETERS = {
     "longitude": Column("Longitude", "Of the centre of this overpass's pixels", "°"),
     "latitude": Column("Latitude", "Of the centre of this overpass's pixels", "°"),
 }
+BURNT_AREAS = {
+    **{name: EVENTS[name] for name in ("id", "first_seen", "last_seen")},
+    "burnt_km2": Column("Burnt", "The scar, with its like share of a little hidden ground", "km²"),
+    "burnt_low_km2": Column("Burnt, at least", "Where the burn ratio fell by 0.2 or more", "km²"),
+    "burnt_high_km2": Column("Burnt, at most", "With unburnt islands and hidden ground", "km²"),
+    "low_severity_km2": Column("Low severity", "Where the ratio fell by 0.1 to 0.27", "km²"),
+    "moderate_severity_km2": Column("Moderate severity", "Where it fell by 0.27 to 0.66", "km²"),
+    "high_severity_km2": Column("High severity", "Where it fell by 0.66 or more", "km²"),
+    **{
+        f"{cover}_km2": Column(f"Land cover: {cover}", "By WorldCover, or null without it", "km²")
+        for cover in ("forest", "shrubs", "grass", "crops", "other")
+    },
+    "hidden_share": Column("Hidden", "The share in and beside the fire that no scene showed"),
+    "scenes_before": Column("Scenes before", "Their UTC days, separated by commas"),
+    "scenes_after": Column("Scenes after", "Their UTC days, separated by commas"),
+    "severity_file": Column("Severity file", "Its GeoTIFF, from the workspace's folder"),
+    **POSITION,
+}
 SITES = {
     "id": Column("Site id", "Stays as the site grows, shrinks or goes quiet"),
     "kind": Column("Kind", "flare, industry, volcano or offshore"),

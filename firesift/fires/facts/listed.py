@@ -6,6 +6,7 @@ from datetime import datetime
 import pandas as pd
 
 from firesift.core.tables import as_table
+from firesift.fires.facts.burnt import BURNT
 from firesift.fires.facts.conditions import CONDITIONS
 from firesift.fires.facts.danger import DANGER
 from firesift.fires.facts.fact import Fact, FactColumn
@@ -21,6 +22,7 @@ FACTS: list[Fact] = [
     DANGER,
     PLACES,
     THREAT,
+    BURNT,
     CONDITIONS,
     PHOTOS,
     SCANS,

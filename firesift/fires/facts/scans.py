@@ -31,7 +31,8 @@ def _look_up(record: FireRecord, fires: pd.DataFrame, now: datetime) -> pd.DataF
     found["provisional"] = found["provisional"].eq(True)
     is_polar_first = ~found["provisional"] & ~(found["raised_at"] < fires["first_seen"])
     seen_again = fires[is_polar_first & (fires["last_seen"] > fires["first_seen"])]
-    firsts = record.first_places(seen_again).reindex(fires["id"]).set_axis(fires.index)
+    firsts = record.figures_of_overpasses(seen_again).groupby("event_id").first()
+    firsts = firsts.reindex(fires["id"]).set_axis(fires.index)
     found["raised_at"] = found["raised_at"].mask(is_polar_first, fires["first_seen"])
     for name in ("longitude", "latitude"):
         origin = firsts[name].fillna(fires[name])

@@ -114,15 +114,7 @@ class Threats:
         return known.rows[known.rows["version"].isin(self._versions)].drop(columns="version")
 
     def _towns(self, fires: pd.DataFrame) -> pd.DataFrame:
-        places = settlements(self._workspace)
-        pairs = towns_within(NEAR_TOWN_KM, fires["geometry"].to_numpy(object), places)
-        near = {
-            "event_id": fires["id"].astype("str").array[pairs["shape"].to_numpy()],
-            "town": places["name"].array[pairs["town"].to_numpy()],
-            "population": places["population"].array[pairs["town"].to_numpy()],
-            "km": pairs["km"],
-        }
-        return most_threatened_first(pd.DataFrame(near)).drop_duplicates(["event_id", "town"])
+        return _towns_near(self._workspace, fires)
 
     def _assets(self, fires: pd.DataFrame) -> pd.DataFrame:
         return assets_near(self._workspace, fires, self._record)
@@ -169,6 +161,18 @@ class Threats:
         return pd.Series(list(map(scan_severity, fires["peak_frp"], km, megawatts)), fires.index)
 
 
+def _towns_near(workspace: Workspace, fires: pd.DataFrame) -> pd.DataFrame:
+    places = settlements(workspace)
+    pairs = towns_within(NEAR_TOWN_KM, fires["geometry"].to_numpy(object), places)
+    near = {
+        "event_id": fires["id"].astype("str").array[pairs["shape"].to_numpy()],
+        "town": places["name"].array[pairs["town"].to_numpy()],
+        "population": places["population"].array[pairs["town"].to_numpy()],
+        "km": pairs["km"],
+    }
+    return most_threatened_first(pd.DataFrame(near)).drop_duplicates(["event_id", "town"])
+
+
 def _look_up(record: FireRecord, fires: pd.DataFrame, now: datetime) -> pd.DataFrame:
     threats = Threats(record, fires)
     towns = _texts(threats.towns.assign(closing_in=False), "town", _TOWNS_NAMED)
@@ -177,6 +181,17 @@ def _look_up(record: FireRecord, fires: pd.DataFrame, now: datetime) -> pd.DataF
     return pd.DataFrame(
         {"severity": threats.severity, "towns": ids.map(towns), "assets": ids.map(assets)}
     )
+
+
+def near_perimeters(record: FireRecord, perimeters: pd.DataFrame) -> pd.DataFrame:
+    """The `towns` and `assets` of any shapes that have an `id`, such as earlier perimeters."""
+    towns = _towns_near(record.workspace, perimeters).assign(closing_in=False)
+    assets = assets_near(record.workspace, perimeters)
+    texts = {
+        "towns": _texts(towns, "town", _TOWNS_NAMED),
+        "assets": _texts(assets, "asset", _ASSETS_NAMED),
+    }
+    return pd.DataFrame({name: perimeters["id"].map(each) for name, each in texts.items()})
 
 
 def _texts(near: pd.DataFrame, column: str, most: int) -> dict[str, str]:

@@ -33,6 +33,7 @@ from firesift.outputs.gis.tables import (
 from firesift.storage.files import DamagedError
 from firesift.storage.fires import FireStore
 from firesift.storage.publication import RegionState
+from firesift.storage.scars import ScarStore
 from firesift.storage.season import SeasonUpdate, opened
 from firesift.storage.season_files import SeasonFiles
 from firesift.storage.season_schema import add_missing_columns
@@ -42,7 +43,7 @@ _LONGEST_OVERPASS = timedelta(hours=1)
 _PARTS_OF_A_DAY = "fires", "overpasses", "members"
 _GONE = "gone"
 _DAYS_AT_A_TIME = 31
-# Fires that ended longer ago keep the facts that they had.
+# Fires that ended longer ago keep the facts that they had, unless a scar comes.
 _FACTS_FOLLOWED_FOR = timedelta(days=10)
 
 
@@ -125,8 +126,9 @@ def _take_fires(
     store.catch_up()
     facts, recent = facts_stamp(workspace, now, lasting_facts()), (now - _FACTS_FOLLOWED_FOR).date()
     current = {name: _GONE for name in stamps if name.startswith("fires/")}
-    for day, stamp in store.stamps().items():
-        name = f"fires/{day}"
+    scars = ScarStore(workspace).stamps()
+    for day, of_fires in store.stamps().items():
+        name, stamp = f"fires/{day}", f"{scars.get(day)} {of_fires}"
         is_settled = day < recent and stamps.get(name, "").startswith(stamp)
         current[name] = stamps[name] if is_settled else f"{stamp} {facts}"
     changed = {name: stamp for name, stamp in current.items() if stamps.get(name) != stamp}

@@ -1,6 +1,7 @@
 """The list of layers. The night, the GeoPackage and `score --layer` read it."""
 
 from firesift.core.errors import InputError
+from firesift.outputs.layers.burnt_areas import BURNT_AREAS
 from firesift.outputs.layers.detections import DETECTIONS
 from firesift.outputs.layers.events import EVENTS
 from firesift.outputs.layers.layer import Layer
@@ -13,6 +14,7 @@ LAYERS: list[Layer] = [
     EVENTS,
     SITES,
     PERIMETERS,
+    BURNT_AREAS,
     PHOTOS,
     DETECTIONS,
 ]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from firesift.connectors.files.gazetteer import read_other_names
 from firesift.core import schema
 from firesift.core.region import Box
 from firesift.fires.facts.places import towns_in
@@ -19,6 +20,7 @@ _MERCATOR_EDGE = 85
 _MOST_SQUARE_DEGREES = {"i": 15_000, "h": 1_500}
 _MOST_COAST_POINTS = 300_000
 _MOST_TOWNS = 20_000
+_WITH_OTHER_NAMES = 1000
 
 
 def extent(area: shapely.Geometry | None, places: pd.DataFrame) -> Box:
@@ -89,7 +91,12 @@ def towns(packer: Packer, workspace: Workspace, box: Box) -> dict[str, object]:
     if wide.east - wide.west >= 360:
         west, east = -180, 180
     rows = towns_in(workspace, (west, wide.south, east, wide.north))[:_MOST_TOWNS]
+    key = ["name", "population"]
+    other_names = rows[:_WITH_OTHER_NAMES][key].merge(read_other_names(), "left", key)[
+        "other_names"
+    ]
     return {
+        "other_names": packer.texts(other_names),
         **{name: packer.texts(rows[name]) for name in ("name", "province")},
         **{name: packer.numbers(rows[name], 3) for name in ("longitude", "latitude")},
         "population": packer.numbers(rows["population"]),

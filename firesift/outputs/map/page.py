@@ -13,6 +13,7 @@ from firesift.core.danger import DANGER_CLASSES
 from firesift.core.fires import UNSEEN_HOURS
 from firesift.core.sensors import OVERPASS_MINUTES
 from firesift.fires.user_places import user_areas, user_assets
+from firesift.outputs.layers.burnt_areas import BURNT_AREAS
 from firesift.outputs.layers.detections import DETECTIONS
 from firesift.outputs.layers.events import EVENTS
 from firesift.outputs.layers.sites import SITES
@@ -93,13 +94,14 @@ def _packed_data(snapshot: Snapshot) -> str:
         "region": backdrop.region_outline(packer, area, box),
         "towns": backdrop.towns(packer, workspace, box),
         "detections": tables.detections(packer, rows, fires, sites),
-        "fires": tables.fires(packer, fires, centre),
+        "fires": tables.fires(packer, fires, BURNT_AREAS.table(snapshot), centre),
         "overpasses": tables.overpasses(packer, snapshot, fires, centre),
         "scans": tables.scans(packer, snapshot, fires),
         "areas": tables.user_shapes(packer, user_areas(workspace), centre),
         "assets": tables.user_shapes(packer, user_assets(workspace), centre),
         "danger": tables.danger(packer, snapshot.danger),
-        "sites": tables.records(sites),
+        "sites": tables.sites(workspace, sites),
+        "decided": tables.decided(workspace),
         "photos": tables.photos(snapshot),
     }
     return packer.finish(data)

@@ -11,10 +11,16 @@ import shapely
 
 from firesift.core.danger import DANGER_CLASSES
 from firesift.core.fires import OVERPASS_TYPES
+from firesift.core.scars import RANGE_COLUMNS
 from firesift.core.tables import as_table
+from firesift.features.fires.figures import as_at_overpasses
+from firesift.fires.facts.places import place_names
+from firesift.fires.facts.threat import near_perimeters
 from firesift.outputs.layers.snapshot import Snapshot
 from firesift.outputs.map.packing import Packer, lines_of
+from firesift.storage.corrections import DecisionLog, not_undone
 from firesift.storage.photos import PhotoStore
+from firesift.storage.workspace import Workspace
 
 _EPOCH = pd.Timestamp(0, tz="UTC")
 _THUMBNAILS = 200
@@ -22,14 +28,15 @@ _THUMBNAILS = 200
 _FIRES_WITH_EARLIER_PERIMETERS = 1000
 # About 10 m, of a pixel's 375.
 _PERIMETER_DECIMALS = 4
+_SPECK_KM2 = 1
 _MOST_USER_POINTS = 300_000
 _FIRE_TEXTS = (
     *("id", "status", "severity", "place", "country", "time_zone", "land_cover", "fuel"),
-    *("areas", "assets", "towns", "downwind", "downwind_then", "merged"),
+    *("areas", "assets", "towns", "downwind", "downwind_then", "merged", "burnt_source"),
 )
 _FIRE_DECIMALS = {
     **dict.fromkeys(("longitude", "latitude"), 5),
-    **dict.fromkeys(("area_km2", "growth_km2"), 2),
+    **dict.fromkeys(("area_km2", "growth_km2", *RANGE_COLUMNS), 2),
     **dict.fromkeys(("frp", "peak_frp", "speed_km_a_day"), 1),
     **dict.fromkeys(("detections", "direction", "review", "agricultural", "confirmed"), 0),
     "provisional": 0,
@@ -69,7 +76,11 @@ def detections(
     }
 
 
-def fires(packer: Packer, rows: pd.DataFrame, centre: float) -> dict[str, object]:
+def fires(
+    packer: Packer, rows: pd.DataFrame, scars: pd.DataFrame, centre: float
+) -> dict[str, object]:
+    outline_of = dict(zip(scars["id"], scars["geometry"], strict=True))
+    outlines = np.array(list(map(outline_of.get, rows["id"].tolist())), object)
     perimeters = lines_of(rows["geometry"].to_numpy(object), centre)
     return {
         **{name: packer.texts(rows[name]) for name in _FIRE_TEXTS},
@@ -77,6 +88,7 @@ def fires(packer: Packer, rows: pd.DataFrame, centre: float) -> dict[str, object
         **{name: packer.minutes(rows[name]) for name in ("first_seen", "last_seen")},
         "shift_at": packer.numbers((rows["shift_at"] - _EPOCH).dt.total_seconds() / 60),
         "perimeters": packer.lines(perimeters, _PERIMETER_DECIMALS),
+        "scars": packer.lines(lines_of(outlines, centre), _PERIMETER_DECIMALS),
     }
 
 
@@ -92,7 +104,14 @@ def overpasses(
     rows = rows[rows["fire"] >= 0].sort_values(["fire", "acquired_at"], kind="stable")
     largest = seen_again.nlargest(_FIRES_WITH_EARLIER_PERIMETERS, "area_km2")
     shapes = rows["geometry"].where(rows["event_id"].isin(largest["id"]), None)
+    then = as_at_overpasses(rows)
+    # A speck has stayed where it is, and keeps its name and what it is near.
+    has_grown = rows["event_id"].isin(largest["id"][largest["area_km2"] >= _SPECK_KM2])
+    texts = near_perimeters(snapshot.record, rows[has_grown])
+    texts["place"] = place_names(snapshot.workspace, then[has_grown])["place"].array
     return {
+        **{name: packer.numbers(then[name], _FIRE_DECIMALS[name]) for name in map(str, then)},
+        **{name: packer.texts(texts[name].reindex(rows.index)) for name in map(str, texts)},
         "fire": packer.numbers(rows["fire"], as_steps=True),
         "minute": packer.minutes(rows["acquired_at"]),
         "area_km2": packer.numbers(rows["area_km2"], 2),
@@ -112,6 +131,24 @@ def scans(packer: Packer, snapshot: Snapshot, fires: pd.DataFrame) -> dict[str, 
         "fire": packer.numbers(rows["fire"]),
         "minute": packer.minutes(rows["acquired_at"]),
         "frp": packer.numbers(rows["frp"]),
+    }
+
+
+def sites(workspace: Workspace, rows: pd.DataFrame) -> list[dict[str, Any]]:
+    places = place_names(workspace, rows).set_axis(rows.index)
+    return records(rows.join(places[["place", "country"]]))
+
+
+def decided(workspace: Workspace) -> dict[str, object]:
+    """The last decision that stands on each id."""
+    return {
+        each.id: {
+            "class": each.new_class,
+            "by": each.by,
+            "at": each.decided_at.isoformat(),
+            "note": each.note,
+        }
+        for each in not_undone(DecisionLog(workspace).read())
     }
 
 

@@ -12,7 +12,11 @@ from shapely.geometry.base import BaseGeometry
 
 from firesift.core import schema
 from firesift.core.cells import KM_PER_DEGREE, Floats
+from firesift.core.region import Region
 from firesift.features.sea import is_open_sea
+from firesift.fires.facts.places import towns_in
+from firesift.fires.user_places import user_areas
+from firesift.storage.workspace import Workspace
 
 WIDTH, HEIGHT = 400, 300
 _LAND_AND_SEA = (244, 241, 232, 208, 224, 235)
@@ -20,6 +24,10 @@ _LEAST_DEGREES = 1.0
 # One dot stands for all fires in a square of this many units.
 _DOT_SPACING = 4
 _LABEL_SPACING = 15
+_MARGIN = 8
+# Offsets on a spiral, as complex numbers.
+_NEAREST_FIRST = 2 * np.sqrt(np.arange(600)) * np.exp(2.4j * np.arange(600))
+_TOWNS_TRIED, _TOWNS_SHOWN = 150, 12
 
 
 @dataclass(frozen=True)
@@ -81,14 +89,35 @@ class Locator:
         return "".join(path)
 
     def marks(self, fires: pd.DataFrame) -> list[Mark]:
-        """Each fire's place, and one for its number that hides no earlier number."""
+        """Each fire's place, and the nearest one for its number that hides no earlier number."""
         marks: list[Mark] = []
         for x, y in zip(*self._project(*schema.coordinates(fires)), strict=True):
-            label_x = x
-            while any(np.hypot(label_x - m.label_x, y - m.label_y) < _LABEL_SPACING for m in marks):
-                label_x += _LABEL_SPACING / 3 if x < WIDTH / 2 else -_LABEL_SPACING / 3
-            marks.append(Mark(round(x, 1), round(y, 1), round(label_x, 1), round(y, 1)))
+            spots = complex(x, y) + _NEAREST_FIRST
+            is_free = (np.abs(spots.real - WIDTH / 2) < WIDTH / 2 - _MARGIN) & (
+                np.abs(spots.imag - HEIGHT / 2) < HEIGHT / 2 - _MARGIN
+            )
+            for mark in marks:
+                is_free &= np.abs(spots - complex(mark.label_x, mark.label_y)) >= _LABEL_SPACING
+            label = spots[is_free.argmax()]
+            marks.append(Mark(*(round(each, 1) for each in (x, y, label.real, label.imag))))
         return marks
+
+    def towns(self, workspace: Workspace, marks: list[Mark]) -> list[dict[str, object]]:
+        """The largest that are in view, and whose names hide nothing."""
+        wide, high = min(WIDTH / 2 / self._x_scale, 179.9), HEIGHT / 2 / self._y_scale
+        west, east = ((self._east + side + 180) % 360 - 180 for side in (-wide, wide))
+        towns = towns_in(workspace, (west, self._north - high, east, self._north + high))
+        towns = towns[:_TOWNS_TRIED]
+        taken = [shapely.Point(m.label_x, m.label_y).buffer(_MARGIN) for m in marks]
+        frame, shown = shapely.box(0, 0, WIDTH, HEIGHT - 25), list[dict[str, object]]()
+        for name, x, y in zip(
+            towns["name"], *self._project(*schema.coordinates(towns)), strict=True
+        ):
+            label = shapely.box(x - 2, y - 5, x + 5 + 5 * len(name), y + 5)
+            if frame.contains(label) and not shapely.intersects(label, taken).any():
+                taken.append(label.buffer(_LABEL_SPACING))
+                shown.append({"name": name, "x": round(x, 1), "y": round(y, 1)})
+        return shown[:_TOWNS_SHOWN]
 
     def scale_bar(self) -> dict[str, float]:
         units_per_km = self._y_scale / KM_PER_DEGREE
@@ -97,16 +126,19 @@ class Locator:
 
 
 def map_view(
-    area: BaseGeometry | None,
-    user_areas: pd.DataFrame,
+    workspace: Workspace,
+    region: Region | None,
     numbered: pd.DataFrame,
     dots: dict[str, pd.DataFrame],
 ) -> dict[str, object]:
     """What the templates' `map` draws. `dots` has the fires of each of its colours."""
-    locator = Locator(area, pd.concat([each[["longitude", "latitude"]] for each in dots.values()]))
+    places = pd.concat([each[["longitude", "latitude"]] for each in dots.values()])
+    locator = Locator(region.area if region else None, places)
+    marks = locator.marks(numbered)
     return {name: locator.dots(fires) for name, fires in dots.items()} | {
         "land": locator.land(),
-        "areas": locator.outlines(user_areas["geometry"]),
-        "marks": locator.marks(numbered),
+        "areas": locator.outlines(user_areas(workspace)["geometry"]),
+        "marks": marks,
+        "towns": locator.towns(workspace, marks),
         "scale": locator.scale_bar(),
     }

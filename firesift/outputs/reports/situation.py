@@ -15,11 +15,19 @@ from firesift.core.alerts import severity_rank
 from firesift.core.coverage import DayRange
 from firesift.core.fires import MAY_STILL_BURN, Status
 from firesift.core.region import Region
+from firesift.core.scars import RANGE_COLUMNS
 from firesift.fires.facts.listed import with_facts
 from firesift.fires.facts.threat import Threats
 from firesift.fires.record import FireRecord
-from firesift.fires.user_places import user_areas, user_assets
-from firesift.fires.wording import COMPASS_POINTS, STATUS_WORDS, area_text, compass, counted
+from firesift.fires.user_places import user_assets
+from firesift.fires.wording import (
+    COMPASS_POINTS,
+    STATUS_WORDS,
+    area_text,
+    compass,
+    counted,
+    with_distance,
+)
 from firesift.outputs.layers.snapshot import Snapshot
 from firesift.outputs.reports.locator import map_view
 from firesift.outputs.reports.pages import days_not_fetched, region_title, render
@@ -27,14 +35,14 @@ from firesift.storage.detections import DetectionStore
 from firesift.storage.workspace import Workspace
 
 _DAY = timedelta(days=1)
-ENDED_WITHIN = 4 * _DAY
 # What fits on a page.
 _BURNING_SHOWN, _ENDED_SHOWN, _UNSURE_SHOWN = 8, 4, 3
+_REACHED_NAMED = 12
 _TABLE_COLUMNS = [
     *("id", "status", "new", "agricultural", "review", "place", "province", "country"),
     *("area_km2", "growth_km2", "frp", "direction", "speed_km_a_day", "first_seen", "last_seen"),
     *("last_seen_local", "assets", "areas", "land_cover", "longitude", "latitude"),
-    *("severity", "towns"),
+    *("severity", "towns", *RANGE_COLUMNS, "burnt_source"),
 ]
 
 
@@ -53,10 +61,7 @@ class Situation:
     @cached_property
     def _ranked(self) -> pd.DataFrame:
         """By severity, and then by area plus growth."""
-        fires = self.fires
-        is_lately = fires["last_seen"] > self.now - ENDED_WITHIN
-        is_shown = is_lately | (fires["status"] != Status.NO_LONGER_SEEN)
-        fires = fires[is_shown & (fires["status"] != Status.DISMISSED)]
+        fires = self.fires[self.fires["status"] != Status.DISMISSED]
         is_burning = fires["status"] == Status.BURNING
         threats = Threats(self.record, fires)
         rank = threats.severity.map(severity_rank).astype(int)
@@ -88,7 +93,7 @@ class Situation:
         return self._largest_of(MAY_STILL_BURN)
 
     def _largest_of(self, statuses: Sequence[Status]) -> pd.DataFrame:
-        fires = self._ranked[self._ranked["status"].isin(statuses) & ~self._ranked["is_field_burn"]]
+        fires = self._ranked[self._ranked["status"].isin(statuses)]
         return fires.sort_values("area_km2", ascending=False, kind="stable")
 
     @cached_property
@@ -102,11 +107,17 @@ class Situation:
         }
         fires = pd.concat(sections.values()).drop_duplicates("id").reset_index(drop=True)
         placed = with_facts(self.record, fires, self.now).astype(object)
-        by_id = {}
+        assets, by_id = Threats(self.record, fires).assets, {}
         for fire in placed.where(placed.notna(), None).to_dict("records"):
             fire["moving"] = None if fire["direction"] is None else compass(fire["direction"])
             if fire["wind_from"] is not None:
                 fire["wind"] = COMPASS_POINTS[round(fire["wind_from"] / 45) % 8]
+            own = assets[assets["event_id"] == fire["id"]]
+            fire["reached"] = _named(own["asset"][own["km"] == 0].tolist(), _REACHED_NAMED)
+            beyond = own[own["km"] > 0]
+            fire["assets_beyond"] = _named(
+                list(map(with_distance, beyond["asset"], beyond["km"])), 2
+            )
             fire["state"] = STATUS_WORDS[fire["status"]]
             fire["seen"] = _short_time(fire["last_seen"], fire["time_zone"])
             by_id[fire["id"]] = fire
@@ -183,6 +194,7 @@ class Situation:
             region=region_title(self.region),
             clock=self.now.astimezone(ZoneInfo(zone)),
             days_old=self.days_old,
+            stale_hours=self.workspace.settings.stale_hours,
             not_fetched=days_not_fetched(coverage, week, area),
             headline=self.headline(),
             totals=self.totals(),
@@ -195,8 +207,13 @@ class Situation:
             flagged=int(flagged.sum()),
             newest=_short_time(newest, zone) if newest else None,
             newest_hours=round((self.now - newest) / timedelta(hours=1)) if newest else None,
-            view=map_view(area, user_areas(self.workspace), self._burning[:_BURNING_SHOWN], dots),
+            view=map_view(self.workspace, self.region, self._burning[:_BURNING_SHOWN], dots),
         )
+
+
+def _named(names: list[str], most: int) -> str:
+    rest = [f"{len(names) - most:,} more"] if len(names) > most else []
+    return "; ".join([*names[:most], *rest])
 
 
 def _short_time(moment: datetime, time_zone: str | None) -> str:

@@ -10,23 +10,23 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from firesift.core import schema
 from firesift.core.coverage import DayRange, runs_of
 
 _FIRE, _FIELD, _NO_DATA = "#b3330b", "#d9a92e", "#e3e6e9"
 _MOST_BARS = 130
 
 
-def timeline(fires: pd.DataFrame, days: DayRange, not_fetched: set[date]) -> str:
+def timeline(pixels: pd.DataFrame, days: DayRange, not_fetched: set[date]) -> str:
     """An SVG image as a data address, with a bar for each day, or in a long span each week."""
     step, unit = (1, "day") if len(days) <= _MOST_BARS else (7, "week")
-    start = pd.Timestamp(days.first, tz="UTC")
-    offset = (fires["first_seen"] - start).dt.days // step * step
-    kinds = fires.assign(count=1).groupby([offset, "agricultural"])[["count", "area_km2"]].sum()
+    offset = (pixels["day"] - schema.day_number(days.first)) // step * step
+    kinds = pixels.groupby([offset, "agricultural"])[["is_first", "burnt_km2"]].sum()
     left = dates.date2num(days.first)  # type: ignore[no-untyped-call]
     with rc_context({"font.size": 7, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure((7.4, 2.7), layout="constrained")
         panels = figure.subplots(2, sharex=True)
-        titles = {"count": f"New fires a {unit}", "area_km2": "The area that they reached, km²"}
+        titles = {"is_first": f"New fires a {unit}", "burnt_km2": f"Burnt a {unit}, km²"}
         for axes, (column, title) in zip(panels, titles.items(), strict=True):
             values = kinds[column].unstack().reindex(columns=[False, True]).fillna(0)
             x, wild, fields = left + values.index.to_numpy(), values[False], values[True]

@@ -52,8 +52,16 @@ def forecast():
 
 @pytest.fixture(scope="session")
 def night(aegean, tmp_path_factory):
-    """The Greek night of 3 August 2026, with the year's history of one refinery."""
-    folder = tmp_path_factory.mktemp("night")
+    return night_at(NOW, aegean, tmp_path_factory.mktemp("night"))
+
+
+@pytest.fixture(scope="session")
+def earlier_night(aegean, tmp_path_factory):
+    return night_at(moment("2026-08-02T04:00"), aegean, tmp_path_factory.mktemp("earlier"))
+
+
+def night_at(now, aegean, folder):
+    """A Greek night of early August 2026, with the year's history of one refinery."""
     is_kept = (aegean["acquired_at"] > moment("2026-07-26")) | inside(aegean, *CORINTH)
     region = Region("greece", shapely.box(19, 34, 29, 42))
     with Receiver() as desk, pytest.MonkeyPatch.context() as patch:
@@ -65,9 +73,9 @@ def night(aegean, tmp_path_factory):
         for name, value in settings.items():
             patch.setenv(f"FIRESIFT_{name.upper()}", str(value))
         workspace = Workspace(folder / "workspace")
-        store(workspace, aegean[is_kept & (aegean["acquired_at"] <= NOW)])
-        forecast_table(workspace, region.name).write(NOW.date(), forecast())
-        night = Night(Run(workspace, NOW, is_as_of=True), region)
+        store(workspace, aegean[is_kept & (aegean["acquired_at"] <= now)])
+        forecast_table(workspace, region.name).write(now.date(), forecast())
+        night = Night(Run(workspace, now, is_as_of=True), region)
         run_stages([night], [*ALERT, *PUBLISH])
         assert not night.errors
         messages = [json.loads(request.body)["message"] for request in desk.requests]
@@ -76,7 +84,7 @@ def night(aegean, tmp_path_factory):
         layers=night.publication.folder,
         page=night.publication.page,
         messages=messages,
-        now=NOW,
+        now=now,
         markup=MARKUP,
     )
 

@@ -12,11 +12,12 @@ from playwright.sync_api import expect
 from firesift.connectors.files.user_labels import read_corrections
 from firesift.core.region import box_region
 from firesift.fires.wording import area_text, compass
+from firesift.flows.correct import decide
 from firesift.flows.views import last_situation, stored_snapshot
 from firesift.outputs.map.page import map_page
 from firesift.storage.styles import DANGER_COLOURS
 from tests.photo_builders import scene, tags
-from tests.support import at_places, read_layer, store
+from tests.support import at_places, backfill, read_layer, store
 
 BURNING = 'ul[aria-label^="Burning"] button'
 LAND = [246, 244, 238, 255]
@@ -94,6 +95,17 @@ def test_map_layers_messages_and_report_agree(visit, night, fires):
     assert page.inner_text("#total-area b") == area_text(totals["area_km2"])
     assert page.inner_text("#total-growth b") == f"+{area_text(totals['growth_km2'])}"
     assert area_text(totals["area_km2"]) in (night.layers / "report.html").read_text()
+
+    ended = row_ids(page, 'ul[aria-label="No longer seen"] button')
+    assert len(ended) == totals["no_longer_seen"] == (fires["status"] == "no_longer_seen").sum()
+    assert len(row_ids(page, 'ul[aria-label="May still burn"] button')) == totals["may_still_burn"]
+    for column in ("place", "severity", "burnt_km2"):
+        assert report.table()[column][: len(listed)].tolist() == fires.loc[listed, column].tolist()
+    places = page.locator(f"{BURNING} .words b").all_inner_texts()
+    assert [text[1:] for text in places] == fires.loc[listed, "place"].str[1:].tolist()
+    for severity in ("critical", "warning"):
+        badged = row_ids(page, f'{BURNING}:has(.badge:text-is("{severity}"))')
+        assert badged == [each for each in listed if fires.loc[each, "severity"] == severity]
 
     assert (fires["status"] == "burning").sum() == totals["burning"] + totals["field_burns"]
     assert fires.loc[listed, "area_km2"].sum() == pytest.approx(totals["area_km2"])
@@ -248,7 +260,7 @@ def test_danger_is_that_of_the_chosen_day(visit, night):
     assert green > red
     page.select_option("#danger-day", "2026-08-04")
     red, green, *_ = colour_at(page, "land", *place)
-    assert red > 1.5 * green
+    assert red > 1.3 * green
     assert page.evaluate(DANGER_COLOURS_OF_PAGE) == list(DANGER_COLOURS.values())
     click_at(page, *place)
     expect(fact(page, "Danger, 4 Aug")).to_have_text("extreme")
@@ -361,3 +373,105 @@ def test_decisions_of_two_tabs_are_both_kept(visit, night, fires):
     page.evaluate("localStorage.clear()")
     assert one in kept
     assert other in kept
+
+
+def test_looking_back_gives_that_nights_own_map(visit, night, earlier_night, fires, worst):
+    def card(page):
+        names = ("Towns near", "Moving", "Last seen")
+        texts = [fact(page, name).inner_text() for name in names]
+        return [page.inner_text("#detail h2"), page.inner_text(".figures b"), *texts]
+
+    def place(page):
+        return [float(each) for each in fact(page, "Coordinates").inner_text().split(",")]
+
+    def listed(page):
+        unfold_lists(page)
+        titles = page.locator(f"{BURNING} .words b").all_inner_texts()
+        areas = page.locator(f"{BURNING} .figure b").all_inner_texts()
+        return dict(zip(row_ids(page, BURNING), zip(titles, areas, strict=True), strict=True))
+
+    then, chosen = f"time={earlier_night.now:%Y-%m-%dT%H:%MZ}", f"fire={worst['id']}"
+    own_card, own_place = card(page := visit(earlier_night.page, chosen)), place(page)
+    page = visit(night.page, f"{chosen}&{then}")
+    assert card(page) == own_card
+    assert place(page) == pytest.approx(own_place, abs=2e-4)
+    assert card(visit(night.page, chosen))[0] != own_card[0]
+
+    own, back = listed(visit(earlier_night.page)), listed(page := visit(night.page, then))
+    expect(page.locator("#looking-back")).to_contain_text("counts can differ")
+    # Those have since merged, or turned out to be plants.
+    assert (own.keys() - back.keys()).isdisjoint(fires["id"])
+    unchanged = own.keys() & set(fires["id"][fires["merged"].isna()])
+    assert len(unchanged) > 20
+    assert {id: back[id][1] for id in unchanged} == {id: own[id][1] for id in unchanged}
+    assert back[worst["id"]] == own[worst["id"]]
+
+
+def test_search_leaves_out_fires_that_had_not_begun(visit, night, fires):
+    newest = fires["first_seen"].idxmax()
+    assert row_ids(visit(night.page, f"search={newest}"), "#list button") == [newest]
+    assert (
+        row_ids(visit(night.page, f"search={newest}&time=2026-07-30T00:00Z"), "#list button") == []
+    )
+
+
+@pytest.mark.parametrize(
+    ("typed", "section", "found"),
+    [
+        ("Corinth", "Towns", "Kórinthos"),
+        ("Patras", "Towns", "Pátra"),
+        ("Αθήνα", "Towns", "Athens"),
+        ("37.92 N, 23.07 E", "Coordinates", "37.9200, 23.0700"),
+        ("W 23.07° S 37.92°", "Coordinates", "-37.9200, -23.0700"),
+        ("greece", "Sites", "Works"),
+        ("l-150", "Your assets", "L-150"),
+    ],
+)
+def test_search_takes_other_names_and_spellings(visit, night, typed, section, found):
+    page = visit(night.page)
+    page.fill("#search", typed)
+    expect(page.locator(f'ul[aria-label="{section}"] b').first).to_contain_text(found)
+    page.keyboard.press("Enter")
+    expect(page.locator("#detail h2")).to_be_visible()
+
+
+def test_an_assets_card_lists_the_fires_near_it(visit, night, worst):
+    page = visit(night.page, "search=l-150")
+    page.click('ul[aria-label="Your assets"] button')
+    expect(page.locator("#detail h2")).to_contain_text(night.markup)
+    assert "L-150" in worst["assets"]
+    assert worst["id"] in row_ids(page, "#detail .row")
+
+
+def test_review_has_every_doubtful_detection_of_the_page(visit, night):
+    page = visit(night.page, "tab=review")
+    unfold_lists(page)
+    doubtful = read_layer(night.layers / "last_7d.geojson").query("review")
+    assert set(row_ids(page, 'ul[aria-label^="Doubtful"] button')) == set(doubtful["id"]) != set()
+
+
+def test_an_applied_decision_is_shown_and_no_longer_offered(visit, workspace, tmp_path):
+    def page_of_fire():
+        snapshot = stored_snapshot(workspace, None, None, None, None)
+        (tmp_path / "map.html").write_bytes(map_page(snapshot))
+        return visit(tmp_path / "map.html", f"fire={snapshot.events['id'].item()}&tab=review")
+
+    store(workspace, at_places([(22.1, 39.5)]))
+    backfill(workspace, "fires")
+    page = page_of_fire()
+    page.click("#decide-static_land")
+    decide(workspace, fact(page, "Id").inner_text(), "static_land", "<b>a kiln", "Duty desk", True)
+    page = page_of_fire()
+    expect(page.locator("#applied")).to_contain_text(re.compile("Duty desk decided .*: <b>a kiln"))
+    page.click("#close")
+    expect(page.locator("#decisions")).to_be_hidden()
+    page.evaluate("localStorage.clear()")
+
+
+@on_both_screens
+def test_the_report_fits_the_screen_and_says_when_it_is_stale(pages, night, screen):
+    page = pages[screen]
+    page.goto((night.layers / "report.html").as_uri())
+    expect(page.locator("#stale")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    expect(page.locator("svg")).to_contain_text("Thessaloníki")

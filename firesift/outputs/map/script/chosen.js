@@ -1,11 +1,24 @@
-// What the address names: a fire, a detection, a site, a photo or a spot.
-import { detections, findDetection, findFire, fires, photos, placeOf, sites } from "./data.js";
+// What the address names: a fire, a detection, a site, a photo, an asset or a spot.
+import {
+  assets,
+  detections,
+  findDetection,
+  findFire,
+  fires,
+  photos,
+  placeOf,
+  sites,
+} from "./data.js";
 import { selection, state } from "./state.js";
 
 function find(kind, id) {
   if (kind === "fire" || kind === "detection") {
     const row = kind === "fire" ? findFire(id) : findDetection(id);
     return row < 0 ? null : { row, place: placeOf(kind === "fire" ? fires : detections, row) };
+  }
+  if (kind === "asset") {
+    const row = assets.name.indexOf(id);
+    return row < 0 ? null : { row, place: placeOf(assets, row) };
   }
   if (kind === "spot") {
     const [latitude, longitude] = id.split(",").map(Number);

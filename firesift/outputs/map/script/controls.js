@@ -72,7 +72,7 @@ function setUpDanger() {
     ...dangerDays.map((day) => element("option", { value: day }, dayText(minuteOf(day)))),
   );
   const entries = DANGER_COLOURS.map((colour, level) =>
-    element("span", { style: `border-color: ${colour}b3` }, dangerName(level)),
+    element("span", { style: `border-color: ${colour}80` }, dangerName(level)),
   );
   byId("danger-key").append(...entries.reverse());
 }
@@ -97,6 +97,9 @@ export function setUpControls() {
   for (const [id, name] of Object.entries(SELECTS))
     byId(id).onchange = () => choose({ [name]: byId(id).value });
   byId("search").oninput = () => adjust({ search: byId("search").value });
+  byId("search").onkeydown = ({ key }) => {
+    if (key === "Enter" && state.search.trim()) byId("list").querySelector("button")?.click();
+  };
 }
 
 export function renderControls() {

@@ -23,7 +23,7 @@ export function dangerAt({ longitude, latitude }, day) {
 export function drawDanger(pen, frame) {
   if (!state.danger) return;
   const half = limits.dangerDegrees / 2;
-  pen.globalAlpha = 0.7;
+  pen.globalAlpha = 0.5;
   for (const cell of rowsOf(cells.date).filter((row) => cells.date[row] === state.danger)) {
     const [left, right] = [-half, half].map((side) =>
       Math.round(frame.left(cells.x[cell] + side / 360)),

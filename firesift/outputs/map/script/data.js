@@ -39,7 +39,7 @@ function indexLines(lines, shapeCount) {
   });
 }
 
-for (const table of [detections, fires, towns, areas, assets, data.danger]) {
+for (const table of [detections, fires, overpasses, towns, areas, assets, data.danger]) {
   table.x = table.longitude.map((longitude) => toX(unwrapped(longitude)));
   table.y = table.latitude.map(toY);
 }
@@ -47,7 +47,7 @@ for (const each of [...sites, ...photos]) {
   each.x = toX(unwrapped(each.longitude));
   each.y = toY(each.latitude);
 }
-indexLines(fires.perimeters, fires.id.length);
+for (const lines of [fires.perimeters, fires.scars]) indexLines(lines, fires.id.length);
 indexLines(overpasses.perimeters, overpasses.fire.length);
 for (const table of [areas, assets]) indexLines(table.outlines, table.name.length);
 for (const sheet of data.coasts) {

@@ -2,16 +2,20 @@
 import { data } from "./data.js";
 import { button, byId, copy, element } from "./dom.js";
 import { adjust } from "./state.js";
-import { CLASS_NAMES, counted } from "./words.js";
+import { CLASS_NAMES, counted, minuteOf, utc } from "./words.js";
 
 const KEY = `firesift decisions ${data.title}`;
 const CLASSES = ["vegetation_fire", "static_land", "volcano", "offshore"];
+
+// Those that the workspace holds.
+export const applied = new Map(Object.entries(data.decided));
 
 function kept() {
   try {
     // They end up in a shell, and other pages on this disk can write to the same storage.
     return JSON.parse(localStorage.getItem(KEY)).filter(
-      ([id, name]) => /^\w[\w-]+$/.test(id) && CLASSES.includes(name),
+      ([id, name]) =>
+        /^\w[\w-]+$/.test(id) && CLASSES.includes(name) && applied.get(id)?.class !== name,
     );
   } catch {
     return [];
@@ -46,11 +50,15 @@ function download() {
   }).click();
 }
 
+function appliedText({ class: name, by, at, note }) {
+  return `${CLASS_NAMES[name]}, as ${by} decided on ${utc(minuteOf(at))}${note ? `: ${note}` : "."}`;
+}
+
 export function decisionControls(id) {
   const buttons = CLASSES.map((name) => {
-    const isChosen = decisions.get(id) === name;
+    const isChosen = (decisions.get(id) ?? applied.get(id)?.class) === name;
     const decide = () => {
-      if (isChosen) decisions.delete(id);
+      if (isChosen || applied.get(id)?.class === name) decisions.delete(id);
       else decisions.set(id, name);
       save();
     };
@@ -61,6 +69,7 @@ export function decisionControls(id) {
   });
   const controls = [
     element("h3", {}, "What is it?"),
+    applied.has(id) && element("p", { id: "applied" }, appliedText(applied.get(id))),
     element("div", { className: "buttons" }, ...buttons),
   ];
   if (decisions.has(id)) {
@@ -90,7 +99,7 @@ export function renderDecisions(isOpen) {
       "p",
       {},
       element("b", {}, counted(decisions.size, "decision")),
-      " in this browser. Run the commands, or add the file's rows to your corrections file. Then press Forget, or they are handed over again.",
+      " in this browser. Run the commands, or add the file's rows to your corrections file. They leave this list once a run has applied them.",
     ),
     element("textarea", { value: commands, readOnly: true, rows: 3, ariaLabel: "Commands" }),
     element(

@@ -1,6 +1,7 @@
-// All that is known of the chosen fire, detection, site, photo or spot.
+// All that is known of the chosen fire, detection, site, photo, asset or spot.
 import { dangerAt, dangerDay, dangerDays } from "./danger.js";
 import {
+  assets,
   DAY,
   data,
   detectionId,
@@ -13,8 +14,8 @@ import {
 } from "./data.js";
 import { decisionControls } from "./decisions.js";
 import { badge, button, copy, element, figure } from "./dom.js";
-import { openFire, openSite, reasonText, severityBadge } from "./rows.js";
-import { areaBy, fireAt, situation } from "./situation.js";
+import { fireRow, openFire, openSite, reasonText, severityBadge } from "./rows.js";
+import { areaBy, asItWas, fireAt, situation } from "./situation.js";
 import { address } from "./state.js";
 import { FIRE_LOOKS } from "./symbols.js";
 import * as words from "./words.js";
@@ -141,10 +142,17 @@ function provisionalDetail(fire, place) {
   ];
 }
 
-function movement(row) {
-  const speed = fires.speed_km_a_day[row];
-  if (Number.isFinite(fires.direction[row]))
-    return `${words.compass(fires.direction[row])}, ${speed} km a day`;
+function burnt(row) {
+  const [best, low, high] = [fires.burnt_km2, fires.burnt_low_km2, fires.burnt_high_km2].map(
+    (column) => words.areaText(column[row]),
+  );
+  const source = fires.burnt_source[row] === "estimate" ? "estimated" : "mapped by Sentinel-2";
+  return `${best} (${low.replace(" km²", "")} to ${high}), ${source}`;
+}
+
+function movement(fire) {
+  const [direction, speed] = [asItWas(fire, "direction"), asItWas(fire, "speed_km_a_day")];
+  if (Number.isFinite(direction)) return `${words.compass(direction)}, ${speed} km a day`;
   return speed === 0 ? "staying in place" : "";
 }
 
@@ -169,7 +177,7 @@ const WHY_UNKNOWN = {
   beyond_region: "It reached the edge of your region, and nothing is watched beyond.",
 };
 
-function fireDetail({ row, place }) {
+function fireDetail({ row, place: now }) {
   const fire = fireAt(row, situation().minute);
   const [id, zone] = [fires.id[row], fires.time_zone[row]];
   const firstSeen = words.localTime(fires.first_seen[row], zone);
@@ -178,7 +186,8 @@ function fireDetail({ row, place }) {
       heading(fires.place[row]),
       caution(`Not yet seen at this time. It was first seen on ${firstSeen}.`),
     ];
-  if (fires.provisional[row]) return provisionalDetail(fire, place);
+  if (fires.provisional[row]) return provisionalDetail(fire, now);
+  const place = { longitude: asItWas(fire, "longitude"), latitude: asItWas(fire, "latitude") };
   const firstPixel = detections.fire.indexOf(row);
   const figures = [
     figure(words.areaText(fire.area), "area"),
@@ -186,7 +195,7 @@ function fireDetail({ row, place }) {
     figure(words.megawatts(fire.frp), "last overpass"),
   ];
   return [
-    heading(fires.place[row]),
+    heading(asItWas(fire, "place")),
     badge(FIRE_LOOKS[fire.kind].label, fire.kind === "burning" ? "hot" : ""),
     severityBadge(fire),
     fire.isNew && badge("new", "new"),
@@ -201,10 +210,11 @@ function fireDetail({ row, place }) {
     fire.kind === "ended" &&
       element("p", {}, "Cloud and smoke can hide a fire: not seen is not out."),
     facts({
-      "Towns near": fire.isWhole && fires.towns[row].split("; ").slice(0, TOWNS_SHOWN).join("; "),
+      Burnt: fire.isWhole && burnt(row),
+      "Towns near": asItWas(fire, "towns").split("; ").slice(0, TOWNS_SHOWN).join("; "),
       ...(situation().isLatest ? windFacts(row) : {}),
-      Moving: fire.isWhole && fire.kind === "burning" && movement(row),
-      "Assets near": fire.isWhole && fires.assets[row],
+      Moving: fire.kind === "burning" && movement(fire),
+      "Assets near": asItWas(fire, "assets"),
       "Last seen": words.localTime(fire.seen, zone),
       "First seen": firstSeen,
       "Land cover": fires.fuel[row] || fires.land_cover[row],
@@ -220,7 +230,11 @@ function fireDetail({ row, place }) {
     element(
       "p",
       {},
-      element("small", {}, "The area is that of satellite pixels, and is not burnt area."),
+      element(
+        "small",
+        {},
+        "The area is that of satellite pixels. Less than that has usually burnt.",
+      ),
     ),
     sharing(place, id),
     ...decisionControls(id),
@@ -266,7 +280,7 @@ function siteDetail({ place: site }) {
     text: words.counted(Number(days), "day"),
   }));
   return [
-    heading(`${words.siteName(site)}, ${words.placeText(site)}`),
+    heading(`${words.siteName(site)}, ${site.place}`),
     badge(words.SITE_NAMES[site.kind]),
     facts({
       "Hot on": `${words.counted(site.hot_days, "day")} of the past year, in the stored detections`,
@@ -295,6 +309,23 @@ function photoDetail({ place: photo }) {
   ];
 }
 
+function assetDetail({ row, place }) {
+  const { visible, minute } = situation();
+  const near = visible.filter((fire) =>
+    `; ${asItWas(fire, "assets")}`.includes(`; ${assets.name[row]} (`),
+  );
+  return [
+    heading(assets.name[row]),
+    badge("your asset"),
+    facts({ Kind: assets.kind[row], Place: words.placeText(place), ...placeFacts(place) }),
+    element("h3", {}, "Fires that have it among their three nearest assets"),
+    near.length
+      ? element("ul", {}, ...near.map((fire) => element("li", {}, fireRow(fire, minute))))
+      : element("p", {}, "None of those shown."),
+    sharing(place),
+  ];
+}
+
 function spotDetail({ place }) {
   const forecast = Object.fromEntries(
     dangerDays.map((day) => [dateText(day), dangerAt(place, day)]),
@@ -313,6 +344,7 @@ const DETAILS = {
   detection: detectionDetail,
   site: siteDetail,
   photo: photoDetail,
+  asset: assetDetail,
   spot: spotDetail,
 };
 

@@ -48,7 +48,7 @@ function tabsOf({ byKind, doubtful, minute, isLatest }) {
       title: "Doubtful detections",
       items: doubtful,
       row: detectionRow,
-      ifEmpty: "No detection of this span of time is in doubt.",
+      ifEmpty: "No detection on this page is in doubt.",
     },
   ];
   const tabs = [

@@ -18,8 +18,8 @@ import {
   unwrapped,
 } from "./data.js";
 import { Labels } from "./labels.js";
-import { fireAt, overpassBy, situation } from "./situation.js";
-import { isShown } from "./state.js";
+import { asItWas, fireAt, overpassBy, situation } from "./situation.js";
+import { isShown, state } from "./state.js";
 import {
   AREA_LOOK,
   ASSET_LOOK,
@@ -32,8 +32,11 @@ import {
 import { canvasLayer, trace } from "./view.js";
 import { areaText, minuteOf, siteName } from "./words.js";
 
-// From this zoom a fire is its perimeter and pixels, and below it a symbol.
+const SCAR_COLOUR = "#3c281e99";
+// It sets a burning fire off from the reds of fire danger.
+const HALO = { fill: "#12202f", edge: "#fff", shape: "circle", width: 1 };
 const WIND_COLOUR = "#0b5cad";
+// From this zoom a fire is its perimeter and pixels, and below it a symbol.
 const DETAIL_ZOOM = 9;
 const PIXEL_METRES = 375;
 const EQUATOR_METRES = 40_075_000;
@@ -107,6 +110,10 @@ function drawPerimeters(pen, frame, shownFires) {
     Object.assign(pen, { fillStyle, strokeStyle, lineWidth: 1.6 });
     pen.fill(path, "evenodd");
     pen.stroke(path);
+    if (fire.isWhole && fires.burnt_source[fire.row] === "sentinel-2") {
+      pen.fillStyle = SCAR_COLOUR;
+      pen.fill(perimeterPath(frame, fires.scars, fire.row), "evenodd");
+    }
     perimeters.push({ path, choice: () => ({ fire: fires.id[fire.row] }) });
   }
 }
@@ -150,7 +157,7 @@ function openFire() {
 function drawFireSymbols(pen, frame, shownFires, labels) {
   const inView = [];
   for (const fire of shownFires) {
-    const [x, y] = [frame.left(fires.x[fire.row]), frame.top(fires.y[fire.row])];
+    const [x, y] = [frame.left(asItWas(fire, "x")), frame.top(asItWas(fire, "y"))];
     if (frame.holds(x, y)) inView.push({ fire, x, y });
   }
   const isDetailed = frame.zoom >= DETAIL_ZOOM;
@@ -166,6 +173,7 @@ function drawFireSymbols(pen, frame, shownFires, labels) {
   }
   for (const { fire, x, y, radius } of drawn.reverse()) {
     if (frame.zoom >= DETAIL_ZOOM + 1.5 && !fires.provisional[fire.row]) continue;
+    if (state.danger && fire.kind === "burning") drawSymbol(pen, HALO, x, y, radius + 2.5);
     drawSymbol(pen, fireLook(fire), x, y, radius);
     targets.push({ x, y, radius, choice: () => ({ fire: fires.id[fire.row] }) });
     if (fire.kind === "burning" && shrink === 1) labels.reserve(x, y, radius);
@@ -234,9 +242,10 @@ function drawWinds(pen, frame, { visible, isLatest }, labels) {
 function markChosen(pen, frame, fire) {
   const place = chosen()?.place;
   if (!place) return;
-  const [x, y] = [frame.left(toX(unwrapped(place.longitude))), frame.top(toY(place.latitude))];
-  if (fire?.isWhole && fire.kind === "burning" && Number.isFinite(fires.direction[fire.row])) {
-    drawArrow(pen, x, y, fires.direction[fire.row]);
+  const x = frame.left(fire ? asItWas(fire, "x") : toX(unwrapped(place.longitude)));
+  const y = frame.top(fire ? asItWas(fire, "y") : toY(place.latitude));
+  if (fire?.kind === "burning" && Number.isFinite(asItWas(fire, "direction"))) {
+    drawArrow(pen, x, y, asItWas(fire, "direction"));
   } else if (!fire || fire.area < 3 || frame.zoom < DETAIL_ZOOM) {
     pen.beginPath();
     pen.arc(x, y, 19, 0, 2 * Math.PI);

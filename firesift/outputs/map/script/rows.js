@@ -1,7 +1,8 @@
 // One row of a list, for each kind of thing.
 import { data, detectionId, detections, fires, placeOf } from "./data.js";
-import { decisions } from "./decisions.js";
+import { applied, decisions } from "./decisions.js";
 import { badge, element } from "./dom.js";
+import { asItWas } from "./situation.js";
 import { select } from "./state.js";
 import { CLASS_LOOKS, fireLook, PHOTO_LOOKS, siteLook, symbol } from "./symbols.js";
 import { viewOfPlace, viewOfShape } from "./view.js";
@@ -39,8 +40,12 @@ export function listRow({ id, look, title, notes, figures = [], open }) {
   );
 }
 
-const decided = (id) =>
-  decisions.has(id) && badge(`decided: ${CLASS_NAMES[decisions.get(id)].toLowerCase()}`);
+function decided(id) {
+  const [word, name] = decisions.has(id)
+    ? ["noted", decisions.get(id)]
+    : ["decided", applied.get(id)?.class];
+  return name && badge(`${word}: ${CLASS_NAMES[name].toLowerCase()}`);
+}
 
 export function openFire(row) {
   const view = fires.provisional[row]
@@ -59,20 +64,20 @@ export function severityBadge({ row, rank, isWhole }) {
 export function fireRow(fire, minute = data.now) {
   const { row } = fire;
   const isBurning = fire.kind === "burning";
-  const isMoving =
-    isBurning && fire.isWhole && fire.growth > 0 && Number.isFinite(fires.direction[row]);
+  const direction = asItWas(fire, "direction");
+  const isMoving = isBurning && fire.growth > 0 && Number.isFinite(direction);
   return listRow({
     id: fires.id[row],
     look: fireLook(fire),
-    title: capitalized(fires.place[row]),
+    title: capitalized(asItWas(fire, "place")),
     notes: [
       (isBurning || fire.kind === "provisional") && severityBadge(fire),
       fire.scanned > 0 && badge(`${megawatts(fire.scanned)} in scans`, "warm"),
       isBurning && fire.isNew && badge("new", "new"),
-      isBurning && fire.isWhole && fires.assets[row] && badge("near an asset"),
+      isBurning && asItWas(fire, "assets") && badge("near an asset"),
       decided(fires.id[row]) || (fires.review[row] && badge("unsure")),
       `seen ${duration(minute - fire.seen)} ago`,
-      isMoving && `, moving ${compass(fires.direction[row])}`,
+      isMoving && `, moving ${compass(direction)}`,
     ],
     figures: [
       element("b", {}, fires.provisional[row] ? megawatts(fire.frp) : areaText(fire.area)),
@@ -109,7 +114,7 @@ export function siteRow(site) {
     id: site.id,
     look: siteLook(site),
     title: siteName(site),
-    notes: [site.name && `${SITE_NAMES[site.kind]}, `, placeText(site)],
+    notes: [site.name && `${SITE_NAMES[site.kind]}, `, site.place],
     figures: [element("small", {}, counted(site.hot_days, "hot day"))],
     open: () => openSite(site),
   });

@@ -60,6 +60,13 @@ const currentScans = new Map(
     .map((row) => [data.scans.fire[row], data.scans.frp[row]]),
 );
 
+// A column of the fires, as it was at that fire's time.
+export function asItWas({ row, overpass }, name) {
+  const isText = typeof fires[name][row] === "string";
+  const isKept = overpass >= 0 && (!isText || overpasses.place[overpass]);
+  return isKept ? overpasses[name][overpass] : fires[name][row];
+}
+
 // It has no area, and its figures are those of its last scan.
 function provisionalAt(row, minute) {
   if (minute < data.now && fires.first_seen[row] > minute) return null;
@@ -133,10 +140,9 @@ function work(minute) {
   const doubtful = [];
   for (let row = 0; row < detections.minute.length && detections.minute[row] <= minute; row++) {
     const fire = detections.fire[row];
-    if (detections.minute[row] <= from || (fire >= 0 && isHidden[fire])) continue;
-    if (!shownClasses.has(detections.class[row])) continue;
-    pixels.push(row);
     if (detections.review[row]) doubtful.push(row);
+    if (detections.minute[row] <= from || (fire >= 0 && isHidden[fire])) continue;
+    if (shownClasses.has(detections.class[row])) pixels.push(row);
   }
   const visible = [...shownKinds].flatMap((kind) => byKind[kind]);
   return {

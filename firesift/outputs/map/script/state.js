@@ -1,6 +1,6 @@
 // All that the reader has chosen lives in the address, so reload, Back and a shared link agree.
 
-const NOTHING_CHOSEN = { fire: "", detection: "", site: "", photo: "", spot: "" };
+const NOTHING_CHOSEN = { fire: "", detection: "", site: "", photo: "", asset: "", spot: "" };
 const DEFAULTS = {
   ...NOTHING_CHOSEN,
   tab: "",

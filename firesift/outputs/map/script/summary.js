@@ -44,6 +44,11 @@ function currentNotices() {
     const text = `for ${Math.round(100 * withoutHistory)}% of the last day's detections, so some plants may show as fires.`;
     found.push(notice("no-history", "No history", text));
   }
+  if (!situation().isLatest) {
+    const text =
+      "Fires are as they were then, but with the detections that came late, and with today's merges, corrections and knowledge of plants and field burns. So counts can differ from that night's own map.";
+    found.push(notice("looking-back", "Looking back.", text));
+  }
   if (!isShown("burning")) {
     const show = button("Show them", () => setShown("burning", true));
     found.push(notice("burning-hidden", "Burning fires are hidden.", show));

@@ -1,0 +1,68 @@
+"""The scars that have been looked for: a row for each fire, and a GeoTIFF of its severity."""
+
+from collections.abc import Mapping
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from firesift.core import schema
+from firesift.core.coverage import DayRange
+from firesift.core.scars import MOST_HIDDEN, SCAR_TYPES
+from firesift.core.tables import as_table
+from firesift.storage.files import write_bytes
+from firesift.storage.monthly import MonthlyTable
+from firesift.storage.stamps import stamp_of
+from firesift.storage.workspace import Workspace
+
+_TYPES = SCAR_TYPES | {"tried_at": schema.DTYPES["acquired_at"]}
+# A row holds only for the fire as it was, so one that has burnt on or merged is mapped again.
+_FIRE = ["id", "first_seen", "last_seen"]
+
+
+class ScarStore:
+    """Rows lie in the month in which their fire was last seen."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._root = workspace.root
+        self._table = MonthlyTable(workspace, "scars", _TYPES, ["id"])
+
+    def stamp(self) -> str:
+        return self._table.stamp()
+
+    def stamps(self) -> dict[date, str]:
+        """By the day on which their fires were last seen, of the scars that count."""
+        rows = self._table.read_all()
+        rows = rows[is_mapped(rows)]
+        days = rows.groupby(rows["last_seen"].dt.date)
+        return {day: stamp_of(own[["id", "burnt_km2"]].to_numpy().tolist()) for day, own in days}
+
+    def of(self, fires: pd.DataFrame) -> pd.DataFrame:
+        """Each fire's row on its index, with nulls where it has none. `geometry` is WKB."""
+        stored = self._table.read(_days(fires))
+        keys = as_table(fires, {name: _TYPES[name] for name in _FIRE})
+        return keys.merge(stored, "left").set_axis(fires.index)
+
+    def ended_in(self, days: DayRange) -> pd.DataFrame:
+        rows = self._table.read(np.array([schema.day_number(day) for day in days]))
+        return rows[rows["last_seen"].dt.date.between(days.first, days.last)]
+
+    def add(self, scar: Mapping[str, object]) -> None:
+        rows = pd.DataFrame([scar])
+        self._table.add(rows.assign(geometry=shapely.to_wkb(rows["geometry"])), _days(rows))
+
+    def write_severity(self, id: str, geotiff: bytes) -> str:
+        """Gives its path from the workspace's root."""
+        name = f"scars/severity/{id}.tif"
+        write_bytes(self._root / name, geotiff)
+        return name
+
+
+def is_mapped(scars: pd.DataFrame) -> pd.Series:
+    """If nothing is found, the fire may have burnt under the trees, and its estimate stays."""
+    return pd.Series((scars["hidden_share"] <= MOST_HIDDEN) & (scars["burnt_km2"] > 0))
+
+
+def _days(fires: pd.DataFrame) -> np.ndarray:
+    return np.asarray(fires["last_seen"].to_numpy("datetime64[D]")).astype(np.int64)
