@@ -166,6 +166,7 @@ def disc(km2: float, stand_in: RasterStandIn, content: dict[str, bytes]) -> pd.S
     metres = gpd.GeoSeries(
         [shapely.Point(500_000, 4_300_000).buffer(1000 * (km2 / np.pi) ** 0.5)], crs=32634
     )
+    fire["area_km2"], fire["hidden_share"] = km2, 1.0
     fire["geometry"] = metres.to_crs(4326).item()
     granule, side = Affine(20, 0, 445_100, 0, -20, 4_354_900), 5490
     random = np.random.default_rng(0)

@@ -10,6 +10,7 @@ from rasterio.features import rasterize, shapes
 from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
+from firesift.core.cells import Floats
 from firesift.core.scars import (
     BLOCK,
     COVER_COLUMNS,
@@ -87,6 +88,12 @@ def burn_ratio(infrared: NDArray[Any], shortwave: NDArray[Any], offset: int) -> 
     return np.asarray((near - short) / (near + short))
 
 
+def block_weights(grid: ScarGrid, perimeter: BaseGeometry) -> Floats:
+    """They add up to one: half for the fire's own blocks, and half for the far more around it."""
+    inside = _drawn(grid.in_blocks(), [grid.from_degrees(perimeter)])
+    return np.where(inside, 0.5 / inside.sum(), 0.5 / (~inside).sum())
+
+
 def scar_of(grid: ScarGrid, ground: Ground, drop: Ratios, is_water: Mask) -> Scar:
     """`drop` is the ratio before less that after, and NaN where either is hidden. It is changed."""
     unburnt = block_centres(drop)[ground.is_unburnt & ~block_centres(is_water)]
@@ -120,13 +127,16 @@ def scar_of(grid: ScarGrid, ground: Ground, drop: Ratios, is_water: Mask) -> Sca
     pixel_km2 = (grid.metres / 1000) ** 2
     outline = _outline(grid, is_burnt)
     with_islands = shapely.area(shapely.polygons(shapely.get_exterior_ring(outline))).sum() / 1e6
-    figures = (
-        len(drops) * pixel_km2 / (1 - min(hidden_share, MOST_HIDDEN)),
-        np.count_nonzero(drops >= _SURELY_BURNT) * pixel_km2,
-        max(with_islands, len(drops) * pixel_km2) + hidden_blocks * BLOCK**2 * pixel_km2,
+    seen = len(drops) * pixel_km2
+    hidden_inside = block_centres(is_hidden)[ground.in_perimeter].sum() / max(
+        ground.in_perimeter.sum(), 1
     )
-    areas = dict(zip(RANGE_COLUMNS, figures, strict=True))
-    areas["burnt_high_km2"] = max(figures)
+    best = seen / (1 - min(hidden_inside, MOST_HIDDEN))
+    # The edge is half a pixel uncertain.
+    edge = shapely.length(outline).sum() * grid.metres / 2e6
+    low = max(min(int(np.count_nonzero(drops >= _SURELY_BURNT)) * pixel_km2, seen - edge), 0)
+    high = max(with_islands + hidden_blocks * BLOCK**2 * pixel_km2, best + edge)
+    areas = dict(zip(RANGE_COLUMNS, (best, low, high), strict=True))
     by_severity = np.bincount(severity[is_burnt], minlength=4)[1:] * pixel_km2
     areas |= dict(zip(SEVERITY_COLUMNS, by_severity, strict=True))
     covers = ground.cover[block_centres(is_burnt)]

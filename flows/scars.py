@@ -28,7 +28,8 @@ def map_scars(
     tasks: Tasks,
     most: int | None = None,
 ) -> None:
-    workspace, due = record.workspace, due_fires(record, region, days, now)[:most]
+    """A night gives the `most` that it maps, and a backfill none."""
+    workspace, due = record.workspace, due_fires(record, region, days, now, most is None)[:most]
     if due.empty:
         return
     others = fires_around(record, region, due, now)
@@ -48,8 +49,7 @@ def map_scars(
         if isinstance(outcome, ServiceError):
             progress.record(0, [outcome])
         else:
-            ScarStore(workspace).add(outcome)
-            progress.record(int("severity_file" in outcome))
+            progress.record(int(ScarStore(workspace).add(outcome)))
 
 
 def _map(workspace: Workspace, fire: pd.Series, neighbours: pd.DataFrame, now: datetime) -> Outcome:

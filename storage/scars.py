@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,11 @@ from firesift.storage.monthly import MonthlyTable
 from firesift.storage.stamps import stamp_of
 from firesift.storage.workspace import Workspace
 
-_TYPES = SCAR_TYPES | {"tried_at": schema.DTYPES["acquired_at"]}
+_TYPES = SCAR_TYPES | {"area_km2": "float64", "tried_at": schema.DTYPES["acquired_at"]}
 # A row holds only for the fire as it was, so one that has burnt on or merged is mapped again.
 _FIRE = ["id", "first_seen", "last_seen"]
+# Of the fire's pixels. If less is found, it may have burnt under the trees.
+_LEAST_SHARE = 0.02
 
 
 class ScarStore:
@@ -48,9 +51,15 @@ class ScarStore:
         rows = self._table.read(np.array([schema.day_number(day) for day in days]))
         return rows[rows["last_seen"].dt.date.between(days.first, days.last)]
 
-    def add(self, scar: Mapping[str, object]) -> None:
+    def add(self, scar: Mapping[str, Any]) -> bool:
+        """A try that brought no figures leaves those of an earlier one. Gives `is_mapped`."""
         rows = pd.DataFrame([scar])
-        self._table.add(rows.assign(geometry=shapely.to_wkb(rows["geometry"])), _days(rows))
+        if "geometry" in scar:
+            rows["geometry"] = shapely.to_wkb(rows["geometry"])
+        else:
+            rows = self.of(rows).assign(tried_at=scar["tried_at"]).fillna({"hidden_share": 1.0})
+        self._table.add(rows, _days(rows))
+        return bool(is_mapped(rows).item())
 
     def write_severity(self, id: str, geotiff: bytes) -> str:
         """Gives its path from the workspace's root."""
@@ -60,8 +69,9 @@ class ScarStore:
 
 
 def is_mapped(scars: pd.DataFrame) -> pd.Series:
-    """If nothing is found, the fire may have burnt under the trees, and its estimate stays."""
-    return pd.Series((scars["hidden_share"] <= MOST_HIDDEN) & (scars["burnt_km2"] > 0))
+    """Whether each is a better figure than its fire's estimate."""
+    is_found = scars["burnt_km2"] >= _LEAST_SHARE * scars["area_km2"]
+    return pd.Series(is_found & (scars["hidden_share"] <= MOST_HIDDEN))
 
 
 def _days(fires: pd.DataFrame) -> np.ndarray:

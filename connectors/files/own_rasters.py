@@ -22,8 +22,10 @@ from firesift.core.scars import ScarGrid
 _WINDOW_PIXELS = 512
 # Many files fill their gaps with the lowest float, and don't declare it.
 _NODATA_BEYOND = 1e38
-_USUAL_NODATA = (-9999, -32768, -32767, 32767)
+_USUAL_NODATA = (-999, -9999, -32768, -32767, 32767)
 _LARGEST_SCALE = 10_000
+# Resampling can overshoot a little.
+_LARGEST_RATIO = 1.05
 
 
 @contextmanager
@@ -80,20 +82,23 @@ def burn_ratios(path: Path, grid: ScarGrid) -> NDArray[np.float32]:
         }
         with WarpedVRT(raster, dtype="float32", nodata=np.nan, **onto) as warped:
             values = _scaled(raster, warped.read(1))
+        is_unsigned = raster.dtypes[0].startswith("uint")
         overview = raster.read(1, out_shape=(_WINDOW_PIXELS, _WINDOW_PIXELS), masked=True)
-        sample = _scaled(raster, overview.astype(np.float32).filled(np.nan))
+        sample = _scaled(raster, overview.astype(np.float64).filled(np.nan))
     # Integers are often a hundred, a thousand or ten thousand times the ratio, and don't say so.
     sample = sample[np.isfinite(sample)]
     largest = np.percentile(np.abs(sample), 99) if len(sample) else 0
     factor = 1 if largest < 2 else 10 ** np.ceil(np.log10(largest))
-    if factor > _LARGEST_SCALE or (factor > 1 and sample.min() >= 0):
+    if factor > _LARGEST_SCALE or (factor > 1 and is_unsigned):
         raise InputError(
             f"The raster {path} holds no burn ratio, which is from -1 to 1, or that times 100, "
             f"1,000 or 10,000. Its values run from {sample.min():g} to {sample.max():g}."
         )
-    return np.asarray(values / np.float32(factor))
+    values /= np.float32(factor)
+    values[np.abs(values) > _LARGEST_RATIO] = np.nan
+    return values
 
 
-def _scaled(raster: Any, values: NDArray[np.float32]) -> NDArray[np.float32]:
+def _scaled(raster: Any, values: NDArray[Any]) -> NDArray[np.float32]:
     values[np.isin(values, _USUAL_NODATA) | (np.abs(values) > _NODATA_BEYOND)] = np.nan
     return np.asarray(values * raster.scales[0] + raster.offsets[0], np.float32)

@@ -18,6 +18,8 @@ WEIGHTS = (-4.66, 1.1, 0.36, 0.74, 1.04, 0.31, 0.96)
 SIZES_KM2 = (0.02, 1, 20)
 BELOW, ABOVE = (-0.68, -3.21, -0.13), (1.89, 1.3, 0.53)
 _DAY_HOURS = (6, 19)
+# Of a pixel, for files that give no power.
+_USUAL_MEGAWATTS = 5
 
 
 def signs_of(fires: pd.DataFrame, overpasses: pd.DataFrame) -> pd.DataFrame:
@@ -25,6 +27,9 @@ def signs_of(fires: pd.DataFrame, overpasses: pd.DataFrame) -> pd.DataFrame:
     solar_hour = (schema.minutes(overpasses) / 60 + overpasses["longitude"] / 15) % 24
     passes = overpasses.assign(
         pixel_km=sensor_values(overpasses, "pixel_km"),
+        frp=overpasses["frp"].where(
+            overpasses["frp"] > 0, _USUAL_MEGAWATTS * overpasses["detections"]
+        ),
         by_night=overpasses["detections"].mask(solar_hour.between(*_DAY_HOURS), 0),
     )
     seen = passes.groupby(["event_id", "satellite"], sort=False).agg(
@@ -33,7 +38,7 @@ def signs_of(fires: pd.DataFrame, overpasses: pd.DataFrame) -> pd.DataFrame:
     seen = seen[seen["pixel_km"] == seen["pixel_km"].groupby(level=0).transform("min")]
     signs = {
         "pixels": np.log(seen["detections"]),
-        "power": np.log1p(seen["frp"].clip(lower=0)),
+        "power": np.log1p(seen["frp"]),
         "coarseness": np.log(seen["pixel_km"] / VIIRS.pixel_km),
         "by_night": seen["by_night"] / seen["detections"],
     }

@@ -40,7 +40,8 @@ def burnt_area(
     output.warn_of_bad_rows(read.bad_rows)
     prepare_lists(opened)
     fires = score_files(opened, read, model).snapshot().events
-    shown = scars_from_rasters(fires[fires["status"] != Status.DISMISSED], before, after)
+    fires = fires[fires["status"] != Status.DISMISSED]
+    shown = scars_from_rasters(fires, before, after)
     if shown.empty:
         raise InputError(f"{before} and {after} don't both show any of the file's fires.")
     scars = shown[shown["burnt_km2"] > 0]
@@ -55,6 +56,8 @@ def burnt_area(
         return
     found = f"{output.plural(len(scars), 'scar')} of {km2:,} km² ({100 * km2:,.0f} ha)"
     output.say(f"Wrote {found} into {out}.")
+    if len(scars) < len(shown):
+        output.say(f"The rasters show no scar at {output.plural(len(shown) - len(scars), 'fire')}.")
     if len(shown) < len(fires):
         output.say(
             f"The rasters don't show the other {output.plural(len(fires) - len(shown), 'fire')}."

@@ -16,6 +16,8 @@ from firesift.core.cells import Floats
 
 # Scenes are looked for this long before a fire and after it. Later, the ground turns green again.
 SCENES_WITHIN = timedelta(days=45)
+# Nights map, and their layer shows, the scars of fires that ended within this time.
+FOLLOWED_FOR = SCENES_WITHIN + timedelta(days=7)
 # A scar is the best figure for its fire once no more than this share is hidden.
 MOST_HIDDEN = 0.1
 # How far a fire can have burnt beyond its pixels, between overpasses.

@@ -390,7 +390,7 @@ class Settings(BaseSettings):
     )
     dask: str | None = Field(
         None,
-        description="The address of a Dask scheduler that runs terrain and NDVI work, or `local` "
+        description="The address of a Dask scheduler for terrain, NDVI and scars, or `local` "
         "for a cluster on this machine.",
     )
     timeout_seconds: float = Field(

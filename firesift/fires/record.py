@@ -189,6 +189,7 @@ class FireRecord:
         region: Region | None = None,
         days: DayRange | None = None,
         ids: Collection[str] | None = None,
+        least_km2: float = 0,
     ) -> pd.DataFrame:
         """As `fires`, but quicker. `status` tells only which of them are dismissed."""
         self._catch_up()
@@ -197,7 +198,7 @@ class FireRecord:
             stored = self._store.table("fires", self._store.days_burning_in(days))
         else:
             stored = self._find(ids)
-        is_chosen = stored["first_seen"] <= now
+        is_chosen = (stored["first_seen"] <= now) & ~(stored["area_km2"] < least_km2)
         is_chosen &= _day(stored["first_seen"]) <= schema.day_number(days.last)
         is_chosen &= _day(stored["last_seen"]) >= schema.day_number(days.first)
         stored = stored[is_chosen].drop_duplicates("id", keep="last")

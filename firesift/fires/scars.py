@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import NDArray
 
 from firesift.connectors.files.own_rasters import burn_ratios
 from firesift.connectors.services.rasters import CorruptRasterError, MissingRasterError, Raster
 from firesift.connectors.services.sentinel2 import BURN_ASSETS, Catalogue, Scene
 from firesift.connectors.services.worldcover import cover_codes
+from firesift.core.cells import Floats
 from firesift.core.errors import InputError
 from firesift.core.region import Box
 from firesift.core.scars import SCAR_TYPES, SCENES_WITHIN, ScarGrid
@@ -24,7 +24,15 @@ from firesift.core.settings import Settings
 from firesift.core.tables import as_table
 from firesift.features.land_cover import Cover, is_open_farmland
 from firesift.features.ndvi import reflectance_offset
-from firesift.features.scars import Ground, Mask, Ratios, block_centres, burn_ratio, scar_of
+from firesift.features.scars import (
+    Ground,
+    Mask,
+    Ratios,
+    block_centres,
+    block_weights,
+    burn_ratio,
+    scar_of,
+)
 from firesift.fires.unmapped import neighbours_of
 from firesift.storage.scars import ScarStore
 from firesift.storage.tiles import encode_severity
@@ -32,11 +40,10 @@ from firesift.storage.workspace import Workspace
 
 # A fire can have burnt for hours before its first overpass.
 _BURNT_UNSEEN = timedelta(days=1)
-_MOST_PASSES = 6
 _CLEAR_CHANGE = 0.27
 # So many rows at a time stay in the processor's cache.
 _STRIP = 64
-# No further scene is read for less than this share of the ground.
+# No further scene is read for less than this share of `block_weights`.
 _WORTH_A_SCENE = 0.005
 # Sentinel-2's scene classes.
 _SHADOW, _WATER = 3, 6
@@ -52,7 +59,10 @@ class _View:
 
     ratio: Ratios
     is_water: Mask
+    # The nearest to the fire first.
     days: list[date]
+    # The blocks that the first of those did not show.
+    is_filled_in: Mask
 
 
 def scar_from_scenes(
@@ -62,8 +72,10 @@ def scar_from_scenes(
     neighbours: pd.DataFrame,
     now: datetime,
 ) -> dict[str, object]:
-    """Its row for the store. If any of it was seen, its severity is written."""
-    row = {name: fire[name] for name in ("id", "first_seen", "last_seen")} | {"tried_at": now}
+    """Its row for the store, with figures only if it lowers the fire's `hidden_share`."""
+    row = {name: fire[name] for name in ("id", "first_seen", "last_seen", "area_km2")} | {
+        "tried_at": now
+    }
     grid, start, end = ScarGrid.around(fire["geometry"]), fire["first_seen"], fire["last_seen"]
     west, south, east, north = grid.outline.bounds
     box = Box(max(west, -180), south, min(east, 180), north)
@@ -73,20 +85,31 @@ def scar_from_scenes(
     earlier = [scene for scene in scenes if scene.acquired_at < start - _BURNT_UNSEEN][::-1]
     later = [scene for scene in scenes if scene.acquired_at > end]
     if not (earlier and later):
-        return row | {"hidden_share": 1.0, "geometry": None}
+        return row
     with ThreadPoolExecutor() as pool:
-        views = pool.submit(_view, grid, earlier), pool.submit(_view, grid, later)
+        weights = block_weights(grid, fire["geometry"])
+        views = [pool.submit(_view, grid, weights, each) for each in (earlier, later)]
         cover = _cover(grid, workspace.settings)
         before, after = (view.result() for view in views)
     if not (before.days and after.days):
-        return row | {"hidden_share": 1.0, "geometry": None}
-    is_between = neighbours["last_seen"].dt.date >= min(before.days)
-    is_between &= neighbours["first_seen"].dt.date <= max(after.days)
-    ground = Ground.of(grid, fire["geometry"], neighbours["geometry"][is_between].to_numpy(), cover)
+        return row
+
+    def ground_between(first: date, last: date) -> Ground:
+        is_between = neighbours["last_seen"].dt.date >= first
+        is_between &= neighbours["first_seen"].dt.date <= last
+        return Ground.of(
+            grid, fire["geometry"], neighbours["geometry"][is_between].to_numpy(), cover
+        )
+
+    ground = ground_between(before.days[0], after.days[0])
+    if (is_filled_in := before.is_filled_in | after.is_filled_in).any():  # more fires show there
+        widest = ground_between(before.days[-1], after.days[-1])
+        ground.is_candidate[is_filled_in] = widest.is_candidate[is_filled_in]
+    drop = np.subtract(before.ratio, after.ratio, out=before.ratio)
     # Burnt ground can be classed as water, so only the earlier scenes say where that is.
-    scar = scar_of(
-        grid, ground, np.subtract(before.ratio, after.ratio, out=before.ratio), before.is_water
-    )
+    scar = scar_of(grid, ground, drop, before.is_water)
+    if scar.figures["hidden_share"] >= fire["hidden_share"]:
+        return row
     dates = {"scenes_before": _listed(before.days), "scenes_after": _listed(after.days)}
     tags = dates | {"credit": f"Contains modified Copernicus Sentinel data {end.year}"}
     geotiff = encode_severity(scar.severity, grid.epsg, grid.transform, tags)
@@ -129,34 +152,37 @@ def _cover(grid: ScarGrid, settings: Settings | None) -> NDArray[np.uint8]:
     return codes.astype(np.uint8).reshape(blocks.shape)
 
 
-def _view(grid: ScarGrid, scenes: Sequence[Scene]) -> _View:
-    view = _View(np.full(grid.shape, np.nan, np.float32), np.zeros(grid.shape, bool), [])
+def _view(grid: ScarGrid, weights: Floats, scenes: Sequence[Scene]) -> _View:
+    ratio, is_water = np.full(grid.shape, np.nan, np.float32), np.zeros(grid.shape, bool)
+    view = _View(ratio, is_water, [], np.zeros(weights.shape, bool))
     for scene in scenes:
-        day, is_open = scene.acquired_at.date(), np.isnan(view.ratio)
-        if block_centres(is_open).mean() < _WORTH_A_SCENE or len(view.days) == _MOST_PASSES:
+        day, was_open = scene.acquired_at.date(), np.isnan(block_centres(ratio))
+        if weights[was_open].sum() < _WORTH_A_SCENE:
             break
-        if not shapely.intersects(scene.footprint, grid.outline):
-            continue
         try:
-            if _fill(view, is_open, grid, scene) and day not in view.days:
-                view.days.append(day)
+            if not (scene.footprint.intersects(grid.outline) and _fill(view, weights, grid, scene)):
+                continue
         except (MissingRasterError, CorruptRasterError):  # some older items point at such files
             continue
+        if day not in view.days:
+            view.days.append(day)
+        if day != view.days[0]:
+            view.is_filled_in[was_open] = True
     return view
 
 
-def _fill(view: _View, is_open: Mask, grid: ScarGrid, scene: Scene) -> bool:
-    """Gives whether the scene showed any of the open pixels."""
+def _fill(view: _View, weights: Floats, grid: ScarGrid, scene: Scene) -> bool:
+    """Gives whether the scene showed enough that was still open."""
 
     def read(band: str) -> NDArray[Any]:
         onto = partial(Raster.on_grid, epsg=grid.epsg, transform=grid.transform, shape=grid.shape)
         return scene.bands[band].use(onto)
 
     classes = read("scl").astype(np.uint8, copy=False)
-    is_new = is_open & ~_NO_VIEW[classes]
+    is_new = np.isnan(view.ratio) & ~_NO_VIEW[classes]
     if _CLOUD[block_centres(classes)].mean() > _CASTS_SHADOWS:
         is_new &= classes != _SHADOW
-    if block_centres(is_new).mean() < _WORTH_A_SCENE:
+    if weights[block_centres(is_new)].sum() < _WORTH_A_SCENE:
         return False
     with ThreadPoolExecutor() as pool:
         infrared, shortwave = pool.map(read, BURN_ASSETS)

@@ -8,7 +8,7 @@ import pandas as pd
 from firesift.core.coverage import DayRange
 from firesift.core.fires import Status
 from firesift.core.region import Region
-from firesift.core.scars import REACH_METRES, SCENES_WITHIN
+from firesift.core.scars import MOST_HIDDEN, REACH_METRES, SCENES_WITHIN
 from firesift.features.distances import shapes_within
 from firesift.fires.record import FireRecord
 from firesift.fires.whole_fires import around
@@ -20,25 +20,25 @@ _TRIED_EVERY = timedelta(days=2)
 
 
 def due_fires(
-    record: FireRecord, region: Region | None, days: DayRange, now: datetime
+    record: FireRecord, region: Region | None, days: DayRange, now: datetime, is_backfill: bool
 ) -> pd.DataFrame:
-    """Of these days, and earlier ones that cloud has hidden. The largest come first."""
-    store = ScarStore(record.workspace)
-    tried = store.ended_in(DayRange(days.first - SCENES_WITHIN - _TRIED_EVERY, days.first))
-    hidden = record.without_status(now, region, ids=tried["id"][_may_clear(tried)].tolist())
-    fires = pd.concat([record.without_status(now, region, days), hidden], ignore_index=True)
-    fires = fires[fires["area_km2"] >= record.workspace.settings.scar_area_km2].drop_duplicates(
-        "id"
-    )
+    """With their `hidden_share` so far. Those never tried come first, and then the largest."""
+    least_km2 = record.workspace.settings.scar_area_km2
+    fires = record.without_status(now, region, days, least_km2=least_km2)
     fires = fires[~fires["active"] & ~fires["agricultural"] & (fires["status"] != Status.DISMISSED)]
-    known = store.of(fires)
-    is_due = _may_clear(known) & (known["tried_at"] <= now - _TRIED_EVERY)
-    return fires[is_due | known["tried_at"].isna()].sort_values("area_km2", ascending=False)
-
-
-def _may_clear(scars: pd.DataFrame) -> pd.Series:
-    may_come = scars["tried_at"] < scars["last_seen"] + SCENES_WITHIN + _TRIED_EVERY
-    return pd.Series(may_come & (scars["hidden_share"] > _CLEAR_ENOUGH))
+    known = ScarStore(record.workspace).of(fires)
+    fires = fires.assign(
+        hidden_share=known["hidden_share"].fillna(1), is_new=known["tried_at"].isna()
+    )
+    may_clear = known["tried_at"] < fires["last_seen"] + SCENES_WITHIN + _TRIED_EVERY
+    is_due = (
+        may_clear
+        & (known["tried_at"] <= now - _TRIED_EVERY)
+        & (fires["hidden_share"] > _CLEAR_ENOUGH)
+    )
+    if is_backfill:  # the catalogue may have filled a gap
+        is_due |= fires["hidden_share"] > MOST_HIDDEN
+    return fires[is_due | fires["is_new"]].sort_values(["is_new", "area_km2"], ascending=False)
 
 
 def fires_around(

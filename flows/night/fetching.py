@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from firesift.core.coverage import DayRange
 from firesift.core.errors import FiresiftError, InputError, ServiceError
-from firesift.core.fires import WATCHED_FOR
+from firesift.core.scars import FOLLOWED_FOR
 from firesift.core.watch import LONGEST_DELAY
 from firesift.flows.context.nightly import add_context
 from firesift.flows.context.source import ContextSource
@@ -187,7 +187,7 @@ def fetch_scars(night: Night) -> None:
     names = [source.name for source in within_reach(nightly_sources(settings), settings)]
     if "ndvi" in names and not night.stamps.is_current("scars", str(today)):
         progress = Progress(_FAILURES_IN_A_ROW, time.time() + 60 * settings.context_minutes)
-        days = DayRange(today - WATCHED_FOR, today)
+        days = DayRange(today - FOLLOWED_FOR, today)
         map_scars(night.record, night.region, days, night.now, progress, night.tasks, _SCARS_A_DAY)
         night.report.warn(*(f"scars, {text}" for text in [*progress.failures[:1], *progress.notes]))
         night.stamps.record({"scars": str(today)})

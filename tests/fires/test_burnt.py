@@ -1,6 +1,7 @@
 """How much has burnt: the estimate, and scars from scenes and from users' rasters."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import geopandas as gpd
@@ -295,3 +296,62 @@ def test_earth_engine_gives_the_same_scar(rasters, configure, monkeypatch, tmp_p
     done, scars = backfilled(workspace, *land.fire())
     assert not done.failures
     assert scars["burnt_km2"].item() == pytest.approx(6, rel=0.01)
+
+
+def scenes_after(rasters, land, views):
+    for day, view in {"07-25": (land.before,), **views}.items():
+        when = moment(f"2026-{day}T10:00")
+        add_scene(rasters, rasters.content, when, land.epsg, land.transform, bands_of(*view))
+
+
+def clouded(land, *sides):
+    classes = np.full(land.after.shape, VEGETATION)
+    classes[land.at(*sides)] = CLOUD
+    return classes
+
+
+def test_a_speck_under_the_canopy_leaves_the_estimate(rasters, configure):
+    land = Land(22.1, 39.5)
+    land.after[land.at(0, 0, 0.08, 0.08)] = 0
+    land.list_scenes(rasters)
+    done, scars = backfilled(configure(), *land.fire())
+    assert (done.new["scars"], scars["hidden_share"].item()) == (0, 0)
+
+
+def test_a_small_cloud_on_the_fire_is_filled_however_late(rasters, configure):
+    land = Land(22.1, 39.5)
+    land.after[land.at(-1, -1, 1, 1)] = 0
+    cloudy = {f"08-{day:02}": (land.after, clouded(land, 0, 0, 0.6, 0.6)) for day in range(3, 12)}
+    scenes_after(rasters, land, cloudy | {"08-20": (land.after,)})
+    _, scars = backfilled(configure(), *land.fire())
+    assert scars["scenes_after"].item() == "2026-08-03,2026-08-20"
+    assert scars["burnt_km2"].item() == pytest.approx(4, rel=0.01)
+
+
+def test_a_later_fire_takes_nothing_that_was_seen_before_it(rasters, configure):
+    land = Land(22.1, 39.5)
+    land.after[land.at(-1, -1, 1, 1)] = 0
+    scenes_after(
+        rasters, land, {"08-05": (land.after, clouded(land, -5, -5, -3, 5)), "08-25": (land.after,)}
+    )
+    later = [*land.fire(1, "2026-08-20"), *land.fire(3, "2026-08-20")]
+    _, scars = backfilled(configure(), *land.fire(), *later)
+    assert scars["burnt_km2"].iloc[0] == pytest.approx(4, rel=0.01)
+
+
+def test_nights_catch_up_and_a_worse_try_erases_nothing(rasters, configure):
+    land, workspace = Land(22.1, 39.5), configure(context="ndvi")
+    land.after[land.at(-1, -1, 1, 1)] = 0
+    scenes_after(rasters, land, {"08-05": (land.after, clouded(land, 0, 0, 0.5, 0.5))})
+    store(workspace, detections(*land.fire()))
+    backfill(workspace, "fires")
+    found = []
+    for day in (20, 25):
+        night_at(workspace, f"2026-08-{day}T04:00", "21,39,23,40")
+        found.append(ScarStore(workspace).ended_in(ALL_DAYS))
+        rasters.content.clear()
+        rasters.tamper = lambda _, reply: replace(reply, body=b'{"features": []}')
+    assert found[1]["tried_at"].item() > found[0]["tried_at"].item()
+    assert (
+        found[1]["burnt_km2"].item() == found[0]["burnt_km2"].item() == pytest.approx(4, rel=0.03)
+    )

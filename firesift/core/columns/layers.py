@@ -57,7 +57,7 @@ PERIMETERS = {
 BURNT_AREAS = {
     **{name: EVENTS[name] for name in ("id", "first_seen", "last_seen")},
     "burnt_km2": Column("Burnt", "The scar, with its like share of a little hidden ground", "km²"),
-    "burnt_low_km2": Column("Burnt, at least", "Where the burn ratio fell by 0.2 or more", "km²"),
+    "burnt_low_km2": Column("Burnt, at least", "Less faint burns, or its uncertain edge", "km²"),
     "burnt_high_km2": Column("Burnt, at most", "With unburnt islands and hidden ground", "km²"),
     "low_severity_km2": Column("Low severity", "Where the ratio fell by 0.1 to 0.27", "km²"),
     "moderate_severity_km2": Column("Moderate severity", "Where it fell by 0.27 to 0.66", "km²"),

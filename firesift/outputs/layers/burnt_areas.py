@@ -5,10 +5,10 @@ import shapely
 
 from firesift.core.coverage import DayRange
 from firesift.core.fires import Status
-from firesift.core.scars import SCAR_TYPES, SCENES_WITHIN
+from firesift.core.scars import FOLLOWED_FOR, SCAR_TYPES
 from firesift.fires.facts.burnt import mapped_scars
 from firesift.outputs.layers.layer import Layer
-from firesift.outputs.layers.snapshot import WEEK, Snapshot
+from firesift.outputs.layers.snapshot import Snapshot
 from firesift.storage.layers import LayerFormat
 from firesift.storage.scars import ScarStore
 from firesift.storage.styles import Fill, categorized
@@ -17,7 +17,7 @@ from firesift.storage.styles import Fill, categorized
 def _build(snapshot: Snapshot) -> pd.DataFrame:
     fires, now = snapshot.events, snapshot.now
     if snapshot.dated_days is not None:  # a scar can come long after its fire has left `events`
-        days = DayRange((now - SCENES_WITHIN - WEEK).date(), now.date())
+        days = DayRange((now - FOLLOWED_FOR).date(), now.date())
         ids = ScarStore(snapshot.workspace).ended_in(days)["id"].tolist()
         fires = snapshot.record.without_status(now, snapshot.region, ids=ids) if ids else fires[:0]
     fires = fires[fires["status"] != Status.DISMISSED]
