@@ -91,7 +91,7 @@ def burn_ratio(infrared: NDArray[Any], shortwave: NDArray[Any], offset: int) -> 
 def block_weights(grid: ScarGrid, perimeter: BaseGeometry) -> Floats:
     """They add up to one: half for the fire's own blocks, and half for the far more around it."""
     inside = _drawn(grid.in_blocks(), [grid.from_degrees(perimeter)])
-    return np.where(inside, 0.5 / inside.sum(), 0.5 / (~inside).sum())
+    return np.asarray(np.where(inside, 0.5 / inside.sum(), 0.5 / (~inside).sum()))
 
 
 def scar_of(grid: ScarGrid, ground: Ground, drop: Ratios, is_water: Mask) -> Scar:

@@ -48,8 +48,9 @@ class ScarStore:
         return keys.merge(stored, "left").set_axis(fires.index)
 
     def ended_in(self, days: DayRange) -> pd.DataFrame:
-        rows = self._table.read(np.array([schema.day_number(day) for day in days]))
-        return rows[rows["last_seen"].dt.date.between(days.first, days.last)]
+        numbers = np.array([schema.day_number(day) for day in days])
+        rows = self._table.read(numbers)
+        return rows[np.isin(_days(rows), numbers)]
 
     def add(self, scar: Mapping[str, Any]) -> bool:
         """A try that brought no figures leaves those of an earlier one. Gives `is_mapped`."""

@@ -52,5 +52,7 @@ def fires_around(
 
 def neighbours_of(fire: pd.Series, fires: pd.DataFrame) -> pd.DataFrame:
     own, shapes = np.array([fire["geometry"]]), fires["geometry"].to_numpy(object)
-    near = fires.take(shapes_within(2 * REACH_METRES / 1000, own, shapes)["target"])
-    return near.loc[near["id"] != fire["id"], ["first_seen", "last_seen", "geometry"]]
+    near = fires.take(shapes_within(2 * REACH_METRES / 1000, own, shapes)["target"].to_numpy())
+    return pd.DataFrame(
+        near[near["id"] != fire["id"]], columns=["first_seen", "last_seen", "geometry"]
+    )

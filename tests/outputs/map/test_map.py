@@ -475,3 +475,9 @@ def test_the_report_fits_the_screen_and_says_when_it_is_stale(pages, night, scre
     expect(page.locator("#stale")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     expect(page.locator("svg")).to_contain_text("Thessaloníki")
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_the_report_prints_on_one_page(pages, night, paper):
+    pages["desktop"].goto((night.layers / "report.html").as_uri())
+    assert len(re.findall(rb"/Type /Page\b", pages["desktop"].pdf(format=paper))) == 1
