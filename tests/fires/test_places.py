@@ -37,6 +37,7 @@ def fires_at(*points):
             "area_km2": 4.0,
             "detections": 20,
             "peak_frp": 10.0,
+            "land_cover": "forest",
             "first_seen": NOW - timedelta(days=1),
             "last_seen": NOW,
             "geometry": shapely.box(
