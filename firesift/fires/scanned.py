@@ -15,6 +15,7 @@ from firesift.core.ids import among
 from firesift.core.region import Region
 from firesift.core.scans import SPOT_LASTS
 from firesift.core.tables import as_table
+from firesift.features.fires.merged import merged_ids
 from firesift.features.scans.matching import fires_of_spots, on_fires
 from firesift.features.scans.spots import current_ids, latest_power, power_by_scan
 from firesift.fires.wording import listed_by_fire
@@ -41,6 +42,8 @@ class Scanned:
         self._parts, whole = raised.dropna(subset="part_of"), raised[raised["part_of"].isna()]
         fire = fires_of_spots(whole, polar) if len(whole) else whole["id"]
         is_provisional = fire.isna() & ~among(whole["id"], given_ids)
+        if is_provisional.any():  # a part of a dismissed fire is no fire of its own again
+            is_provisional &= ~among(whole["id"], merged_ids(polar)["old"])
         whole = whole.assign(event_id=fire.mask(is_provisional, whole["id"]))
         self._spots = whole.assign(provisional=is_provisional).dropna(subset="event_id")
         self._pixels = self._of_fires(pixels, spots, polar)

@@ -124,6 +124,8 @@ class Oracle:
     def __init__(self, season):
         self._season, self._number = season, -1
         self._heard, self._places = defaultdict(Heard), {}
+        # The ids whose place is only that of a scan, which can lie nearer to another fire.
+        self._roughly_placed = set()
         # What firesift surely has, and what it may have.
         self._arrived, self._served = set(), set()
         # The scans that firesift may have, and those that it surely has.
@@ -166,6 +168,9 @@ class Oracle:
 
     def learn_places(self, held):
         for fire in held:
+            if fire.ids[0] in self._roughly_placed:
+                self._roughly_placed.remove(fire.ids[0])
+                del self._places[fire.ids[0]]
             for name in fire.ids:
                 self._places.setdefault(name, (fire.longitude, fire.latitude))
 
@@ -173,6 +178,8 @@ class Oracle:
         sent = json.loads(body)
         statements = list(self._in_post(sent) if "features" in sent else self._in_message(sent))
         for said, place in statements:
+            if place and said.is_provisional and said.id not in self._places:
+                self._roughly_placed.add(said.id)
             if place:
                 self._places.setdefault(said.id, place)
             if is_received:

@@ -15,7 +15,7 @@ SHOWN_BY = {
 }
 
 
-@pytest.mark.parametrize("seed", [0, 1, 3, 21, 57])
+@pytest.mark.parametrize("seed", [0, 1, 3, 21, 57, 1049])
 def test_every_recipient_has_the_truth_after_every_run(seed, tmp_path):
     violations, checked = play(seed, tmp_path)
     assert violations == []
