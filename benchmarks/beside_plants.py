@@ -7,6 +7,7 @@ A fire makes an event if one of its pixels is classed a fire and is not `usual` 
 
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,10 @@ from firesift.core import schema
 from firesift.core.coverage import coverage_of_file
 from firesift.core.lists import PublishedLists
 from firesift.core.persistence import LISTED_SITE
+from firesift.dataset.world import STARTER_ATLAS, read_atlas
 from firesift.features.inputs import Surroundings, model_inputs
 from firesift.features.world import World
 from firesift.fires.record import FireRecord
-from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 from firesift.models.serving import STARTER_FOLDER, Model
 from firesift.storage.workspace import Workspace
 from scripts.starter.labels import km_to
@@ -42,12 +43,12 @@ class Aegean:
             World(read_atlas(STARTER_ATLAS), lists),
         )
 
-    def score(self, rows: pd.DataFrame, past: pd.DataFrame) -> pd.DataFrame:
-        inputs = model_inputs(rows, past, self._coverage, {}, world=self._world)
+    def inputs(self, rows: pd.DataFrame, past: pd.DataFrame) -> pd.DataFrame:
+        return model_inputs(rows, past, self._coverage, {}, world=self._world)
+
+    def score(self, rows: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
         scored = rows.join(self._model.answer(inputs))
-        return scored.assign(
-            fire=scored["class"] == "vegetation_fire", at_sea=inputs["open_sea"] > 0
-        )
+        return scored.assign(fire=scored["class"] == "vegetation_fire")
 
     def within(self, name: str) -> pd.DataFrame:
         place, rows = self.places.loc[name], self.rows
@@ -57,8 +58,10 @@ class Aegean:
         return rows[inside & day.between(place["first_day"], place["last_day"])]
 
 
-def share_with_event(aegean: Aegean, fewest: int, most: int, km: float) -> pd.Series:
-    """By plant. Each fire is scored alone at each plant, on its own days."""
+def fires_beside_plants(
+    aegean: Aegean, fewest: int, most: int, km: float
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each fire alone at each plant, on its own days: its rows and their inputs."""
     away = aegean.rows[np.isinf(km_to(aegean.sites, aegean.rows, 3))]
     start = schema.days(aegean.rows).min()
     fires = [f for f in whole_fires(away) if fewest <= len(f) <= most]
@@ -66,7 +69,7 @@ def share_with_event(aegean: Aegean, fewest: int, most: int, km: float) -> pd.Se
     plants = aegean.places.index[aegean.places["kind"] == "industry"]
     centres = {name: aegean.within(name)[["longitude", "latitude"]].median() for name in plants}
     near = aegean.rows[Surroundings(pd.DataFrame(centres).T).holds(aegean.rows)]
-    random, told = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
     for chosen in random.permutation(len(fires))[:FIRES]:
         fire, bearing = fires[chosen], random.uniform(0, 2 * np.pi)
         day = schema.days(fire).min()
@@ -77,14 +80,21 @@ def share_with_event(aegean: Aegean, fewest: int, most: int, km: float) -> pd.Se
             ),
             ignore_index=True,
         )
-        scored = aegean.score(laid, pd.concat([near, laid], ignore_index=True))
+        yield laid, aegean.inputs(laid, pd.concat([near, laid], ignore_index=True))
+
+
+def share_with_event(aegean: Aegean, fewest: int, most: int, km: float) -> pd.Series:
+    """By plant."""
+    told = []
+    for laid, inputs in fires_beside_plants(aegean, fewest, most, km):
+        scored = aegean.score(laid, inputs)
         told.append((scored["fire"] & ~scored["usual"]).groupby(scored["plant"]).any())
     return pd.DataFrame(told).mean()
 
 
 def events_on_sites(aegean: Aegean) -> tuple[int, int]:
     """Events with most pixels within 1 km of a persistent cell, and all events."""
-    scored = aegean.score(aegean.rows, aegean.rows)
+    scored = aegean.score(aegean.rows, aegean.inputs(aegean.rows, aegean.rows))
     with tempfile.TemporaryDirectory() as folder:
         event = FireRecord(Workspace(Path(folder)), is_draft=True).ids_if_added(scored)
     is_near = pd.Series(np.isfinite(km_to(aegean.sites, scored, 1)), scored.index)
@@ -92,14 +102,19 @@ def events_on_sites(aegean: Aegean) -> tuple[int, int]:
     return int(on_site.sum()), len(on_site)
 
 
-def boeotia_at_basra(aegean: Aegean, data: Path) -> float:
-    """The share of its pixels that are fire, when centred on a flare of a real day there."""
+def laid_on_basra(aegean: Aegean, data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Boeotia's fire, centred on a flare of a real day there: its rows and their inputs."""
     day = pd.concat(read_download(path).detections for path in data.glob("firms/nrt/*_Global_*"))
     km = km_to(pd.DataFrame([BASRA], columns=["longitude", "latitude"]), day, 100)
     flare = day.iloc[km.argmin()]
     fire = aegean.within("Boeotia 2026")
     laid = moved(fire, flare["longitude"], flare["latitude"], schema.days(day).min(), 0, 0)
-    return float(aegean.score(laid, pd.concat([day[np.isfinite(km)], laid]))["fire"].mean())
+    return laid, aegean.inputs(laid, pd.concat([day[np.isfinite(km)], laid]))
+
+
+def boeotia_at_basra(aegean: Aegean, data: Path) -> float:
+    """The share of its pixels that are fire."""
+    return float(aegean.score(*laid_on_basra(aegean, data))["fire"].mean())
 
 
 def main(data: Path, with_lists: bool) -> None:

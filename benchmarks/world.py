@@ -1,34 +1,36 @@
 """The starter worldwide, beside a plain look-up in the published lists.
 
-    python -m benchmarks.world DATA_FOLDER
+    python -m benchmarks.world
 
 The look-up calls a row a flare within 1 km of one that an earlier year's survey has, a volcano
 within 5 km of a listed one, and else a fire.
 """
 
-import sys
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.timing import real_data
 from firesift.connectors.files.lists import read_lists
 from firesift.core import schema
 from firesift.core.coverage import coverage_of_file
 from firesift.core.lists import PublishedLists
+from firesift.dataset.world import STARTER_ATLAS, read_atlas
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.features.world import World
 from firesift.flows.detections.ingest import read_files
-from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 from firesift.models.serving import STARTER_FOLDER, Model
+from firesift.models.verdicts import Mask
 from scripts.starter.archives import read_modis
 from scripts.starter.labels import km_to
 
-DATA = Path(sys.argv[1])
+DATA = real_data()
 LISTS = read_lists(DATA / "lists")
 SURVEYED = pd.read_csv(DATA / "truth/flares_2022-2023.csv")
-FIRE, VOLCANO = schema.CLASSES[:2]
+FIRE, VOLCANO, NO_FIRE = schema.CLASSES[:1], schema.CLASSES[1:2], schema.CLASSES[1:]
 BURNING = {
     "savanna": [(125, -30, 145, -12), (20, -18, 40, 12)],
     "farmland": [(73.5, 29.3, 77, 32), (-17, 8, 15, 14), (-66, -25, -46, -3)],
@@ -43,52 +45,65 @@ def modis(year: int) -> pd.DataFrame:
     return read_modis([DATA / f"firms/world/modis_{year}.parquet"])
 
 
-def answers(rows: pd.DataFrame, earlier: list[pd.DataFrame]) -> pd.DataFrame:
-    """Each row's class from the starter, with and without the lists, and from the look-up."""
+@dataclass(frozen=True)
+class Check:
+    """Rows whose class is known, with their inputs."""
+
+    name: str
+    right_classes: Sequence[str]
+    inputs: pd.DataFrame
+    without_lists: pd.DataFrame
+    look_up: pd.Series
+
+
+def checks_of(
+    rows: pd.DataFrame, earlier: list[pd.DataFrame], kinds: dict[str, tuple[Mask, Sequence[str]]]
+) -> Iterator[Check]:
+    """`kinds` has, by name, the rows of each check and the classes that are right for them."""
     year = rows["acquired_at"].dt.year.min()
     lists = PublishedLists(LISTS.flares[LISTS.flares["year"] < year], LISTS.volcanoes)
     unlabelled = rows.assign(type=pd.Series(None, rows.index, "Int8"))
-    past, model = pd.concat([*earlier, unlabelled]), Model.load(STARTER_FOLDER)
-    coverage, atlas, said = coverage_of_file(past), read_atlas(STARTER_ATLAS), {}
-    for name, known in (("starter", lists), ("no lists", PublishedLists.none())):
-        inputs = model_inputs(rows, past, coverage, {}, world=World(atlas, known))
-        said[name] = model.answer(inputs)["class"].astype(str)
+    past = pd.concat([*earlier, unlabelled])
+    coverage, atlas = coverage_of_file(past), read_atlas(STARTER_ATLAS)
+    inputs = model_inputs(rows, past, coverage, {}, world=World(atlas, lists))
+    without_lists = inputs.assign(**World(atlas, PublishedLists.none()).describe(rows))
     near = [km_to(lists.flares, rows, 1) < 1, km_to(lists.volcanoes, rows, 5) < 5]
-    return pd.DataFrame(said).assign(look_up=np.select(near, ["static_land", VOLCANO], FIRE))
+    look_up = pd.Series(np.select(near, ["static_land", *VOLCANO], FIRE[0]), rows.index)
+    for name, (chosen, right) in kinds.items():
+        yield Check(name, right, inputs[chosen], without_lists[chosen], look_up[chosen])
 
 
-def show(name: str, right: pd.DataFrame) -> None:
-    print(f"{name:36} {len(right):6} rows", right.mean().round(4).to_dict(), flush=True)
-
-
-def first_file() -> None:
+def first_file() -> Iterator[Check]:
     rows = read_files(sorted(DATA.glob("firms/nrt/*_Global_*"))).rows
-    said, km = answers(rows, []), km_to(SURVEYED[SURVEYED["year"] == 2023], rows, 4)
-    show("first file: flares", said[km < 0.75] != FIRE)
+    km = km_to(SURVEYED[SURVEYED["year"] == 2023], rows, 4)
+    kinds = {"first file: flares": (km < 0.75, NO_FIRE)}
     for name, boxes in BURNING.items():
         inside = np.any([in_box(rows, *box) for box in boxes], axis=0)
-        show(f"first file: {name}", said[inside & (km > 3)] == FIRE)
+        kinds[f"first file: {name}"] = inside & (km > 3), FIRE
+    return checks_of(rows, [], kinds)
 
 
-def with_history() -> None:
+def with_history() -> Iterator[Check]:
     rows = modis(2022)
     earlier = [modis(year) for year in (2019, 2020, 2021)]
-    said = answers(rows, [each[each["country"].isin(rows["country"].unique())] for each in earlier])
+    earlier = [each[each["country"].isin(rows["country"].unique())] for each in earlier]
     label = rows["type"].to_numpy(int)
     km = km_to(SURVEYED[SURVEYED["year"] == 2022], rows, 4)
     away = (km > 3) & np.isinf(km_to(rows[label > 0], rows, 3))
     away &= km_to(LISTS.volcanoes, rows) > 15
     cell = [rows["latitude"] // 0.02, rows["longitude"] // 0.02]
     hot_days = pd.Series(schema.days(rows)).groupby(cell).transform("nunique")
-    show("history: fires", said[away & ~labels.disputed(rows)] == FIRE)
-    show("history: flares", said[km < 1] != FIRE)
-    show("history: sites", said[(label >= schema.STATIC_LAND) & (hot_days >= 3)] != FIRE)
-    show("history: volcanoes", said[label == schema.VOLCANO] == VOLCANO)
+    kinds = {
+        "history: fires": (away & ~labels.disputed(rows), FIRE),
+        "history: flares": (km < 1, NO_FIRE),
+        "history: sites": ((label >= schema.STATIC_LAND) & (hot_days >= 3), NO_FIRE),
+        "history: volcanoes": (label == schema.VOLCANO, VOLCANO),
+    }
+    return checks_of(rows, earlier, kinds)
 
 
-def on_volcanoes() -> None:
+def on_volcanoes() -> Iterator[Check]:
     places = pd.read_csv(DATA / "truth/volcano_places.csv", parse_dates=["first_day", "last_day"])
-    said = {"eruption": [], "wildfire": []}
     for year, of_year in places.groupby(places["first_day"].dt.year):
         archive = modis(year)
         day = archive["acquired_at"].dt.tz_localize(None).dt.floor("D")
@@ -97,12 +112,26 @@ def on_volcanoes() -> None:
             during = day.between(place.first_day - pd.Timedelta(days=60), place.last_day)
             rows = archive[during & in_box(archive, *(box + np.array([-1, -1, 1, 1]) / 2))]
             counted = in_box(rows, *box) & (day[rows.index] >= place.first_day)
-            said[place.kind].append(answers(rows, [])[counted])
-    show("eruptions", pd.concat(said["eruption"]) == VOLCANO)
-    show("wildfires on volcanoes", pd.concat(said["wildfire"]) == FIRE)
+            right = VOLCANO if place.kind == "eruption" else FIRE
+            yield from checks_of(rows, [], {f"volcanoes: {place.kind}": (counted, right)})
+
+
+def world_checks() -> list[Check]:
+    return [*first_file(), *with_history(), *on_volcanoes()]
+
+
+def main() -> None:
+    model, tables = Model.load(STARTER_FOLDER), []
+    for check in world_checks():
+        said = {
+            "starter": model.answer(check.inputs)["class"],
+            "no lists": model.answer(check.without_lists)["class"],
+            "look-up": check.look_up,
+        }
+        tables.append(pd.DataFrame(said).isin(check.right_classes).assign(check=check.name))
+    right = pd.concat(tables).groupby("check", sort=False)
+    print(right.mean().round(4).assign(rows=right.size()).to_string())
 
 
 if __name__ == "__main__":
-    first_file()
-    with_history()
-    on_volcanoes()
+    main()

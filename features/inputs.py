@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -126,6 +127,13 @@ def model_inputs(
         *input_bands(rows, past, coverage, context_inputs, withheld, world), strict=True
     )
     return pd.DataFrame(pd.concat(bands).iloc[np.argsort(np.concatenate(positions))]).copy()
+
+
+def input_names(context_inputs: schema.ContextInputs) -> dict[str, Any]:
+    """The columns of `model_inputs` in their order, with their types."""
+    values = {"longitude": 0, "latitude": 0, "satellite": "SNPP", "instrument": "VIIRS"}
+    row = as_table([values | {"acquired_at": "2020-01-01T00:00Z"}], schema.DTYPES)
+    return {str(n): kind for n, kind in model_inputs(row, row, [], context_inputs).dtypes.items()}
 
 
 def _pixel(rows: pd.DataFrame) -> dict[str, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from firesift.core import context, schema
-from firesift.core.cells import Floats, Ints, WeatherGrid
+from firesift.core.cells import Floats, Ints, WeatherGrid, cell_days
 
 HOURLY = ("temperature_2m", "precipitation", "wind_speed_10m")
 _GRID = WeatherGrid()
@@ -30,6 +30,33 @@ def cells_and_days(rows: pd.DataFrame) -> pd.DataFrame:
     cell = _GRID.cells(*schema.coordinates(rows))
     local_day = (schema.minutes(rows) + 60 * utc_offset_hours(cell)) // schema.MINUTES_PER_DAY
     return pd.DataFrame({"cell": cell, "local_day": local_day}, rows.index)
+
+
+def with_days_before(keys: pd.DataFrame) -> pd.DataFrame:
+    """Each cell and local day that the detections with these keys need, once."""
+    keys, back = keys.drop_duplicates(), np.arange(context.WEATHER_DAYS_BEFORE + 1)
+    days = keys["local_day"].to_numpy()[:, np.newaxis] - back
+    needed = {"cell": keys["cell"].to_numpy().repeat(len(back)), "local_day": days.ravel()}
+    return pd.DataFrame(needed).drop_duplicates(ignore_index=True)
+
+
+def weather_of(keys: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+    """The weather of each key's day and of the days before. A span that lacks a day is null."""
+    of_row, distinct = pd.factorize(_one_number(keys))
+    wanted = distinct[:, np.newaxis] - np.arange(context.WEATHER_DAYS_BEFORE + 1)
+    found = (
+        pd.Index(_one_number(stored)).get_indexer(pd.Index(wanted.ravel())).reshape(wanted.shape)
+    )
+    # A day that was not found reads the NaN at the end.
+    values = {name: np.append(stored[name].to_numpy(), np.nan) for name in context.WEATHER}
+    columns = {name: values[name][found[:, 0]] for name in context.WEATHER}
+    for name, (daily_name, days, how) in context.WEATHER_BEFORE.items():
+        columns[name] = getattr(np, how)(values[daily_name][found[:, 1 : days + 1]], 1).round(2)
+    return pd.DataFrame({name: each[of_row] for name, each in columns.items()}, keys.index)
+
+
+def _one_number(keys: pd.DataFrame) -> Ints:
+    return cell_days(keys["cell"].to_numpy(), keys["local_day"].to_numpy())
 
 
 def daily(hours: Mapping[str, Floats], skip: int, days: int) -> dict[str, Floats]:

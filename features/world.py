@@ -8,11 +8,12 @@ import pandas as pd
 from firesift.core import schema
 from firesift.core.cells import Floats
 from firesift.core.lists import PublishedLists
-from firesift.features.atlas import Atlas
+from firesift.features.atlas import ATLAS_INPUTS, Atlas
 from firesift.features.points import pairs_within
 
 FLARE_INPUTS = ("flare_km", "flare_recent_share", "flare_missed_surveys", "flares_near")
 LIST_INPUTS = (*FLARE_INPUTS, "volcano_km")
+WORLD_COLUMNS = (*ATLAS_INPUTS, *LIST_INPUTS, "flare_years", "volcano_name")
 _FLARE_REACH_KM = 3.0
 _SAME_FLARE_KM = 1.5
 _RECENT_SURVEYS = 3

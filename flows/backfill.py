@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 
 from firesift.core.coverage import ALL_DAYS
 from firesift.core.errors import InputError
@@ -13,7 +13,7 @@ from firesift.fires.scored import ScoredDetections
 from firesift.flows.context.source import ContextProgress
 from firesift.flows.context.sources import SOURCES, source_names, sources_named
 from firesift.flows.detections.pull import FirmsPull
-from firesift.flows.detections.regions import find_region
+from firesift.flows.detections.regions import select
 from firesift.flows.detections.summaries import update_summaries
 from firesift.flows.scars import map_scars
 from firesift.flows.scoring.stored import complete_record
@@ -70,8 +70,7 @@ def choose(
         raise InputError("Give --region, to pull its detections.")
     if not pulls_detections:
         require_detections(workspace, days)
-    found = find_region(workspace, region) if region else None
-    return Selection(workspace, found, days, datetime.now(UTC))
+    return select(workspace, region, first, last)
 
 
 def plan_backfill(selection: Selection, parts: Sequence[str]) -> dict[str, int]:

@@ -1,81 +1,55 @@
-"""Test a model's recipe on each of the three splits, and write its report."""
+"""Report on a model, by rows that it has not learnt from, and on its recipe by fitting it anew."""
 
 import logging
 from functools import partial
+from pathlib import Path
 
-from firesift.core import schema
-from firesift.core.errors import TooFewLabelsError, WorkspaceError
-from firesift.features.history.periods import Withheld
-from firesift.features.inputs import model_inputs
+from firesift.core.errors import TooFewLabelsError
+from firesift.dataset.labelled import Labelled
 from firesift.fires.facts.places import place_names
-from firesift.flows.context.rasters import require_rasters
-from firesift.flows.modelling.world import known_world
-from firesift.flows.scoring.score import known_past
-from firesift.flows.train import fit, stored_examples
+from firesift.flows.modelling.testing import labelled_for, unseen_by
 from firesift.models.card import Recipe
-from firesift.models.examples import Examples
-from firesift.models.report.detections import Trial, detection_report
+from firesift.models.report.detections import Trial, add_refits, add_test, new_report
 from firesift.models.report.page import Page
 from firesift.models.serving import Model
-from firesift.models.splits import SPLITS, TEST, split
+from firesift.models.splits import SPLITS, TEST
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 
 
-def evaluate(workspace: Workspace, model: Model) -> Page:
-    """Report on a model. Where it learnt from a split's test rows, its recipe is fitted anew."""
-    model.card.recipe.require_libraries()
-    require_rasters(workspace.settings, model.card.inputs)
-    examples = stored_examples(workspace, model.card.recipe)
-    trials, notes = {}, []
-    for name in SPLITS:
-        _log.info("Evaluating on the %s split", name)
-        try:
-            trials[name] = _trial(workspace, model, examples, name)
-        except WorkspaceError as error:
-            if name == "forward":
-                raise
-            cause = str(error).replace(str(workspace.root), "the workspace")
-            notes.append(f"The {name} split is left out. {cause}")
-            continue
-        if trials[name].model is not model:
-            notes.append(f"For the {name} split, its recipe was trained again on this workspace.")
-
-    rows = trials["forward"].test.rows
-    past, coverage = known_past(workspace, rows[list(schema.DTYPES)])
-    no_history = model_inputs(
-        rows,
-        past,
-        coverage,
-        examples.context_inputs,
-        Withheld.everything(len(rows)),
-        known_world(workspace.settings),
-    )
-    page = detection_report(model, trials, no_history, partial(place_names, workspace))
-    if workspace.simulated or model.card.simulated:
-        page.summary.insert(0, "The data is simulated: no figure here is an accuracy.")
-    page.notes += notes
+def evaluate(selection: Selection, model: Model, dataset: Path | None, refit: bool) -> Page:
+    workspace = selection.workspace
+    data, (model,), notes = labelled_for(selection, dataset, [model])
+    page = new_report(model.card, notes, data.made_from)
+    try:
+        test = unseen_by(data, [model])
+    except TooFewLabelsError as error:
+        if not refit:
+            raise TooFewLabelsError(f"{error} --refit tests its recipe instead.") from None
+        page.summary.append(f"This model was not tested. {error}")
+    else:
+        locate = partial(place_names, workspace)
+        add_test(page, Trial(model, test), data.without_history(test), locate)
+    if refit:
+        model.card.recipe.require_libraries()
+        trials = {}
+        for name in SPLITS:
+            _log.info("Fitting the recipe on the %s split", name)
+            try:
+                trials[name] = _refitted(workspace, data, model.card.recipe, name)
+            except TooFewLabelsError as error:
+                page.notes.append(f"The {name} split is left out. {error}")
+        add_refits(page, trials)
     return page
 
 
-def _trial(workspace: Workspace, model: Model, examples: Examples, split_name: str) -> Trial:
-    """A model that never saw the split's test rows, and trees fitted on the split as a baseline."""
-    recipe = model.card.recipe
-    part = split(split_name, examples, recipe)
-    test = examples[part == TEST]
+def _refitted(workspace: Workspace, data: Labelled, recipe: Recipe, split_name: str) -> Trial:
+    from firesift.flows.train import fit  # only this part needs the training libraries
+
+    examples = data.to_learn(recipe, split_name)
+    test = examples[examples.part == TEST]
     if test.disputed.all():
-        raise WorkspaceError("It has no rows to test on.")
-    fitted_on_this_split = (
-        split_name == recipe.own_split and examples.fingerprint() == model.card.fingerprint
-    )
-    if not fitted_on_this_split and model.card.learnt(test.rows).any():
-        model = fit(workspace, examples, recipe, part)
-        fitted_on_this_split = True
-    if recipe.kind == "trees" and fitted_on_this_split:
-        return Trial(model, model, test)
-    try:
-        trees = fit(workspace, examples, Recipe(seed=recipe.seed), part)
-    except TooFewLabelsError:  # the other baselines are still given
-        trees = None
-    return Trial(model, trees, test)
+        raise TooFewLabelsError("It has no rows to test on.")
+    return Trial(fit(workspace, data, examples, recipe), test)

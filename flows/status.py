@@ -8,9 +8,9 @@ import shapely
 
 from firesift.core.coverage import ALL_DAYS, DayRange
 from firesift.core.region import Region, folder_name
+from firesift.dataset.lists import lists_at_hand
 from firesift.flows.context.join import with_context
 from firesift.flows.context.sources import SOURCES
-from firesift.flows.lists.cache import lists_at_hand
 from firesift.flows.modelling.registry import list_models
 from firesift.storage.detections import DetectionStore
 from firesift.storage.disk_use import bytes_by_folder, damaged_files

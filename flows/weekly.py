@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from firesift.core import schema
-from firesift.core.coverage import DayRange
+from firesift.core.coverage import ALL_DAYS, END_OF_TIME, DayRange
 from firesift.core.errors import InputError, MissingExtraError, ServiceError, TooFewLabelsError
 from firesift.core.tables import as_table
 from firesift.core.twins import same_detections
@@ -113,8 +113,10 @@ def run_week(
 def _retrain(workspace: Workspace, tasks: Tasks) -> tuple[str, Trained | None]:
     """Train the serving model's recipe on the whole workspace, and say what came of it."""
     serving = load_model(workspace).card.recipe
+    recipe = Recipe() if serving.preset == "paper" else serving
+    everything = Selection(workspace, None, ALL_DAYS, END_OF_TIME)
     try:
-        trained = train(workspace, Recipe() if serving.preset == "paper" else serving, tasks)
+        trained = train(everything, recipe.model_copy(update={"test_from": None}), tasks)
     except TooFewLabelsError as error:
         return str(error), None
     verb = "now serves" if trained.took_over else "does not take over"

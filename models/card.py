@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from firesift.core import schema
 from firesift.core.coverage import separate_areas
 from firesift.core.extras import require_extra
+from firesift.core.lineage import Lineage
 
 _HOME_MARGIN_DEGREES = 2
 
@@ -65,10 +66,15 @@ class Recipe(Frozen):
     epochs: int | None = None
     # Past this a random sample is learnt from. Every row still counts as history.
     max_rows: int = 1_000_000
+    # The days from this one on are held out, in place of the last 15%.
+    test_from: date | None = None
+    # Names or groups. With none, it reads all inputs.
+    inputs: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
 
     @property
     def own_split(self) -> str:
-        return "random" if self.preset == "paper" else "forward"
+        return "random" if self.preset == "paper" and not self.test_from else "forward"
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -101,16 +107,24 @@ class Card(Frozen):
     absent: list[str] = []
     # The subjects of `Places` that it has learnt. On the others, the starter model answers for it.
     knows: list[str] = []
+    # From a few plants, a model learns only where NASA's labels end at each of them.
+    knows_sites: bool = True
     calibration: Calibration = Calibration()
     # Where MODIS rows were calibrated apart, `calibration` is for VIIRS alone.
     modis_calibration: Calibration | None = None
     learnt_from: list[Extent] = []
     rows_by_class: dict[str, int] = {}
     fingerprint: str = ""
+    lineage: Lineage | None = None
     # On the test part: by who answered (the model or a baseline), then by which labels count.
     figures: dict[str, dict[str, Figures]] = {}
     curves: dict[str, list[Epoch]] = {}
     simulated: bool = False
+
+    @property
+    def last_day(self) -> date:
+        """The last that it learnt from."""
+        return max(extent.last_day for extent in self.learnt_from)
 
     @property
     def is_starter(self) -> bool:
@@ -144,6 +158,11 @@ class Card(Frozen):
             first, last = schema.day_number(extent.first_day), schema.day_number(extent.last_day)
             learnt |= inside.to_numpy() & (day >= first) & (day <= last)
         return learnt
+
+    def has_not_seen(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        """Rows of which it learnt nothing, and nothing of the rest of their `fire`."""
+        fire = rows["fire"].to_numpy()
+        return ~np.isin(fire, fire[self.learnt(rows)])
 
 
 def log_odds(probability: NDArray[np.floating]) -> NDArray[np.float64]:

@@ -50,6 +50,11 @@ class Examples:
     def is_fire(self) -> NDArray[np.bool_]:
         return np.asarray(self.classes == schema.FIRE)
 
+    @property
+    def part(self) -> NDArray[np.intp]:
+        """Each row's part of the split that they were chosen for."""
+        return np.asarray(self.rows["part"])
+
     def views(self) -> tuple[pd.DataFrame, NDArray[np.int64]]:
         """Inputs and classes to learn from: each row as it is, and again thinned."""
         if self.thinned is None:

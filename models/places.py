@@ -20,10 +20,10 @@ class Places:
     atlas_site: Mask
     # By the workspace's own history.
     established: Mask
+    hot_before: Mask
     young: Mask
     labelled_volcano: Mask
-    # By whole archives or the workspace. A few sampled rows only show that it once erupted.
-    watched_volcano: Mask
+    lava_before: Mask
     near_volcano: Mask
 
     @classmethod
@@ -34,9 +34,10 @@ class Places:
             listed_flare=persistence.at_listed_flare(inputs),
             atlas_site=persistence.at_atlas_site(inputs),
             established=persistence.at_established_site(inputs),
+            hot_before=np.asarray(inputs["site_days_old"] > 0),
             young=persistence.is_young(inputs),
             labelled_volcano=persistence.at_labelled_volcano(inputs),
-            watched_volcano=persistence.at_watched_volcano(inputs),
+            lava_before=persistence.had_lava_before(inputs),
             near_volcano=persistence.near_volcano(inputs),
         )
 

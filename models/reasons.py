@@ -24,6 +24,7 @@ class Findings:
     surge_at_site: Mask
     maybe_lava: Mask
     maybe_long_fire: Mask
+    maybe_fire_by_lava: Mask
     wide_for_a_flare: Mask
 
 
@@ -59,6 +60,12 @@ def reasons(inputs: pd.DataFrame, places: Places, findings: Findings) -> "pd.Cat
         _Reason(
             findings.maybe_long_fire & has_volcano,
             "lava or a long fire, {count} km from {name}",
+            volcano_km,
+            volcano,
+        ),
+        _Reason(
+            findings.maybe_fire_by_lava & has_volcano,
+            "lava or a fire, {count} km from {name}",
             volcano_km,
             volcano,
         ),

@@ -18,6 +18,7 @@ from firesift.core import schema
 from firesift.core.errors import WorkspaceError
 from firesift.models.card import Card
 from firesift.models.places import Places
+from firesift.models.rules import RULES, Rule
 from firesift.models.verdicts import (
     Prediction,
     UserLabels,
@@ -84,49 +85,57 @@ class Model:
         rows: pd.DataFrame | None = None,
     ) -> pd.DataFrame:
         """The columns of `decide`, and `model`. `rows` gives the detections' coordinates."""
-        return decide(inputs, self._predict(inputs, rows), users).assign(model=self.card.id)
+        return decide(inputs, self.predict(inputs, rows), users).assign(model=self.card.id)
 
-    def _predict(self, inputs: pd.DataFrame, rows: pd.DataFrame | None) -> Prediction:
+    def predict(self, inputs: pd.DataFrame, rows: pd.DataFrame | None = None) -> Prediction:
         if self.card.recipe.preset == "paper":
             probabilities = self._run("network", inputs)
             p_fire = self.card.calibrated(probabilities[:, schema.FIRE], inputs)
             return predict_most_likely(probabilities, p_fire, self.card.recipe.outputs)
-        unfamiliar = self._unfamiliar(inputs, rows)
+        unfamiliar = self.unfamiliar(inputs, rows)
         if not unfamiliar.any():
-            return self._by_rules(inputs)
-        codes, p_fire = np.zeros(len(inputs), np.int64), np.zeros(len(inputs))
-        for model, chosen in ((self, ~unfamiliar), (_starter(self.threads), unfamiliar)):
+            return self.by_rules(inputs)
+        codes, rule = np.zeros((2, len(inputs)), np.int64)
+        p_fire = np.zeros(len(inputs))
+        for model, chosen in ((self, ~unfamiliar), (starter(self.threads), unfamiliar)):
             if chosen.any():
-                predicted = model._by_rules(inputs[chosen])
+                predicted = model.by_rules(inputs[chosen])
                 codes[chosen], p_fire[chosen] = predicted.classes.codes, predicted.p_fire
-        return Prediction(pd.Categorical.from_codes(codes, class_names(schema.CLASSES)), p_fire)
+                rule[chosen] = predicted.rule
+        classes = pd.Categorical.from_codes(codes, class_names(schema.CLASSES))
+        return Prediction(classes, p_fire, rule)
 
-    def _unfamiliar(self, inputs: pd.DataFrame, rows: pd.DataFrame | None) -> NDArray[np.bool_]:
+    def unfamiliar(
+        self, inputs: pd.DataFrame, rows: pd.DataFrame | None = None
+    ) -> NDArray[np.bool_]:
         """Rows unlike any that the model learnt from, which it leaves to the starter."""
         unfamiliar = np.zeros(len(inputs), bool)
-        if self.card.is_starter:
+        if self.card.is_starter or self.card.recipe.preset == "paper":
             return unfamiliar
         places = Places.of(inputs)
         for subject, chosen in places.subjects().items():
             if subject not in self.card.knows:
                 unfamiliar |= chosen
-        # Any model can judge a site by the workspace's own long history of it.
-        unfamiliar &= ~places.established | (places.near_volcano & ~places.labelled_volcano)
+        if self.card.knows_sites:  # it can judge any by the workspace's own long history of it
+            unfamiliar &= ~places.established | (places.near_volcano & ~places.labelled_volcano)
+        else:
+            unfamiliar |= places.hot_before
         if rows is not None:
             unfamiliar |= self.card.is_far_from_home(rows)
         return unfamiliar
 
-    def _by_rules(self, inputs: pd.DataFrame) -> Prediction:
+    def by_rules(self, inputs: pd.DataFrame, rules: Sequence[Rule] = RULES) -> Prediction:
+        """Its own answers, with no help from the starter."""
         return predict_by_rules(
-            inputs, self.p_fire(inputs), lambda chosen: self._volcano_or_static(inputs[chosen])
+            inputs, self.p_fire(inputs), lambda chosen: self._is_volcano(inputs[chosen]), rules
         )
 
-    def _volcano_or_static(self, inputs: pd.DataFrame) -> NDArray[np.intp]:
+    def _is_volcano(self, inputs: pd.DataFrame) -> NDArray[np.bool_]:
         if "source" in self.graphs:  # the trees' second graph, which has no column for fire
             volcano, static, _ = self._run("source", inputs).T
         else:
             _, volcano, static, _ = self._run("network", inputs).T
-        return np.where(volcano > static, schema.VOLCANO, schema.STATIC_LAND)
+        return np.asarray(volcano > static)
 
     def _run(self, graph: str, inputs: pd.DataFrame) -> NDArray[np.float32]:
         """The mean probabilities of all graphs whose names start with `graph`."""
@@ -163,7 +172,7 @@ class Model:
 
 
 @cache
-def _starter(threads: int) -> Model:
+def starter(threads: int) -> Model:
     return Model.load(STARTER_FOLDER, threads)
 
 

@@ -10,21 +10,17 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from firesift.core import schema
-from firesift.core.errors import TooFewLabelsError
+from firesift.core.errors import InputError, TooFewLabelsError
 from firesift.models.card import Calibration, Card, Recipe, extents, log_odds
 from firesift.models.examples import Examples
 from firesift.models.figures import measure, places
-from firesift.models.places import Places
+from firesift.models.input_choice import chosen_inputs
+from firesift.models.places import Mask, Places
 from firesift.models.serving import Images, Model
-from firesift.models.splits import FIT, TEST, VALIDATE, Parts, split
+from firesift.models.splits import FIT, TEST, VALIDATE
 from firesift.models.trees import fit_trees
 
 _log = logging.getLogger(__name__)
-PAPER_INPUTS = (
-    *("bright_ti4", "bright_ti5", "scan", "track"),
-    *("temperature_2m_max", "temperature_2m_min", "temperature_2m_mean", "wind_speed_10m_max"),
-    *("elevation", "aspect", "slope", "night"),
-)
 _FEWEST_TO_FIT = 50
 _FEWEST_TO_CALIBRATE = 20
 _FEWEST_PLACES_OF_A_SUBJECT = 30
@@ -40,11 +36,9 @@ def train_model(
     folder: Path = Path(),
     threads: int = 1,
     images: Images | None = None,
-    part: Parts | None = None,
 ) -> Model:
     """Train a model. Networks keep their checkpoints in `folder`, and fusion needs `images`."""
-    if part is None:
-        part = split(recipe.own_split, examples, recipe)
+    part = examples.part
     # The paper learns from NASA's labels as they are.
     usable = np.ones(len(examples), bool) if recipe.preset == "paper" else ~examples.disputed
     early = examples[usable & (part == FIT)]
@@ -53,8 +47,11 @@ def train_model(
         _require_tiles(early)
     _require_both_kinds(early, later)
     known = examples[usable & (part < TEST)]
-    wanted = PAPER_INPUTS if recipe.preset == "paper" else examples.inputs.select_dtypes("number")
-    inputs = [str(name) for name in wanted if early.inputs[name].notna().any()]
+    wanted = chosen_inputs(recipe, examples.context_inputs)
+    order = wanted if recipe.preset == "paper" else examples.inputs.columns.intersection(wanted)
+    inputs = [name for name in order if early.inputs[name].notna().any()]
+    if not inputs:
+        raise InputError("No row to learn from has any of the chosen inputs.")
     empty = set(wanted) - set(inputs)
     card = Card(
         id=new_id(recipe.kind),
@@ -63,6 +60,7 @@ def train_model(
         inputs=inputs,
         absent=[source for source, names in examples.context_inputs.items() if empty & set(names)],
         knows=_subjects_learnt(known),
+        knows_sites=_are_enough(known, Places.of(known.inputs).hot_before & ~known.is_fire),
         learnt_from=extents(known.rows),
         rows_by_class={n: int((known.classes == c).sum()) for c, n in enumerate(schema.CLASSES)},
         fingerprint=examples.fingerprint(),
@@ -94,9 +92,13 @@ def _subjects_learnt(examples: Examples) -> list[str]:
             sources = chosen & (examples.classes == schema.VOLCANO)
         else:
             sources = chosen & ~examples.is_fire
-        if len(np.unique(places(examples.rows[sources]))) >= _FEWEST_PLACES_OF_A_SUBJECT:
+        if _are_enough(examples, sources):
             learnt.append(subject)
     return learnt
+
+
+def _are_enough(examples: Examples, sources: Mask) -> bool:
+    return len(np.unique(places(examples.rows[sources]))) >= _FEWEST_PLACES_OF_A_SUBJECT
 
 
 def _require_tiles(early: Examples) -> None:

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from firesift.connectors.files.lists import read_lists
+from firesift.dataset.world import STARTER_ATLAS
 from firesift.features.world import World
-from firesift.flows.modelling.world import STARTER_ATLAS
 from firesift.models.serving import STARTER_FOLDER
 from scripts.starter.archives import read_archives
 from scripts.starter.build import atlas_to_learn_with, build_starter, starter_atlas

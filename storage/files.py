@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import xxhash
 from pydantic import TypeAdapter, ValidationError
 
 from firesift.core.errors import WorkspaceError
@@ -36,6 +37,15 @@ class DamagedError(WorkspaceError):
 
 def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
+
+
+def file_digest(path: Path) -> str:
+    """Of the file's bytes. It is empty if they can't be read."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
+    except OSError:
+        return ""
 
 
 def is_local(path: Path) -> bool:

@@ -2,15 +2,15 @@
 
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import shapely
 
 from firesift.core import schema
 from firesift.core.tables import as_table
@@ -77,26 +77,45 @@ def write_parquet(path: Path, rows: pd.DataFrame) -> None:
         file.write(encode_parquet(rows))
 
 
-def write_points(file: BinaryIO, chunks: Iterable[pd.DataFrame]) -> int:
-    """Write GeoParquet with a point at each row's coordinates, and return the number of rows."""
+def write_points(
+    file: BinaryIO, chunks: Iterable[pd.DataFrame], columns: Sequence[str] | None = None
+) -> int:
+    """Write GeoParquet with a point at each row's coordinates, and return the number of rows.
+
+    It keeps the `attrs` of the first chunk, and all columns unless some are named.
+    """
     import pyarrow.parquet as pq  # scoring a file may need no Parquet
 
     count, writer = 0, None
     with ExitStack() as stack:
         for rows in chunks:
-            points = shapely.to_wkb(shapely.points(*schema.coordinates(rows)))
-            table = pa.Table.from_pandas(rows, preserve_index=False)
-            table = table.append_column("geometry", pa.array(points, pa.binary()))
+            chosen = rows if columns is None else rows[list(columns)]
+            table = pa.Table.from_pandas(chosen, preserve_index=False)
+            table = table.append_column("geometry", _points(rows))
             if writer is None:
-                described = table.schema.with_metadata(
-                    table.schema.metadata | {b"geo": _geo_metadata()}
-                )
+                metadata = {b"geo": _geo_metadata()}
+                if rows.attrs:
+                    metadata[b"PANDAS_ATTRS"] = json.dumps(rows.attrs)
                 writer = stack.enter_context(
-                    pq.ParquetWriter(file, described, compression="zstd", write_page_checksum=True)
+                    pq.ParquetWriter(
+                        file,
+                        table.schema.with_metadata(table.schema.metadata | metadata),
+                        compression="zstd",
+                        write_page_checksum=True,
+                    )
                 )
             writer.write_table(table, _ROWS_PER_GROUP)
             count += len(rows)
     return count
+
+
+def _points(rows: pd.DataFrame) -> pa.Array:
+    """As well-known binary. Shapely takes longer to make it than Arrow does to write the table."""
+    points = np.empty(len(rows), [("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])
+    points["order"], points["kind"] = 1, 1
+    points["x"], points["y"] = schema.coordinates(rows)
+    kind, buffers = pa.binary(points.itemsize), [None, pa.py_buffer(points.view(np.uint8))]
+    return pa.Array.from_buffers(kind, len(rows), buffers).cast(pa.binary())
 
 
 @cache

@@ -15,6 +15,7 @@ ANSWER_TYPES = {
     "p_fire": "float64",
     "review": "bool",
     "reason": "str",
+    "rule": "str",
     "usual": "bool",
     **dict.fromkeys(("site_kind", "site_name", "model", "inputs", "land_cover"), "str"),
     # The class of the user's known site there, when it was scored.

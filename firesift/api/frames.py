@@ -20,7 +20,7 @@ from firesift.storage.layers import PROPERTIES
 
 _FROM_FIRMS = ("satellite", "instrument", "frp", "confidence", "daynight")
 _ANSWER_TYPES = {name: kind for name, kind in PROPERTIES.items() if name not in _FROM_FIRMS}
-_ANSWER_TYPES["review"] = "boolean"  # a bad row has none
+_ANSWER_TYPES |= {"review": "boolean", "rule": "str"}  # a bad row has no `review`
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,7 @@ def given_files(paths: Sequence[Path], encoding: str) -> CallerTable:
     keys = row_keys([_row_numbers(part) for part in files.parts])
     rows = pd.concat(dict(enumerate(part.detections for part in files.parts))).reindex(keys)
     # With these two the result is a FIRMS table still, and can be given to `events`.
-    when = rows["acquired_at"].dt
-    rows = rows.assign(acq_date=when.strftime("%Y-%m-%d"), acq_time=when.strftime("%H%M"))
+    rows = pd.concat([rows, schema.firms_times(rows)], axis=1)
     own = own_columns(files.parts, [*rows.columns, *_ANSWER_TYPES, "geometry"]).reindex(keys)
     table = pd.concat([rows.drop(columns=["id", "acquired_at"]), own], axis=1)
     return CallerTable(table.reset_index(drop=True), rows["id"], files)

@@ -1,13 +1,14 @@
 """Commands that build and export the dataset."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from firesift.cli import output
+from firesift.cli.lists import prepare_lists
 from firesift.cli.options import FromOption, JsonOption, RegionOption, ToOption, WorkspaceOption
+from firesift.cli.short_run import tuned_imports
 
 if TYPE_CHECKING:
     from firesift.flows.backfill import Backfilled
@@ -94,22 +95,31 @@ def export(
     region: RegionOption = None,
     first: FromOption = None,
     last: ToOption = None,
+    layer: Annotated[str, typer.Option(help="detections or events.")] = "detections",
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(help="Columns or groups, such as id,label,weather. Default: all."),
+    ] = None,
     answers: Annotated[
-        bool,
-        typer.Option("--answers", help="Add class, p_fire, event_id, split, disputed and learnt."),
+        bool, typer.Option("--answers", help="Add class, p_fire, rule, event_id, split and learnt.")
+    ] = False,
+    tiles: Annotated[
+        bool, typer.Option("--tiles", help="Copy the NDVI tiles into a folder beside the file.")
     ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write the assembled dataset, with one row a detection."""
-    from firesift.flows.detections.regions import find_region
-    from firesift.flows.export import dataset_chunks
-    from firesift.flows.opening import open_workspace
-    from firesift.storage.exports import write_dataset
-    from firesift.storage.selection import Selection, day_range
+    """Write the assembled dataset, with one row a detection or a fire."""
+    with tuned_imports():
+        from firesift.flows.detections.regions import select
+        from firesift.flows.export import export_of
+        from firesift.flows.opening import open_workspace
+        from firesift.storage.exports import check_dataset_path, write_dataset
 
-    opened = open_workspace(workspace)
-    area = find_region(opened, region) if region else None
-    selection = Selection(opened, area, day_range(first, last), datetime.now(UTC))
+    check_dataset_path(out)
+    selection = select(open_workspace(workspace), region, first, last)
+    chosen = export_of(selection, layer, columns, answers, out if tiles else None)
+    if chosen.needs_lists:
+        prepare_lists(selection.workspace, for_training=True)
     with output.progress():
-        count = write_dataset(out, dataset_chunks(selection, answers))
-    output.say(f"Wrote {count:,} detections to {out}")
+        count = write_dataset(out, chosen.chunks(), chosen.columns)
+    output.say(f"Wrote {output.plural(count, layer.lower().removesuffix('s'))} to {out}")

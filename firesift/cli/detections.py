@@ -67,6 +67,7 @@ def score(
             read_files_to_score,
             score_files,
             score_stored,
+            with_firms_columns,
             with_own_columns,
         )
         from firesift.flows.scoring.score import class_counts
@@ -108,8 +109,11 @@ def score(
         prepare_lists(opened)
         scored = score_stored(opened, days, chosen, area)
     rows, layer_format = scored.table(chosen_layer), chosen_layer.format
-    if files and chosen_layer is DETECTIONS:
-        rows, layer_format = with_own_columns(rows, read, as_text=out.suffix.lower() == ".csv")
+    if chosen_layer is DETECTIONS and out.suffix.lower().endswith("parquet"):
+        rows, layer_format = with_firms_columns(rows)
+    if chosen_layer is DETECTIONS and files:
+        as_text = out.suffix.lower() == ".csv"
+        rows, layer_format = with_own_columns(rows, layer_format, read, as_text)
     write_layer(out, rows, layer_format)
 
     counts = class_counts(scored.in_area())

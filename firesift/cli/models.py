@@ -1,6 +1,8 @@
 """Commands that train models and choose among them."""
 
+from datetime import date
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,16 +10,22 @@ import typer
 from firesift.cli import output
 from firesift.cli.lists import prepare_lists
 from firesift.cli.options import (
+    DatasetOption,
     EpochsOption,
+    FromOption,
     JsonOption,
     ModelOption,
+    RegionOption,
     ReportOption,
     SeedOption,
+    TestFromOption,
+    ToOption,
     WorkspaceOption,
 )
 from firesift.core.errors import InputError
 
 if TYPE_CHECKING:
+    from firesift.storage.selection import Selection
     from firesift.storage.workspace import Workspace
 
 models = typer.Typer()
@@ -63,14 +71,27 @@ def train(
         typer.Option(min=100, help="Learn from a sample of this many. Default: a million."),
     ] = None,
     seed: SeedOption = 0,
+    region: RegionOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    test_from: TestFromOption = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option(help="Read only these inputs or groups, such as pixel,history."),
+    ] = None,
+    without: Annotated[
+        list[str] | None, typer.Option(help="Leave out these inputs or groups.")
+    ] = None,
+    dataset: DatasetOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train, test and register a model on the stored labels. A stopped training resumes."""
+    from firesift.core.columns.choice import names_in
     from firesift.flows.opening import open_workspace
     from firesift.flows.orchestration.server import prefect_session
     from firesift.models.card import Calibration, Recipe
-    from firesift.storage.selection import require_detections
+    from firesift.storage.selection import day_range, require_detections
 
     if model == ModelKind.TREES and (preset == Preset.PAPER or epochs):
         raise InputError("--preset and --epochs are for networks")
@@ -83,6 +104,9 @@ def train(
         "configuration": configuration,
         "epochs": epochs,
         "max_rows": max_rows,
+        "test_from": test_from,
+        "inputs": names_in(inputs),
+        "without": names_in(without),
     }
     recipe = Recipe.model_validate(
         {"kind": model.value, "preset": preset.value, "seed": seed}
@@ -90,21 +114,21 @@ def train(
     )
     recipe.require_libraries()
     opened = open_workspace(workspace)
-    require_detections(opened)
-    if preset != Preset.PAPER:
+    if not dataset:
+        require_detections(opened, day_range(first, last))
         prepare_lists(opened, for_training=True)
     with output.progress(), prefect_session(opened):
         from firesift.flows.orchestration.prefect_flows import training
 
-        trained = training(opened.address, recipe)
+        trained = training(opened.address, recipe, region, first, last, dataset)
     if as_json:
         output.say_json(trained)
         return
     card = trained.card
     if card.calibration == Calibration():
         output.warn("The validation rows were too few or too one-sided to calibrate it on.")
-    without = f", without {', '.join(card.absent)}" if card.absent else ""
-    output.say(f"Trained {card.id}{without}. On the test rows of the {recipe.own_split} split:\n")
+    lacking = f", without {', '.join(card.absent)}" if card.absent else ""
+    output.say(f"Trained {card.id}{lacking}. On the test rows of the {recipe.own_split} split:\n")
     output.say_table(
         ("", "labels", "rows", "accuracy", "fire recall", "other recall"),
         [
@@ -113,6 +137,8 @@ def train(
             for labels, figures in by_labels.items()
         ],
     )
+    if not card.knows_sites and preset != Preset.PAPER:
+        output.say("\nIt learnt from under 30 sites, so the starter answers at places with a past.")
     output.say(
         f"\nIt {'now serves' if trained.took_over else 'does not take over'}: {trained.why}."
     )
@@ -123,28 +149,56 @@ def train(
 def evaluate(
     model: ModelOption = None,
     out: ReportOption = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Also train its recipe again on each of three splits.")
+    ] = False,
+    region: RegionOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    dataset: DatasetOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a model's report, as HTML and JSON. It trains the recipe again for each split."""
+    """Test a model on labelled rows that it has not learnt from. It writes HTML and JSON."""
     from firesift.flows.evaluate import evaluate
     from firesift.flows.modelling.registry import load_model
-    from firesift.flows.opening import open_workspace
     from firesift.storage.reports import check_page_path, write_report
 
     check_page_path(out)
-    opened = open_workspace(workspace)
-    chosen = load_model(opened, model)
+    selection = _to_test_on(workspace, region, first, last, dataset)
+    chosen = load_model(selection.workspace, model)
     with output.progress():
-        page = evaluate(opened, chosen)
-    path = write_report(opened, chosen.card.id, page.html(), page.data, out)
+        page = evaluate(selection, chosen, dataset, refit)
+    path = write_report(selection.workspace, chosen.card.id, page.html(), page.data, out)
+    for change in page.data["changed_inputs"]:
+        output.warn(change)
     if as_json:
         output.say_json(page.data)
         return
+    output.say("\n".join([chosen.card.id, *page.summary, ""]))
     columns = ("split", "answers", "rows", "accuracy", "fire_recall", "other_recall")
-    undisputed = (row for row in page.data["figures"] if row["labels"] == "undisputed")
+    rows = [*page.data["figures"], *page.data.get("refits", [])]
+    undisputed = (row for row in rows if row["labels"] == "undisputed")
     output.say_table(columns, [[row[name] for name in columns] for row in undisputed])
     output.say(f"\nReport: {path}")
+
+
+def _to_test_on(
+    workspace: str | None,
+    region: str | None,
+    first: date | None,
+    last: date | None,
+    dataset: Path | None,
+) -> "Selection":
+    from firesift.flows.detections.regions import select
+    from firesift.flows.opening import open_workspace
+    from firesift.storage.selection import require_detections
+
+    selection = select(open_workspace(workspace), region, first, last)
+    if not dataset:
+        require_detections(selection.workspace, selection.days)
+        prepare_lists(selection.workspace, for_training=True)
+    return selection
 
 
 @models.callback(invoke_without_command=True)
@@ -157,7 +211,7 @@ def list_models(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the models, or choose the one that serves."""
+    """List the models, compare two, or choose the one that serves."""
     context.obj = workspace
     if context.invoked_subcommand:
         return
@@ -224,6 +278,8 @@ def _list_detection_models(workspace: "Workspace", as_json: bool) -> None:
             for card, serves in cards
         ],
     )
+    if len(cards) > 1:
+        output.say("Each has its own test rows. `firesift models compare A B` uses the same ones.")
 
 
 @models.command()
@@ -237,3 +293,49 @@ def promote(
     from firesift.flows.opening import open_workspace
 
     output.say(f"{promote(open_workspace(workspace or context.obj), model).id} now serves.")
+
+
+@models.command()
+def compare(
+    context: typer.Context,
+    one: Annotated[str, typer.Argument(metavar="A", help="An id, a kind or starter.")],
+    other: Annotated[str, typer.Argument(metavar="B", help="Another.")],
+    region: RegionOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    dataset: DatasetOption = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Test two models on the same rows, which neither has learnt from."""
+    from firesift.flows.modelling.registry import load_model
+    from firesift.flows.modelling.testing import compare
+
+    selection = _to_test_on(workspace or context.obj, region, first, last, dataset)
+    both = [load_model(selection.workspace, name) for name in (one, other)]
+    with output.progress():
+        found = compare(selection, both, dataset)
+    if as_json:
+        output.say_json(found)
+        return
+    output.say(f"A is {found.first}, and B is {found.second}.")
+    output.say(f"On rows of {found.first_day} to {found.last_day} that neither learnt from:\n")
+    output.say_table(
+        ("labels", "figure", "rows", "A", "B", "A less B", "95% interval", "better"),
+        [
+            (
+                labels,
+                name.replace("_", " "),
+                each.rows,
+                each.first,
+                each.second,
+                f"{each.first - each.second:+.4f}",
+                "{:+.4f} to {:+.4f}".format(*each.interval),
+                {1: "A", -1: "B", 0: "neither clearly"}[each.sign],
+            )
+            for labels, by_figure in found.figures.items()
+            for name, each in by_figure.items()
+        ],
+    )
+    for note in found.notes:
+        output.say(f"\n{note}")

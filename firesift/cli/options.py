@@ -70,3 +70,12 @@ SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes every
 EpochsOption = Annotated[
     int | None, typer.Option(min=1, help="The most epochs to train a network for.")
 ]
+DatasetOption = Annotated[
+    Path | None, typer.Option(help="A .parquet file from export, to use in place of stored rows.")
+]
+TestFromOption = Annotated[
+    date | None,
+    typer.Option(
+        parser=_day, metavar="DATE", help="Hold out the days from this one. Default: the last 15%."
+    ),
+]

@@ -24,6 +24,7 @@ _YOUNG_DAYS = 90
 # A site that was missed in so many surveys, or quiet in so many watched years, has closed.
 _CLOSED_AFTER = 3
 
+_SUMMIT_KM = 3
 _FRINGE_SHARE_OF_DAYS = 1 / 7
 _FRINGE_FEWEST_DAYS = 5
 # A weaker pixel may be a plant's edge, or a small plant.
@@ -118,10 +119,17 @@ def at_labelled_volcano(inputs: pd.DataFrame) -> NDArray[np.bool_]:
     return np.asarray(_volcano_share(inputs) > 0.5)
 
 
-def at_watched_volcano(inputs: pd.DataFrame) -> NDArray[np.bool_]:
-    """Detections at a volcano that whole archives, or the workspace, have lately seen active."""
-    in_atlas = (inputs["atlas_volcano_share"] > 0.5) & (inputs["atlas_quiet_years"] < _CLOSED_AFTER)
-    return np.asarray(in_atlas | (inputs["area_volcano_share"] > 0.5))
+def had_lava_before(inputs: pd.DataFrame) -> NDArray[np.bool_]:
+    """Detections where NASA has labelled lava, or on a summit that was hot in earlier years.
+
+    NASA labels some craters as static sources, or as fires.
+    """
+    in_atlas = (inputs["atlas_days_near"] > 0) | (inputs["atlas_sample_near"] > 0)
+    on_hot_summit = (inputs["volcano_km"] < _SUMMIT_KM) & in_atlas & ~(inputs["mostly_built"] > 0)
+    is_labelled = _volcano_share(inputs) > 0
+    return np.asarray(
+        at_labelled_volcano(inputs) | (is_labelled | on_hot_summit) & ~at_listed_flare(inputs)
+    )
 
 
 def near_volcano(inputs: pd.DataFrame) -> NDArray[np.bool_]:

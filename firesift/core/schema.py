@@ -77,6 +77,20 @@ def coordinates(rows: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.flo
     return rows["longitude"].to_numpy(), rows["latitude"].to_numpy()
 
 
+def firms_times(rows: pd.DataFrame) -> pd.DataFrame:
+    """`acq_date` and `acq_time` as FIRMS writes them. Each distinct value is written only once."""
+    day, minute = np.divmod(minutes(rows), MINUTES_PER_DAY)
+    has_time = rows["acquired_at"].notna().to_numpy()
+    day_codes, days = pd.factorize(np.where(has_time, day, 0))
+    dates = pd.array(days.astype("datetime64[D]").astype(str), "str")
+    clock = pd.array([f"{each // 60:02}{each % 60:02}" for each in range(MINUTES_PER_DAY)], "str")
+    columns = {
+        "acq_date": dates.take(np.where(has_time, day_codes, -1), allow_fill=True),
+        "acq_time": clock.take(np.where(has_time, minute, -1), allow_fill=True),
+    }
+    return pd.DataFrame(columns, rows.index)
+
+
 def detection_ids(rows: pd.DataFrame) -> pd.Series:
     """Ids such as `NOAA20-202608010105-3812345N-2312345E`, from what every file form shares."""
 

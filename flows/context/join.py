@@ -1,5 +1,6 @@
 """Stored context, joined to detections."""
 
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -13,10 +14,13 @@ def context_columns() -> dict[str, Any]:
     return {name: dtype for source in SOURCES for name, dtype in source.columns.items()}
 
 
-def with_context(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
+def with_context(
+    workspace: Workspace, rows: pd.DataFrame, wanted: Collection[str] | None = None
+) -> pd.DataFrame:
     """The rows, with the columns of each source that the workspace has anything from."""
     parts = [rows]
     for source in SOURCES:
-        if source.table(workspace).exists():
+        is_wanted = wanted is None or any(name in wanted for name in source.columns)
+        if is_wanted and source.table(workspace).exists():
             parts.append(source.look_up(workspace, rows)[list(source.columns)])
     return pd.concat(parts, axis=1)

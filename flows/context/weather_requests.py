@@ -34,6 +34,7 @@ _SETTLE_DAYS = 7
 # Local days span one more UTC date than their number.
 _RUN_DAYS = open_meteo.days_in_one_call(len(weather.HOURLY)) - 1
 PLACES_PER_REQUEST = 50
+_PLACE = ["acquired_at", "longitude", "latitude"]
 _MINUTES_REFUSED = 3
 _SHARE_BESIDE_DANGER = 0.5
 
@@ -133,45 +134,38 @@ def is_final(stored: pd.DataFrame, today: int, once_a_day: bool) -> pd.Series:
     return _is_complete(stored) & (is_settled | is_fresh)
 
 
-def _final_days(
-    table: MonthlyTable, days: range, today: int, once_a_day: bool
-) -> dict[Any, set[int]]:
-    """For each cell, the stored days that need not be fetched again."""
-    stored = table.read(np.array(days))
-    final = stored[is_final(stored, today, once_a_day)]
-    return final.groupby("cell")["local_day"].agg(set).to_dict()
+def _days_by_cell(keys: pd.DataFrame) -> dict[Any, set[int]]:
+    days = keys["local_day"].to_numpy()
+    return {cell: set(days[at].tolist()) for cell, at in keys.groupby("cell").indices.items()}
 
 
 def _planned_runs(
     table: MonthlyTable, selection: Selection, once_a_day: bool = False
 ) -> Iterator[tuple[str, list[CellDays]]]:
-    """The runs that start in each month. Each takes in as many needed days as one call can."""
+    """The runs for each month's detections. Each takes in as many needed days as one call can."""
     today = schema.day_number(selection.now.date())
     planned_until: dict[Any, int] = {}
     for month, rows in selection.months("Weather"):
-        starts = weather.cells_and_days(rows)
-        last_start = int(starts["local_day"].max())
-        ahead = DayRange(
-            schema.day_of(schema.days(rows).max() + 1), schema.day_of(last_start + _RUN_DAYS)
-        )
-        needed = pd.concat([starts, weather.cells_and_days(selection.read(ahead))])
-        needed = needed[needed["local_day"] <= today]
-        span = range(starts["local_day"].min(), last_start + _RUN_DAYS)
-        final = _final_days(table, span, today, once_a_day)
-        days_by_cell: dict[Any, set[int]] = needed.groupby("cell")["local_day"].agg(set).to_dict()
+        own = weather.cells_and_days(rows)
+        last_start = own.groupby("cell")["local_day"].max().to_dict()
+        last_day = int(own["local_day"].max()) + _RUN_DAYS
+        ahead = DayRange(schema.day_of(schema.days(rows).max() + 1), schema.day_of(last_day))
+        later = weather.cells_and_days(selection.read(ahead, _PLACE))
+        needed = weather.with_days_before(pd.concat([own, later[later["cell"].isin(own["cell"])]]))
+        stored = table.read(np.arange(needed["local_day"].min(), last_day + 1))
+        final = _days_by_cell(stored[is_final(stored, today, once_a_day)])
         runs = []
-        for cell, days in days_by_cell.items():
-            stored = final.get(cell, set())
-            wanted = sorted(day for day in days - stored if day > planned_until.get(cell, 0))
-            while wanted and wanted[0] <= last_start:
-                first = wanted[0]
-                stop = min([first + _RUN_DAYS, *(day for day in stored if day > first)])
-                last = max(day for day in wanted if day < stop)
-                runs.append(CellDays(cell, first, last))
+        for cell, days in _days_by_cell(needed[needed["local_day"] <= today]).items():
+            missing = days - final.get(cell, set())
+            wanted = sorted(day for day in missing if day > planned_until.get(cell, 0))
+            while wanted and wanted[0] <= last_start[cell]:
+                # Stored days in between cost no more quota, where a second call would.
+                last = max(day for day in wanted if day < wanted[0] + _RUN_DAYS)
+                runs.append(CellDays(cell, wanted[0], last))
                 planned_until[cell] = last
-                wanted = [day for day in wanted if day >= stop]
+                wanted = [day for day in wanted if day > last]
         # The strongest fires first, in case the quota or the time runs out.
-        power = rows["frp"].groupby(starts["cell"].to_numpy()).sum().to_dict()
+        power = rows["frp"].groupby(own["cell"].to_numpy()).sum().to_dict()
         yield month, sorted(runs, key=lambda run: -power.get(run.cell, 0))
 
 

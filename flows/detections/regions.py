@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from firesift.connectors.services import countries
@@ -9,6 +10,7 @@ from firesift.core.errors import InputError, ServiceError
 from firesift.core.region import Region, box_region
 from firesift.storage.damage import set_aside
 from firesift.storage.publication import RegionState
+from firesift.storage.selection import Selection, day_range
 from firesift.storage.workspace import Workspace
 
 _OUTLINES = "countries.zip"
@@ -73,3 +75,12 @@ def require_regions(workspace: Workspace, texts: Sequence[str]) -> list[str]:
 def chosen_regions(workspace: Workspace, texts: Sequence[str]) -> dict[str, str]:
     """The text of each region by its name. Finding a region checks it."""
     return {find_region(workspace, text).name: text for text in require_regions(workspace, texts)}
+
+
+def select(
+    workspace: Workspace, region: str | None, first: date | None, last: date | None
+) -> Selection:
+    """The stored detections that a command's options choose."""
+    days = day_range(first, last)
+    area = find_region(workspace, region) if region else None
+    return Selection(workspace, area, days, datetime.now(UTC))

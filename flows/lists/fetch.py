@@ -11,7 +11,7 @@ from firesift.connectors.services.background import in_background
 from firesift.connectors.services.lists import FLARES, PUBLISHERS, VOLCANOES, Publisher, download
 from firesift.core.errors import BusyError, ServiceError, TransientError, WorkspaceError
 from firesift.core.settings import Settings
-from firesift.flows.lists.cache import lists_at_hand
+from firesift.dataset.lists import lists_at_hand
 from firesift.storage.user_cache import ListCache
 
 

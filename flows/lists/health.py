@@ -7,7 +7,7 @@ from firesift.connectors.services.lists import PUBLISHERS, Publisher, probe
 from firesift.core.errors import InputError
 from firesift.core.health import Check, network_advice
 from firesift.core.settings import Settings
-from firesift.flows.lists.cache import lists_at_hand
+from firesift.dataset.lists import lists_at_hand
 from firesift.flows.offline import skipped_check
 from firesift.storage.user_cache import ListCache
 

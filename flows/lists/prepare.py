@@ -4,7 +4,8 @@ import logging
 from collections.abc import Callable
 
 from firesift.connectors.files.lists import list_files
-from firesift.flows.lists import cache, fetch
+from firesift.dataset import lists
+from firesift.flows.lists import fetch
 from firesift.storage.workspace import Workspace
 
 Tell = Callable[[str], None]
@@ -37,10 +38,10 @@ def prepare_lists(workspace: Workspace, note: Tell, warn: Tell, for_training: bo
         )
         for failure in attempt.run():
             warn(failure)
-    logger, handler = logging.getLogger(cache.__name__), _PassOn(warn)
+    logger, handler = logging.getLogger(lists.__name__), _PassOn(warn)
     logger.addHandler(handler)
     try:
-        cache.stored_lists(settings)
+        lists.stored_lists(settings)
     finally:
         logger.removeHandler(handler)
     if lack := fetch.what_is_lacking(settings):

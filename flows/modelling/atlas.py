@@ -10,9 +10,9 @@ from firesift.connectors.files.tables import BadRow
 from firesift.connectors.firms.files import download_parts
 from firesift.core.errors import InputError
 from firesift.core.text import DEFAULT_ENCODING
+from firesift.dataset.world import STARTER_ATLAS, read_atlas
 from firesift.features.atlas import Atlas
 from firesift.features.atlas_building import build_atlas, daily_counts
-from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 
 _log = logging.getLogger(__name__)
 _FEWEST_MONTHS_OF_A_YEAR = 9

@@ -6,12 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from firesift.core.errors import InputError
+from firesift.dataset.tile_images import TileImages
 from firesift.models.card import Card, Recipe
 from firesift.models.serving import STARTER_FOLDER, Images, Model, read_card, read_graphs, session
 from firesift.storage.damage import read_or_set_aside
 from firesift.storage.files import damaged, read_shaped
 from firesift.storage.notes import Note, Notes, add_notice
 from firesift.storage.registry import Registry
+from firesift.storage.tile_store import TileStore
 from firesift.storage.workspace import Workspace
 
 STARTER = "starter"
@@ -100,15 +102,13 @@ def _folder(workspace: Workspace, resolved: str) -> Path:
 def load_model(workspace: Workspace, name: str | None = None) -> Model:
     resolved = _resolve(workspace, name or serving_name(workspace))
     model = Model.load(_folder(workspace, resolved), workspace.settings.scoring_threads)
-    return replace(model, images=images_for(workspace, model.card.recipe))
+    return replace(model, images=images_for(TileStore(workspace), model.card.recipe))
 
 
-def images_for(workspace: Workspace, recipe: Recipe) -> Images | None:
+def images_for(tiles: TileStore, recipe: Recipe) -> Images | None:
     if recipe.kind != "fusion":
         return None
-    from firesift.flows.modelling.tile_images import TileImages  # GDAL is slow to load
-
-    return TileImages(workspace, recipe.preset)
+    return TileImages(tiles, recipe.preset)
 
 
 def list_models(workspace: Workspace) -> list[tuple[Card, bool]]:

@@ -1,11 +1,13 @@
 """The flows of commands. Their parameters name a workspace and hold no secret."""
 
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from prefect import flow
 
 from firesift.flows.backfill import Backfilled, choose, chosen_parts, run_backfill, unit_of
+from firesift.flows.detections.regions import select
 from firesift.flows.opening import open_workspace
 from firesift.flows.orchestration import display
 from firesift.flows.orchestration.prefect_tasks import PrefectTasks
@@ -53,19 +55,31 @@ def backfill(
 
 
 @flow(name="firesift-train", flow_run_name="train", persist_result=False)
-def training(workspace: str | None = None, recipe: Recipe = Recipe()) -> Any:  # noqa: B008
+def training(
+    workspace: str | None = None,
+    recipe: Recipe = Recipe(),  # noqa: B008
+    region: str | None = None,
+    first: date | None = None,
+    last: date | None = None,
+    dataset: Path | None = None,
+) -> Any:
     """Train, test and register a model on the stored labels.
 
     Args:
         workspace: A folder or an s3:// address. By default, the worker's FIRESIFT_WORKSPACE.
         recipe: The kind of model, and how to train it.
+        region: A country, a box or a vector file. By default, everywhere.
+        first: The first UTC day.
+        last: The last UTC day.
+        dataset: An export to learn from, in place of the workspace's rows.
     """
     from firesift.flows.train import train  # a night shouldn't load the training libraries
 
     display.name_run("train", [recipe.kind])
     opened = open_workspace(workspace)
     with display.logs_shown():
-        trained = train(opened, recipe, PrefectTasks(opened.settings))
+        selection = select(opened, region, first, last)
+        trained = train(selection, recipe, PrefectTasks(opened.settings), dataset)
     show_training(trained)
     return trained
 

@@ -49,8 +49,8 @@ def _fires_among(store: ScanStore, scans: pd.DataFrame, asked: pd.DataFrame) -> 
 
 def _is_at_a_site(workspace: Workspace, pixels: pd.DataFrame) -> np.ndarray:
     # These are slow to load, and most runs have no use for them.
+    from firesift.dataset.world import known_world
     from firesift.fires.user_labels import UserFiles
-    from firesift.flows.modelling.world import known_world
 
     world = known_world(workspace.settings).describe(pixels)
     km = world[["atlas_km", "atlas_sample_km", "flare_km", "volcano_km"]].min(axis=1)

@@ -1,5 +1,6 @@
 """Score files, tables or stored days when a user asks, and make a layer of them."""
 
+import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -11,12 +12,13 @@ from firesift.connectors.firms.own_columns import by_detection_id, own_columns
 from firesift.core.coverage import END_OF_TIME, Coverage, DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import Region
-from firesift.core.schema import without_copies
+from firesift.core.schema import DTYPES, firms_times, without_copies
+from firesift.dataset.lineage import changed_at_scoring
+from firesift.dataset.rasters import require_rasters
+from firesift.dataset.world import load_maps
 from firesift.fires.record import FireRecord
 from firesift.fires.whole_fires import around, with_whole_fires
-from firesift.flows.context.rasters import require_rasters
 from firesift.flows.detections.ingest import ParsedFiles, read_files
-from firesift.flows.modelling.world import load_maps
 from firesift.flows.scans.raising import add_scans
 from firesift.flows.scoring.score import score
 from firesift.models.serving import Model
@@ -28,8 +30,10 @@ from firesift.storage.layers import PROPERTIES, LayerFormat
 from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
+_log = logging.getLogger(__name__)
 # The last two are GeoPackage's.
-_RESERVED_NAMES = (*PROPERTIES, "longitude", "latitude", "geometry", "geom", "fid")
+_RESERVED_NAMES = ("longitude", "latitude", "geometry", "geom", "fid")
+_FIRMS_TYPES = {name: kind for name, kind in DTYPES.items() if name not in PROPERTIES}
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,7 @@ def score_files(
     workspace: Workspace, files: ParsedFiles, model: Model, area: Region | None = None
 ) -> ScoredRows:
     require_rasters(workspace.settings, model.card.inputs, files.rows)
+    _warn_of_changes(workspace, model)
     rows = score(workspace, without_copies(files.rows), model, files.coverage)
     return ScoredRows(workspace, rows, area, rows, files.coverage, files.scans)
 
@@ -92,6 +97,7 @@ def score_stored(
     nearby = Selection(workspace, around(area), days, END_OF_TIME)
     stored = nearby.read()
     require_rasters(workspace.settings, model.card.inputs, stored)
+    _warn_of_changes(workspace, model)
     rows = score(workspace, stored, model)
     is_watched = any(
         len(part.days & days) and (area is None or part.area.intersects(area.area))
@@ -108,14 +114,26 @@ def score_stored(
     return ScoredRows(workspace, rows, area, whole)
 
 
+def _warn_of_changes(workspace: Workspace, model: Model) -> None:
+    for change in changed_at_scoring(workspace.settings, model.card):
+        _log.warning("%s", change)
+
+
+def with_firms_columns(rows: pd.DataFrame) -> tuple[pd.DataFrame, LayerFormat]:
+    """Scored detections, and a layer format that keeps all that FIRMS gave of them."""
+    types = PROPERTIES | _FIRMS_TYPES | {"acq_date": "str", "acq_time": "str", "rule": "str"}
+    return rows.join(firms_times(rows)), replace(DETECTIONS.format, properties=types)
+
+
 def with_own_columns(
-    rows: pd.DataFrame, files: ParsedFiles, as_text: bool
+    rows: pd.DataFrame, layer: LayerFormat, files: ParsedFiles, as_text: bool
 ) -> tuple[pd.DataFrame, LayerFormat]:
     """Scored detections with their files' own columns, and a layer format that writes those."""
     if all(part.own_cells is None for part in files.parts):
-        return rows, DETECTIONS.format
-    own = own_columns(files.parts, _RESERVED_NAMES, as_text)
+        return rows, layer
+    written = dict(layer.properties or {})
+    own = own_columns(files.parts, [*written, *_RESERVED_NAMES], as_text)
     own = by_detection_id(own, files.parts).loc[rows["id"]].set_axis(rows.index)
     rows = pd.concat([rows.drop(columns=own.columns, errors="ignore"), own], axis=1)
     types = {str(name): dtype for name, dtype in own.dtypes.items()}
-    return rows, replace(DETECTIONS.format, properties=PROPERTIES | types)
+    return rows, replace(layer, properties=written | types)

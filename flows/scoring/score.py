@@ -1,6 +1,6 @@
 """Score detections against all that is known of their places."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 
 import numpy as np
@@ -9,59 +9,25 @@ import pandas as pd
 from firesift.core import schema
 from firesift.core.cells import place_keys
 from firesift.core.coverage import Coverage, DayRange
-from firesift.core.sensors import SATELLITES, sensor_values
+from firesift.core.sensors import SATELLITES
 from firesift.core.tables import as_table
-from firesift.features.history.inputs import HISTORY_KM
+from firesift.dataset.past import known_past
+from firesift.dataset.rasters import raster_inputs, with_rasters_or_nulls
+from firesift.dataset.world import known_world
 from firesift.features.history.periods import HISTORY_DAYS
-from firesift.features.history.pixels import PIXEL_COLUMNS
-from firesift.features.inputs import Surroundings, input_bands
+from firesift.features.inputs import input_bands
 from firesift.fires.sites import site_ids
 from firesift.fires.user_labels import UserFiles
 from firesift.flows.context.join import with_context
 from firesift.flows.context.land_cover import with_land_cover
-from firesift.flows.context.rasters import raster_inputs, with_rasters_or_nulls
 from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.summaries import summarised
-from firesift.flows.modelling.world import known_world
 from firesift.models.reasons import sources_used
 from firesift.models.serving import Model
 from firesift.models.verdicts import UserLabels, class_names, with_corrections
-from firesift.storage.detections import DetectionStore
 from firesift.storage.layers import PROPERTIES
 from firesift.storage.scored import ANSWER_TYPES
-from firesift.storage.superseding import has_better_twin
 from firesift.storage.workspace import Workspace
-
-
-def known_past(
-    workspace: Workspace,
-    rows: pd.DataFrame,
-    observed: Sequence[Coverage] = (),
-    summarised_files: Collection[str] = (),
-) -> tuple[pd.DataFrame, list[Coverage]]:
-    """The rows with their stored neighbours, each once, and the record of what was watched.
-
-    Of the `summarised_files` it reads only the days that clusters need.
-    """
-    store, day = DetectionStore(workspace), schema.days(rows)
-    days = DayRange(schema.day_of(day.min() - HISTORY_DAYS), schema.day_of(day.max()))
-    older = DayRange(days.first, schema.day_of(day.min() - 2))
-    # Clusters reach wider than history does, but only a day back.
-    eve = DayRange(schema.day_of(day.min() - 1), schema.day_of(day.min() - 1))
-    own_days = DayRange(schema.day_of(day.min()), days.last)
-    parts = []
-    if store.stored_months(older):
-        near = Surroundings(rows, HISTORY_KM)
-        parts.append(store.read(older, near.box, near.holds, PIXEL_COLUMNS, summarised_files))
-    if store.stored_months(DayRange(eve.first, days.last)):
-        near = Surroundings(rows)
-        parts.append(store.read(eve, near.box, columns=PIXEL_COLUMNS))
-        stored = store.read(own_days, near.box, near.holds)
-        if len(stored):
-            rows = schema.without_copies(pd.concat([stored, rows]))
-    is_history = sensor_values(rows, "feeds_history") & ~has_better_twin(rows)
-    parts.append(rows.loc[is_history, PIXEL_COLUMNS])
-    return pd.concat(parts, ignore_index=True), [*store.coverage.read(days), *observed]
 
 
 def in_scoring_order(rows: pd.DataFrame) -> pd.DataFrame:

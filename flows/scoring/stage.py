@@ -16,14 +16,15 @@ from firesift.core.coverage import DayRange
 from firesift.core.ids import among
 from firesift.core.tables import as_table
 from firesift.core.twins import same_detections
+from firesift.dataset.lineage import note_changes
+from firesift.dataset.rasters import with_rasters_at_night
+from firesift.dataset.world import known_world
 from firesift.features.history.periods import HISTORY_DAYS
 from firesift.features.inputs import Surroundings
 from firesift.fires.scored import ScoredDetections
 from firesift.flows.context.join import context_columns, with_context
-from firesift.flows.context.rasters import with_rasters_at_night
 from firesift.flows.context.sources import SOURCES
 from firesift.flows.modelling.registry import load_model
-from firesift.flows.modelling.world import known_world
 from firesift.flows.scoring.score import in_scoring_order, with_answers
 from firesift.models.serving import Model
 from firesift.models.verdicts import NO_CLASS
@@ -99,6 +100,8 @@ class Scoring:
             is_later = (rows["acquired_at"] >= changes["acquired_at"].min()).to_numpy()
             is_stale[is_later] |= Surroundings(changes).holds(rows[is_later])
         _log.info("Scoring %d of %d recent detections", is_stale.sum(), len(rows))
+        if is_stale.any():
+            note_changes(self._workspace, self.model.card)
         fresh = self._answered(matched, is_stale)
         fresh = fresh.assign(row_stamp=stamps[is_stale], model_stamp=self.model_stamp)
         self._write(fresh, matched.superseded)

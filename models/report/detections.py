@@ -12,8 +12,17 @@ from numpy.typing import NDArray
 
 from firesift.core import schema
 from firesift.core.columns import column_of
+from firesift.core.lineage import Lineage
+from firesift.models.card import Card
 from firesift.models.examples import Examples
-from firesift.models.figures import baselines, figures, intervals, places, predicted_classes
+from firesift.models.figures import (
+    answers_of,
+    figures,
+    intervals,
+    places,
+    predicted_classes,
+    starter_notes,
+)
 from firesift.models.report import parts, verdict
 from firesift.models.report.mistakes import SHOWN, add_mistakes
 from firesift.models.report.page import Page
@@ -26,12 +35,16 @@ _BASELINES = {
     "everything is a fire": "calling everything a fire",
     "this cell was hot before": "calling heat a fire unless its spot was hot over a month before",
 }
-_SPLITS = (
-    "Forward tests on the last days, and is the one to trust. Random is the paper's split, which "
-    "puts a site on both sides. Places tests on blocks of the map that were not learnt from. "
+_FIGURES = (
     "Disputed rows are those labelled fire on a cell that was hot all year. Ranges are 95% "
-    "intervals, from resampling sites."
+    "intervals, from resampling places."
 )
+_REFITS = (
+    "These are other models, fitted for this report in the same way. Forward tests on the last "
+    "days, and is the one to trust. Random is the paper's split, which puts a fire or a plant on "
+    "both sides. Places tests on blocks of the map that were not learnt from."
+)
+UNSEEN = "unseen"
 
 # Gives the `place`, `province` and `country` of each row's coordinates, in the rows' order.
 Locate = Callable[[pd.DataFrame], pd.DataFrame]
@@ -39,15 +52,14 @@ Locate = Callable[[pd.DataFrame], pd.DataFrame]
 
 @dataclass(frozen=True)
 class Trial:
-    """One split's test rows, with a model and a baseline of trees that never saw them."""
+    """Test rows, and a model that never saw them."""
 
     model: Model
-    trees: Model | None
     test: Examples
 
     @cached_property
     def answer(self) -> pd.DataFrame:
-        return self.model.answer(self.test.inputs)
+        return self.model.answer(self.test.inputs, rows=self.test.rows)
 
     @cached_property
     def truth(self) -> NDArray[np.int64]:
@@ -68,40 +80,45 @@ class Trial:
         return parts.Predictions(self.truth[chosen], self.predicted[chosen], p_fire[chosen])
 
 
-def detection_report(
-    model: Model, trials: Mapping[str, Trial], no_history: pd.DataFrame, locate: Locate
-) -> Page:
-    """Report on a model, given a trial for each split.
-
-    `no_history` has the forward test rows' inputs, as they would be on a first night.
-    """
-    card, forward = model.card, trials["forward"]
-    page = Page(card.id, data={"model": card.model_dump(mode="json")})
+def new_report(card: Card, changes: list[str], made_from: Lineage) -> Page:
+    """`changes` say how the inputs of the rows, which were `made_from`, differ from the card's."""
+    data = {"model": card.model_dump(mode="json"), "tested_on": made_from.model_dump(mode="json")}
+    page = Page(card.id, list(changes), data | {"changed_inputs": changes, "figures": []})
+    if card.simulated or made_from.settings["simulated"] == "True":
+        page.summary.append("The data is simulated: no figure here is an accuracy.")
     page.notes.append("Figures are against NASA's labels, which are often wrong at plants.")
     if card.absent:
         page.notes.append(f"It was trained without {', '.join(card.absent)}.")
+    return page
 
-    overall: list[dict[str, object]] = []
-    by_class: list[dict[str, object]] = []
-    for split, trial in trials.items():
-        overall.extend(_figure_rows(split, trial))
-        by_class.extend(_class_rows(split, trial, card.recipe.outputs))
-    page.table("figures", "Figures", _SPLITS, overall)
+
+def add_test(page: Page, trial: Trial, no_history: pd.DataFrame, locate: Locate) -> None:
+    """Report on the page's own model. `no_history` has the inputs as on a first night."""
+    card = trial.model.card
+    page.table("figures", "Figures", _FIGURES, _figure_rows(UNSEEN, trial))
+    by_class = _class_rows(UNSEEN, trial, card.recipe.outputs)
     page.table("classes", "By class", "The parts below this one use undisputed rows.", by_class)
-    tested = _tested_rows(forward, locate)
-    page.summary += _summary(forward, page.data["figures"], tested)
+    tested = _tested_rows(trial, locate)
+    page.summary += _summary(trial, page.data["figures"], tested)
+    page.summary += starter_notes(trial.model, trial.test)
     shown = tested.drop(columns=["province", "country"])
-    add_mistakes(page, shown, forward.predictions(), one_for_each="site")
-    page.keep("mistakes", _mistakes(forward))
+    add_mistakes(page, shown, trial.predictions(), one_for_each="site")
+    page.keep("mistakes", _mistakes(trial))
 
-    predictions = {split: trial.predictions() for split, trial in trials.items()}
+    predictions = {UNSEEN: trial.predictions()}
     parts.add_confusion_matrices(page, predictions, card.recipe.outputs)
     parts.add_roc_and_calibration(page, predictions)
     parts.add_learning_curves(page, card.curves)
-    note = "The forward figures with one source withheld from the model, as when it is down."
-    page.table("ablation", "What each source adds", note, _ablation(forward, no_history))
-    _add_shap_values(page, forward)
-    return page
+    note = "The figures with one source withheld from the model, as when it is down."
+    page.table("ablation", "What each source adds", note, _ablation(trial, no_history))
+    _add_shap_values(page, trial)
+
+
+def add_refits(page: Page, trials: Mapping[str, Trial]) -> None:
+    rows = [row for split, trial in trials.items() for row in _figure_rows(split, trial)]
+    for row in rows:
+        row["answers"] = str(row["answers"]).replace("model", "refit")
+    page.table("refits", "The recipe, fitted again", _REFITS, rows)
 
 
 def _tested_rows(trial: Trial, locate: Locate) -> pd.DataFrame:
@@ -125,18 +142,18 @@ def _tested_rows(trial: Trial, locate: Locate) -> pd.DataFrame:
 
 
 def _summary(trial: Trial, rows: list[dict[str, Any]], tested: pd.DataFrame) -> list[str]:
-    """The verdict of the forward test, from the `rows` of the table of figures."""
-    by_answers = {
-        row["answers"]: row
-        for row in rows
-        if row["split"] == "forward" and row["labels"] == "undisputed"
-    }
+    """The verdict, from the `rows` of the table of figures."""
+    by_answers = {row["answers"]: row for row in rows if row["labels"] == "undisputed"}
     own = by_answers["model"]
     strongest = max(_BASELINES, key=lambda name: by_answers[name]["accuracy"])
     mistakes = verdict.kinds_of_mistake(trial.predictions(), "fire detections", "other detections")
-    if trial.trees and trial.trees is not trial.model:
-        accuracy = verdict.percent(by_answers["the trees"]["accuracy"])
-        mistakes += f" Boosted trees that learnt from this workspace are right in {accuracy}."
+    where = (
+        f"It was tested on {len(tested):,} undisputed detections that it had not learnt from, "
+        f"{_where(tested)}, between {tested['date'].min()} and {tested['date'].max()}."
+    )
+    on_card = trial.model.card.figures.get("model", {}).get("undisputed")
+    if on_card and on_card.rows != len(tested):
+        where += f" The figures on its card are of another {on_card.rows:,}, and so they differ."
     return [
         verdict.against_baseline(
             own["accuracy"],
@@ -145,8 +162,7 @@ def _summary(trial: Trial, rows: list[dict[str, Any]], tested: pd.DataFrame) -> 
             by_answers[strongest]["accuracy"],
         ),
         mistakes,
-        f"It was tested on {len(tested):,} undisputed detections that it had not learnt from, "
-        f"{_where(tested)}, between {tested['date'].min()} and {tested['date'].max()}.",
+        where,
     ]
 
 
@@ -165,13 +181,7 @@ def _where(tested: pd.DataFrame) -> str:
 def _figure_rows(split: str, trial: Trial) -> Iterator[dict[str, object]]:
     """A row of figures for the model and for each baseline, on each set of labels."""
     test = trial.test
-    baseline_classes = baselines(test.inputs)
-    if trial.trees:
-        baseline_classes["the trees"] = predicted_classes(trial.trees, test.inputs)
-    predicted_by = {"model": trial.predicted}
-    for name, classes in baseline_classes.items():
-        predicted_by[name] = trial.model.card.recipe.outputs_of(classes)
-
+    predicted_by = answers_of(trial.model, test)
     for labels, chosen in trial.rows_by_labels.items():
         truth, site = trial.truth[chosen], places(test.rows)[chosen]
         for name, predicted in predicted_by.items():
@@ -197,11 +207,11 @@ def _ablation(trial: Trial, no_history: pd.DataFrame) -> Iterator[dict[str, obje
     views = {"nothing": inputs, "history": no_history}
     for source, names in trial.test.context_inputs.items():
         tile = {"ndvi_tile": None} if source == "ndvi" else {}
-        views[source] = inputs.assign(**dict.fromkeys(names, np.nan), **tile)
+        if set(names) & set(trial.model.card.inputs) or (tile and trial.model.images):
+            views[source] = inputs.assign(**dict.fromkeys(names, np.nan), **tile)
     for source, view in views.items():
-        if source not in trial.model.card.absent:
-            predicted = predicted_classes(trial.model, view[undisputed])
-            yield {"withheld": source} | dict(figures(trial.truth[undisputed], predicted))
+        predicted = predicted_classes(trial.model, view[undisputed], trial.test.rows[undisputed])
+        yield {"withheld": source} | dict(figures(trial.truth[undisputed], predicted))
 
 
 def _add_shap_values(page: Page, trial: Trial) -> None:
@@ -220,7 +230,7 @@ def _add_shap_values(page: Page, trial: Trial) -> None:
     mean_effects = np.abs(explanation.values).mean(axis=0)
     page.data["shap"] = dict(zip(names, mean_effects.tolist(), strict=True))
     note = (
-        f"SHAP values of {len(rows)} forward test rows, without tiles. A dot is a detection, and "
+        f"SHAP values of {len(rows)} test rows, without tiles. A dot is a detection, and "
         "one on the right was pushed towards fire by that input. Grey is a missing value."
     )
     with page.plot("Which inputs matter", note, height=5.6, width=11) as (panel,):

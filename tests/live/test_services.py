@@ -13,10 +13,10 @@ from firesift.connectors.services.open_meteo import OpenMeteo, Place
 from firesift.core.coverage import DayRange
 from firesift.core.errors import RefusedKeyError, ServiceError
 from firesift.core.region import Box
+from firesift.dataset.lists import stored_lists
 from firesift.features.fwi import HOURLY
 from firesift.flows.context.terrain import terrain_tiles
 from firesift.flows.detections.regions import all_countries, find_region
-from firesift.flows.lists.cache import stored_lists
 from firesift.flows.lists.fetch import AFTER_AN_ALERT, ListFetch
 from tests.support import at_places, backfill, days, inside, store
 

@@ -9,11 +9,11 @@ import pytest
 from benchmarks.beside_plants import Aegean, boeotia_at_basra, share_with_event
 from firesift.core.coverage import coverage_of_file
 from firesift.core.errors import InputError
+from firesift.dataset.world import STARTER_ATLAS, read_atlas
 from firesift.features.atlas_building import build_atlas, daily_counts
 from firesift.features.inputs import model_inputs
 from firesift.features.world import World
 from firesift.flows.modelling.atlas import atlas_of_files
-from firesift.flows.modelling.world import STARTER_ATLAS, read_atlas
 from firesift.models.card import Calibration, Card, Extent
 from firesift.models.reasons import sources_used
 from firesift.models.serving import STARTER_FOLDER, Model
@@ -44,8 +44,8 @@ class Fixed(Model):
     def p_fire(self, inputs):
         return np.full(len(inputs), self.says)
 
-    def _volcano_or_static(self, inputs):
-        return np.ones(len(inputs), int)
+    def _is_volcano(self, inputs):
+        return np.ones(len(inputs), bool)
 
 
 def fixed(p_fire, **card):

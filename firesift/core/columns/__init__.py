@@ -18,6 +18,7 @@ TABLES: dict[str, Mapping[str, Column]] = {
     "danger_inputs": inputs.DANGER_INPUTS,
     # The dataset's own columns take the place of inputs of the same name.
     "dataset": inputs.INPUTS | dataset.DATASET,
+    "event_dataset": dataset.EVENT_DATASET,
     "inputs": inputs.INPUTS,
 }
 

@@ -22,12 +22,24 @@ PIXEL = {
     "track": Column("Pixel length", "The pixel's size along the satellite's track", "km"),
     "frp": DETECTION["frp"],
 }
+_WHOLE_DAY = "Of the whole local day, with the hours after the detection"
+_BEFORE = "Before the detection's local day"
+WEATHER = {
+    "temperature_2m_max": Column("Highest air temperature", _WHOLE_DAY, "°C"),
+    "temperature_2m_min": Column("Lowest air temperature", _WHOLE_DAY, "°C"),
+    "temperature_2m_mean": Column("Mean air temperature", _WHOLE_DAY, "°C"),
+    "precipitation_sum": Column("Precipitation", _WHOLE_DAY, "mm"),
+    "wind_speed_10m_max": Column("Strongest wind", _WHOLE_DAY, "km/h"),
+    "temperature_max_1d": Column("Highest air temperature of the day before", _BEFORE, "°C"),
+    "temperature_mean_7d": Column("Mean air temperature of a week", _BEFORE, "°C"),
+    "temperature_mean_28d": Column("Mean air temperature of four weeks", _BEFORE, "°C"),
+    "precipitation_1d": Column("Precipitation of the day before", _BEFORE, "mm"),
+    "precipitation_7d": Column("Precipitation of a week", _BEFORE, "mm"),
+    "precipitation_28d": Column("Precipitation of four weeks", _BEFORE, "mm"),
+    "wind_max_1d": Column("Strongest wind of the day before", _BEFORE, "km/h"),
+}
 CONTEXT_INPUTS = {
-    "temperature_2m_max": Column("Highest air temperature", "Of the local day, at 2 m", "°C"),
-    "temperature_2m_min": Column("Lowest air temperature", "Of the local day, at 2 m", "°C"),
-    "temperature_2m_mean": Column("Mean air temperature", "Of the local day, at 2 m", "°C"),
-    "precipitation_sum": Column("Precipitation", "The local day's total", "mm"),
-    "wind_speed_10m_max": Column("Strongest wind", "Of the local day's hours, at 10 m", "km/h"),
+    **WEATHER,
     "elevation": Column("Elevation", "Height above sea level", "m"),
     "slope": Column("Slope", "The ground's angle from level", "°"),
     "aspect": Column("Aspect", "The way the ground faces, clockwise from north", "°"),
@@ -45,10 +57,16 @@ DATASET = {
     "type": Column(
         "NASA's label", "0 vegetation fire, 1 volcano, 2 static land source, 3 offshore"
     ),
+    "label": Column("NASA's label", "The same as `type`, a name that geopandas uses itself"),
+    "corrected_label": Column(
+        "Corrected label", "What models learn, numbered as `label`. Null where it is disputed"
+    ),
+    "disputed": Column("Disputed label", "Labelled a fire, in a cell that was hot all year"),
     **CONTEXT_INPUTS,
     "terrain_status": Column("Terrain status", "Whether a height was found, or why not"),
     "terrain_source": Column("Terrain source", "The elevation model that was read"),
     "ndvi_tile": Column("NDVI tile", "The tile's path within the workspace"),
+    "ndvi_tile_digest": Column("Digest of the tile", "It changes whenever the file does"),
     "ndvi_status": Column("NDVI status", "Whether there is a tile, or why not"),
     "ndvi_flag": Column("NDVI warning", "Set where the pixels contradict the stated offset"),
     "ndvi_scene": Column("NDVI scene", "The Sentinel-2 scene that the tile comes from"),
@@ -71,11 +89,24 @@ DATASET = {
     "class": Column(
         "Class", "The serving model's answer. Only with `--answers`, like the next five"
     ),
+    "rule": Column("Rule", "The rule that overruled the model, if any"),
     "p_fire": Column("Probability of fire", "The serving model's, from 0 to 1"),
     "event_id": Column("Fire", "The id of the fire that the detection is part of"),
-    "split": Column("Split", "train, validation or test, as `train` splits labelled rows"),
-    "disputed": Column("Disputed label", "Labelled a fire, in a cell that was hot all year"),
+    "split": Column("Split", "train, validation, test or unused, as `train` splits labelled rows"),
     "learnt": Column("Learnt from", "Within the area and days that the serving model learnt from"),
     "flare_years": Column("Years of the flare", "The first and last survey with one within 1.5 km"),
     "volcano_name": Column("Nearest volcano", "The name of a listed volcano within 30 km"),
+}
+# What `export --layer events` adds to the events layer. Its other context is named as above.
+EVENT_DATASET = {
+    "duration_hours": Column("Duration", "From first sight to last", "h"),
+    "daily_growth_km2": Column("Daily growth", "The area gained on each UTC day, as a list", "km²"),
+    "peak_growth_km2": Column("Fastest growth", "The most that it gained on one day", "km²"),
+    "energy_gj": Column(
+        "Radiant energy", "Power summed over time between overpasses. Null with only one", "GJ"
+    ),
+    "temperature_max_during": Column("Highest air temperature", "Of the days it was seen", "°C"),
+    "temperature_mean_during": Column("Mean air temperature", "Of the days it was seen", "°C"),
+    "precipitation_during": Column("Precipitation", "Of the days it was seen", "mm"),
+    "wind_max_during": Column("Strongest wind", "Of the days it was seen", "km/h"),
 }

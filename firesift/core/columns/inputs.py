@@ -131,18 +131,22 @@ def _in_squares(widths: Mapping[str, str], columns: Mapping[str, Column]) -> dic
     }
 
 
-INPUTS = {
-    **_PIXEL,
-    **_GROUND,
-    **CONTEXT_INPUTS,
-    **_in_squares({"site": "1.5 km", "area": "5 km", "district": "20 km"}, _CLUSTER),
-    **_WATCHED,
-    **_in_squares({"spot": "450 m", "site": "1.5 km", "area": "5 km"}, _HISTORY),
-    **_in_squares({"cell": "0.005°"}, _CELL_HISTORY),
-    **_COMPARISONS,
-    **_ATLAS,
-    **_LISTS,
+# Without the context, whose groups are its sources.
+GROUPS = {
+    "pixel": _PIXEL,
+    "ground": _GROUND,
+    "cluster": _in_squares({"site": "1.5 km", "area": "5 km", "district": "20 km"}, _CLUSTER),
+    "history": {
+        **_WATCHED,
+        **_in_squares({"spot": "450 m", "site": "1.5 km", "area": "5 km"}, _HISTORY),
+        **_in_squares({"cell": "0.005°"}, _CELL_HISTORY),
+        **_COMPARISONS,
+    },
+    "atlas": _ATLAS,
+    "lists": _LISTS,
 }
+INPUTS = {name: column for group in GROUPS.values() for name, column in group.items()}
+INPUTS |= CONTEXT_INPUTS
 DANGER_INPUTS = {
     "x": Column("Grid column", "The place, as your table numbers it"),
     "y": Column("Grid row", "The place, as your table numbers it"),

@@ -6,8 +6,8 @@ import rasterio
 from affine import Affine
 
 from firesift.core.errors import InputError
+from firesift.dataset.rasters import require_rasters, with_rasters
 from firesift.demo.firms import FirmsStandIn
-from firesift.flows.context.rasters import require_rasters, with_rasters
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.scoring import stage
 from tests.support import daily, detections, moment, read_layer, run_night

@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from firesift.connectors.services.lists import FLARES
+from firesift.dataset import lists as cache
+from firesift.dataset.lists import lists_at_hand, stored_lists
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.lists import ListsStandIn
 from firesift.demo.server import NOT_FOUND, Response
-from firesift.flows.lists import cache
-from firesift.flows.lists.cache import lists_at_hand, stored_lists
 from firesift.flows.lists.fetch import AFTER_AN_ALERT, BEFORE_AN_ALERT, ListFetch
 from firesift.flows.night import fetching
 from firesift.flows.night.driver import run_nights

@@ -1,7 +1,6 @@
 """Read the tiles that rows name, as a network's images."""
 
 import logging
-import os
 import tempfile
 from collections.abc import Sequence
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from firesift.features.images import ImageArray, paper_image, small_image
 from firesift.storage.tile_store import TileStore
-from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 
@@ -20,8 +18,8 @@ class TileImages:
     Small images are kept in a temporary file, since decoding costs more than learning.
     """
 
-    def __init__(self, workspace: Workspace, preset: str) -> None:
-        self._store = TileStore(workspace)
+    def __init__(self, store: TileStore, preset: str) -> None:
+        self._store = store
         self._view = paper_image if preset == "paper" else small_image
         self._blank = self._view(None)
         self._cache = None if preset == "paper" else tempfile.TemporaryFile()  # noqa: SIM115
@@ -32,13 +30,14 @@ class TileImages:
 
     def _image(self, reference: str) -> ImageArray:
         if self._cache and reference in self._offsets:
-            kept = os.pread(self._cache.fileno(), self._blank.nbytes, self._offsets[reference])
+            self._cache.seek(self._offsets[reference])
+            kept = self._cache.read(self._blank.nbytes)
             return np.frombuffer(kept, np.float32).reshape(self._blank.shape)
         tile = self._store.read_tile(reference)
         if not tile:
             _log.warning("%s is missing or damaged, and is left out.", reference)
         image = self._view(tile[0] if tile else None)
         if self._cache:
-            offset = self._offsets.setdefault(reference, len(self._offsets) * image.nbytes)
-            os.pwrite(self._cache.fileno(), image.tobytes(), offset)
+            self._cache.seek(self._offsets.setdefault(reference, len(self._offsets) * image.nbytes))
+            self._cache.write(image.tobytes())
         return image

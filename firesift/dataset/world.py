@@ -9,11 +9,11 @@ import numpy as np
 
 from firesift.core.errors import InputError
 from firesift.core.settings import Settings
+from firesift.dataset.lists import lists_at_hand, stored_lists
 from firesift.features.atlas import Atlas
 from firesift.features.land_cover import coarse_cover
 from firesift.features.sea import is_open_sea
 from firesift.features.world import World
-from firesift.flows.lists.cache import lists_at_hand, stored_lists
 from firesift.models.serving import STARTER_FOLDER
 
 STARTER_ATLAS = STARTER_FOLDER / "atlas.npz"

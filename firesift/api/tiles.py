@@ -1,0 +1,72 @@
+"""NDVI tiles, in xarray."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import rioxarray  # noqa: F401  (it gives arrays their `rio`)
+import xarray as xr
+from rasterio.crs import CRS
+from rasterio.io import MemoryFile
+from xarray.core import indexing
+
+from firesift.api.arguments import Location, tile_store
+from firesift.core.context import TILE_PIXELS
+from firesift.storage.tile_store import TileStore
+
+
+def load_tile(reference: str, workspace: Location = None) -> xr.DataArray:
+    """The tile that a row's `ndvi_tile` names, with its coordinates and projection."""
+    with MemoryFile(tile_store(workspace).geotiff(reference)) as file, file.open("GTiff") as tile:
+        pixels, transform, tags, crs = tile.read(1), tile.transform, tile.tags(), tile.crs.wkt
+    height, width = pixels.shape
+    placed = _projection(crs) | {"GeoTransform": " ".join(map(str, transform.to_gdal()))}
+    coordinates = {
+        "x": transform.c + transform.a * (np.arange(width) + 0.5),
+        "y": transform.f + transform.e * (np.arange(height) + 0.5),
+        "spatial_ref": xr.Variable((), 0, placed),
+    }
+    described = tags | {"_FillValue": np.float32("nan"), "long_name": "NDVI"}
+    array = xr.DataArray(pixels, coordinates, ("y", "x"), "ndvi", described)
+    array.encoding["grid_mapping"] = "spatial_ref"
+    return array
+
+
+@cache
+def _projection(wkt: str) -> dict[str, Any]:
+    """As rioxarray describes it, which takes several times as long as reading a tile."""
+    return dict(xr.DataArray().rio.write_crs(CRS.from_wkt(wkt))["spatial_ref"].attrs)
+
+
+def load_tiles(rows: pd.DataFrame, workspace: Location = None) -> xr.DataArray:
+    """The rows' tiles, stacked by `id`. Each is read when it is used, and is NaN if it has none."""
+    options = {"rows": rows, "store": tile_store(workspace)}
+    return xr.open_dataset("tiles", engine=_TilesBackend, backend_kwargs=options)["ndvi"]
+
+
+class _Tiles(xr.backends.BackendArray):
+    def __init__(self, store: TileStore, references: pd.Series) -> None:
+        self._store, self._references = store, references.to_numpy(object)
+        self.shape, self.dtype = (len(references), TILE_PIXELS, TILE_PIXELS), np.dtype(np.float32)
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        support = indexing.IndexingSupport.OUTER_1VECTOR
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
+        chosen, window = np.asarray(self._references[key[0]], object), key[1:]
+        blank = self._store.pixels(None)[window]
+        pixels = np.full((chosen.size, *blank.shape), np.nan, np.float32)
+        references = pd.Series(chosen.ravel())
+        for reference, positions in references.groupby(references).indices.items():
+            pixels[positions] = self._store.pixels(reference)[window]
+        return pixels.reshape(chosen.shape + blank.shape)
+
+
+class _TilesBackend(xr.backends.BackendEntrypoint):
+    def open_dataset(  # type: ignore[override]
+        self, name: str, *, rows: pd.DataFrame, store: TileStore, drop_variables: object = None
+    ) -> xr.Dataset:
+        pixels = indexing.LazilyIndexedArray(_Tiles(store, rows["ndvi_tile"]))
+        return xr.Dataset({"ndvi": (("id", "y", "x"), pixels)}, {"id": rows["id"].to_numpy()})
