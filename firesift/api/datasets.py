@@ -49,7 +49,7 @@ def load_dataset(
 
 def torch_dataset(
     rows: pd.DataFrame,
-    columns: Sequence[str],
+    columns: str | Sequence[str],
     target: str | None = "corrected_label",
     *,
     tiles: bool = False,

@@ -12,13 +12,19 @@ from rasterio.io import MemoryFile
 from xarray.core import indexing
 
 from firesift.api.arguments import Location, tile_store
+from firesift.api.row_checks import naming_damage, pixels_of, require_columns
 from firesift.core.context import TILE_PIXELS
+from firesift.core.errors import InputError
+from firesift.core.settings import workspace_location
 from firesift.storage.tile_store import TileStore
 
 
 def load_tile(reference: str, workspace: Location = None) -> xr.DataArray:
     """The tile that a row's `ndvi_tile` names, with its coordinates and projection."""
-    with MemoryFile(tile_store(workspace).geotiff(reference)) as file, file.open("GTiff") as tile:
+    if not isinstance(reference, str):
+        raise InputError("Give one row's ndvi_tile. If that is null, the row has no tile.")
+    geotiff = _store_at(workspace_location(str(workspace or ""))).geotiff(reference)
+    with naming_damage(reference), MemoryFile(geotiff) as file, file.open("GTiff") as tile:
         pixels, transform, tags, crs = tile.read(1), tile.transform, tile.tags(), tile.crs.wkt
     height, width = pixels.shape
     placed = _projection(crs) | {"GeoTransform": " ".join(map(str, transform.to_gdal()))}
@@ -34,6 +40,12 @@ def load_tile(reference: str, workspace: Location = None) -> xr.DataArray:
 
 
 @cache
+def _store_at(location: str) -> TileStore:
+    """Opening a workspace takes a quarter as long as reading a tile."""
+    return tile_store(location)
+
+
+@cache
 def _projection(wkt: str) -> dict[str, Any]:
     """As rioxarray describes it, which takes several times as long as reading a tile."""
     return dict(xr.DataArray().rio.write_crs(CRS.from_wkt(wkt))["spatial_ref"].attrs)
@@ -41,6 +53,7 @@ def _projection(wkt: str) -> dict[str, Any]:
 
 def load_tiles(rows: pd.DataFrame, workspace: Location = None) -> xr.DataArray:
     """The rows' tiles, stacked by `id`. Each is read when it is used, and is NaN if it has none."""
+    require_columns(rows, ["id", "ndvi_tile"])
     options = {"rows": rows, "store": tile_store(workspace)}
     return xr.open_dataset("tiles", engine=_TilesBackend, backend_kwargs=options)["ndvi"]
 
@@ -51,16 +64,19 @@ class _Tiles(xr.backends.BackendArray):
         self.shape, self.dtype = (len(references), TILE_PIXELS, TILE_PIXELS), np.dtype(np.float32)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
-        support = indexing.IndexingSupport.OUTER_1VECTOR
+        # With less support, xarray may widen a list of rows to the whole span between them.
+        support = indexing.IndexingSupport.OUTER
         return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
 
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
-        chosen, window = np.asarray(self._references[key[0]], object), key[1:]
-        blank = self._store.pixels(None)[window]
+        def window(reference: object) -> np.ndarray:
+            return np.asarray(pixels_of(self._store, reference)[key[1]][..., key[2]])
+
+        chosen, blank = np.asarray(self._references[key[0]], object), window(None)
         pixels = np.full((chosen.size, *blank.shape), np.nan, np.float32)
         references = pd.Series(chosen.ravel())
         for reference, positions in references.groupby(references).indices.items():
-            pixels[positions] = self._store.pixels(reference)[window]
+            pixels[positions] = window(reference)
         return pixels.reshape(chosen.shape + blank.shape)
 
 
