@@ -10,6 +10,7 @@ from firesift.core.errors import InputError
 from firesift.core.region import Region
 from firesift.fires.record import FireRecord
 from firesift.fires.scored import ScoredDetections
+from firesift.fires.unmapped import due_fires
 from firesift.flows.context.source import ContextProgress
 from firesift.flows.context.sources import SOURCES, source_names, sources_named
 from firesift.flows.detections.pull import FirmsPull
@@ -74,7 +75,7 @@ def choose(
 
 
 def plan_backfill(selection: Selection, parts: Sequence[str]) -> dict[str, int]:
-    """What it would cost. Context is counted for stored detections, and rasters roughly."""
+    """What it would cost. Context and scars are counted for the detections and fires stored."""
     plan = {
         "detections": sum(len(rows) for _, rows in selection.months("Counting")),
         "firms_requests": 0,
@@ -85,6 +86,9 @@ def plan_backfill(selection: Selection, parts: Sequence[str]) -> dict[str, int]:
             selection.workspace, selection.region, selection.days, selection.now, Progress(1)
         )
         plan["firms_requests"] = pull.estimate_requests()
+    if SCARS in parts:
+        record, days = FireRecord(selection.workspace), selection.days & ALL_DAYS
+        plan["scars_to_map"] = len(due_fires(record, selection.region, days, selection.now, True))
     disk_bytes = 0
     for source in sources_named(parts):
         costs = source.estimate(selection)

@@ -68,6 +68,10 @@ def _show_plan(costs: dict[str, int], as_json: bool) -> None:
     output.say_table(("To do", "Count"), rows)
     if costs["firms_requests"]:
         output.say("Context is counted for stored detections. Run --only firms, then plan again.")
+    if costs["ndvi_requests"]:
+        output.say("NDVI is counted for clear skies. Clouds add requests.")
+    if "scars_to_map" in costs:
+        output.say("Scars are counted for fires on record. Run --only fires, then plan again.")
 
 
 def _show_backfill(done: "Backfilled", as_json: bool) -> None:

@@ -25,12 +25,12 @@ from firesift.features.land_cover import (
     footprint_points,
 )
 from firesift.features.sea import is_far_offshore, is_open_sea
-from firesift.flows.context.partitions import PerDetectionSource, Sampled, count_places
+from firesift.flows.context.partitions import PerDetectionSource, Sampled
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
-_TILE_KM = 300
-_BLOCK_KM = 70
-_REQUESTS_TO_OPEN_A_TILE = 2
+# 1,024 pixels of the overview that is read. At about 100 kB, so many fit in GDAL's cache.
+_BLOCK_DEGREES, _CACHED_BLOCKS = 1024 / 1500, 1300
 _DETECTIONS_PER_JOB = 10_000
 _JOB_AREAS = DegreeGrid(3)
 
@@ -68,9 +68,8 @@ class LandCover(PerDetectionSource):
         failures = [each for each in results if isinstance(each, ServiceError)]
         return Sampled(pd.concat(parts) if parts else pd.DataFrame(), failures)
 
-    def partition_costs(self, detections: pd.DataFrame) -> Counter[str]:
-        opening = _REQUESTS_TO_OPEN_A_TILE * count_places(detections, _TILE_KM)
-        return Counter(land_cover_requests=opening + count_places(detections, _BLOCK_KM))
+    def estimate(self, selection: Selection) -> Counter[str]:
+        return self.raster_costs(selection, is_far_offshore, 3, _BLOCK_DEGREES, _CACHED_BLOCKS)
 
     def checks(self, settings: Settings) -> Iterator[Check]:
         yield Check("land cover", partial(_probe, settings), network_advice("worldcover_url"))

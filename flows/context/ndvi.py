@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from firesift.core import schema
+from firesift.core.cells import DegreeGrid
 from firesift.core.context import TILE_SNAP_METRES
 from firesift.core.errors import ServiceError
 from firesift.core.health import (
@@ -32,10 +33,9 @@ _SETTLE_DAYS = 2
 _STALL_DAYS = 30
 # A place is revisited about this often, so its detections within such a span share a scene.
 _REVISIT_DAYS = 5
-_SEARCH_KM = 100
-_BLOCK_KM = 10
-# Three files, each opened in two requests and read in one or two.
-_REQUESTS_PER_BLOCK = 10
+_SCENE_KM, _BLOCK_KM, _BANDS = 110, 10.24, 3
+# One tile in five reaches into a second row of blocks.
+_READS_PER_BLOCK = 1.2
 _TILE_BYTES = 85_000
 _PROBE_WEEK = datetime(2025, 8, 1, tzinfo=UTC), datetime(2025, 8, 8, tzinfo=UTC)
 
@@ -93,11 +93,13 @@ class Ndvi(PerDetectionSource):
         return Sampled(rows, found.failures)
 
     def partition_costs(self, detections: pd.DataFrame) -> Counter[str]:
-        searches = count_places(detections, _SEARCH_KM)
-        blocks = count_places(detections, _BLOCK_KM, _REVISIT_DAYS)
+        # Two each: a degree's search ends with an empty page, and a file has a size and a header.
+        searches = 2 * len(np.unique(DegreeGrid(1).cells(*schema.coordinates(detections))))
+        opens = 2 * count_places(detections, _SCENE_KM, _REVISIT_DAYS)
+        reads = _READS_PER_BLOCK * count_places(detections, _BLOCK_KM, _REVISIT_DAYS)
         tiles = count_places(detections, TILE_SNAP_METRES / 1000, _REVISIT_DAYS)
         return Counter(
-            ndvi_requests=searches + blocks * _REQUESTS_PER_BLOCK,
+            ndvi_requests=searches + round(_BANDS * (opens + reads)),
             ndvi_tiles=tiles,
             disk_bytes=tiles * _TILE_BYTES,
         )

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from firesift.connectors.services.deadlines import with_time_left
 from firesift.core import schema
-from firesift.core.cells import Grid
+from firesift.core.cells import Floats, Grid
 from firesift.core.errors import ServiceError, TransientError
 from firesift.flows.context.budget import within_budget
 from firesift.flows.context.source import ROW_BYTES, ContextProgress, ContextSource
@@ -29,6 +29,7 @@ from firesift.storage.workspace import Workspace
 
 _BLOCK_DEGREES = 5
 _PLACE_COLUMNS = ["id", "acquired_at", "longitude", "latitude"]
+_PlaceTest = Callable[[Floats, Floats], NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,21 @@ class PerDetectionSource(ContextSource):
         for _, detections in self._unfilled(selection):
             costs.update(self.partition_costs(detections), disk_bytes=len(detections) * ROW_BYTES)
         return costs
+
+    def raster_costs(
+        self, selection: Selection, skips: _PlaceTest, tile: float, block: float, cached: int
+    ) -> Counter[str]:
+        """For tiles and blocks of these degrees, of which GDAL keeps the last `cached` blocks."""
+        read_block, tiles, rows = lru_cache(cached)(lambda _: None), set(), 0
+        for _, detections in self._unfilled(selection):
+            rows += len(detections)
+            longitude, latitude = schema.coordinates(detections)
+            places = np.stack([longitude, -latitude], axis=1)[~skips(longitude, latitude)]
+            for key in np.unique(np.hstack([places // tile, places % tile // block]), axis=0):
+                tiles.add(tuple(key[:2]))
+                read_block(tuple(key))
+        requests = 2 * len(tiles) + read_block.cache_info().misses  # a tile takes two to open
+        return Counter({self.costs[0]: requests, "disk_bytes": rows * ROW_BYTES})
 
     def fill(self, selection: Selection, progress: ContextProgress, tasks: Tasks) -> None:
         self._fetch(selection, self._unfilled(selection), progress, tasks)
@@ -170,9 +186,10 @@ def _blocks(month: str, places: pd.DataFrame) -> Iterator[tuple[str, pd.DataFram
         yield f"{month} at {x:g},{y:g}", block
 
 
-def count_places(detections: pd.DataFrame, km: float, days: int | None = None) -> int:
+def count_places(detections: pd.DataFrame, km: float, days: int) -> int:
     """The cells of this size that hold a detection, counted anew in each span of `days`."""
-    places = pd.DataFrame({"cell": Grid(km).cells(*schema.coordinates(detections))})
-    if days:
-        places["span"] = schema.days(detections) // days
-    return len(places.drop_duplicates())
+    cells = Grid(km).cells(*schema.coordinates(detections))
+    seen = pd.DataFrame({"cell": cells, "day": schema.days(detections)}).sort_values("day")
+    # Spans may start on any day, so a gap of two days in five is two fifths of a new one.
+    gaps = seen.groupby("cell")["day"].diff().fillna(days).clip(upper=days)
+    return round(float(gaps.sum()) / days)

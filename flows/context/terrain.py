@@ -24,15 +24,15 @@ from firesift.core.health import (
 from firesift.core.settings import Settings
 from firesift.features.sea import is_open_sea
 from firesift.features.terrain import terrain
-from firesift.flows.context.partitions import PerDetectionSource, Sampled, count_places
+from firesift.flows.context.partitions import PerDetectionSource, Sampled
+from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from firesift.connectors.services.elevation import Tiles
 
-_TILE_KM = 100
-_BLOCK_KM = 15
-_REQUESTS_TO_OPEN_A_TILE = 2
+# 512 pixels of an arc second. At about 250 kB, so many fit in GDAL's cache.
+_BLOCK_DEGREES, _CACHED_BLOCKS = 512 / 3600, 500
 
 
 class Terrain(PerDetectionSource):
@@ -80,9 +80,10 @@ class Terrain(PerDetectionSource):
         failures = [each for each in results if isinstance(each, ServiceError)]
         return Sampled(pd.concat([sea_rows, *parts]), failures)
 
-    def partition_costs(self, detections: pd.DataFrame) -> Counter[str]:
-        opening = _REQUESTS_TO_OPEN_A_TILE * count_places(detections, _TILE_KM)
-        return Counter(terrain_requests=opening + count_places(detections, _BLOCK_KM))
+    def estimate(self, selection: Selection) -> Counter[str]:
+        if selection.workspace.settings.terrain_source not in ("stac", "earth-engine"):
+            return super().estimate(selection)  # a folder takes no requests
+        return self.raster_costs(selection, is_open_sea, 1, _BLOCK_DEGREES, _CACHED_BLOCKS)
 
     def checks(self, settings: Settings) -> Iterator[Check]:
         if settings.terrain_source == "stac":

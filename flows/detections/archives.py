@@ -20,6 +20,14 @@ _ARCHIVED = [product for product in PRODUCTS if product.archive]
 class Archives:
     def __init__(self, recorder: Recorder, firms: Firms, limiter: RateLimiter) -> None:
         self._recorder, self._firms, self._limiter = recorder, firms, limiter
+        self._planned_files = 0
+
+    def count_requests(self) -> int:
+        """The index, and the files that it lists for the missing years."""
+        if not self.are_due():
+            return 0
+        self.plan()
+        return 1 + self._planned_files
 
     def are_due(self) -> bool:
         """Whether days of past years are missing, other than those asked for in the last day."""
@@ -64,6 +72,7 @@ class Archives:
                 if published and year in years[product]:
                     step = partial(self._pull, product, year, names & published, area)
                     partitions.append(Partition(f"{product.api} {year} archive", product.api, step))
+                    self._planned_files += len(names & published)
         return partitions
 
     def _pull(self, product: Product, year: int, countries: set[str], area: BaseGeometry) -> None:

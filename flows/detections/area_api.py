@@ -40,6 +40,16 @@ class AreaApi:
         # The products whose recent days have not all arrived.
         self.unfinished = list(PRODUCTS)
         self._recent_left: dict[Product, set[date]] = {}
+        self._planned_requests = 0
+
+    def count_requests(self) -> int:
+        """Those of `plan` and its partitions. It asks only what FIRMS holds, and stores nothing."""
+        recorder = self._recorder
+        asks_holes = recorder.is_due("list of holes", timedelta(days=1))
+        recorder.mark_done("list of holes")  # reading that list would change the store
+        pulls_standard = any("_SP" in partition.source for partition in self.plan())
+        asks_holes &= pulls_standard or recorder.state.done_at.get("holes") == recorder.now
+        return self._planned_requests + asks_holes
 
     def plan(self) -> list[Partition]:
         """Every satellite's recent days come first, and then each month, from the newest."""
@@ -54,6 +64,7 @@ class AreaApi:
             self.unfinished = []
             return []
         held = self._availability()
+        self._planned_requests = 1
         if retry_holes:
             recorder.mark_done("holes")
             self._listed_holes()
@@ -80,6 +91,7 @@ class AreaApi:
                     source = f"{product.api}_{processing}"
                     step = partial(self._pull, product, processing, chosen, held[source].last)
                     partitions.append(Partition(f"{source} {name}", source, step))
+                    self._planned_requests += len(runs_of(chosen, MAX_API_DAYS)) * len(self._boxes)
         return partitions
 
     def _availability(self) -> dict[str, DayRange]:

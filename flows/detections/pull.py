@@ -11,8 +11,8 @@ from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
 
-from firesift.connectors.firms.client import MAX_API_DAYS, PRODUCTS, Firms
-from firesift.core.coverage import DayRange, runs_of
+from firesift.connectors.firms.client import PRODUCTS, Firms
+from firesift.core.coverage import DayRange
 from firesift.core.errors import RefusedKeyError, ServiceError
 from firesift.core.region import Region
 from firesift.flows.detections.archives import Archives
@@ -107,15 +107,16 @@ class FirmsPull:
         return True
 
     def estimate_requests(self) -> int:
-        """Without asking FIRMS what it holds, and taking the region for one country."""
-        missing = {
-            product: {day for day in self._recorder.missing(product) if day in product.lifetime}
-            for product in PRODUCTS
-        }
+        """Plan as `run` does, which takes one request to learn what FIRMS holds."""
+        recorder = self._recorder
+        recorder.state = FirmsStateFile(self._workspace, self._region).read()
         if self._workspace.settings.firms_key:
-            runs = sum(len(runs_of(days, MAX_API_DAYS)) for days in missing.values())
-            return runs * len(self._region.boxes())
-        return sum(len({day.year for day in days}) for p, days in missing.items() if p.archive)
+            try:
+                return AreaApi(recorder, self._firms, self._limiter).count_requests()
+            except StoppedError:
+                raise ServiceError("The FIRMS key is over its quota. Plan again later.") from None
+        feeds = Feeds(recorder, self._firms).plan(PRODUCTS)
+        return len(feeds) + Archives(recorder, self._firms, self._limiter).count_requests()
 
 
 def _run_task(tasks: Tasks, partition: Partition) -> None:
