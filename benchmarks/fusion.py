@@ -14,23 +14,24 @@ from timing import real_data
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from firesift.flows.train import fit, stored_examples
+from firesift.flows.modelling.assembly import labelled
+from firesift.flows.train import fit
 from firesift.models.card import Recipe
-from firesift.models.splits import FIT, split
+from firesift.models.splits import FIT
 from firesift.storage.workspace import Workspace
 from tests.planted import plant
+from tests.support import everything
 
 TILES, MANY_TILES = 900, 100_000
 
 
 def compare(workspace: Workspace) -> None:
     """Train both presets on the forward split, whose test tiles come from other ground."""
-    rates = []
+    data, rates = labelled(everything(workspace)), []
     for recipe in (Recipe(kind="fusion"), Recipe(kind="fusion", preset="paper", epochs=6)):
-        examples = stored_examples(workspace, recipe)
-        part, start = split("forward", examples, recipe), time.perf_counter()
-        card = fit(workspace, examples, recipe, part).card
-        samples = len(examples[part == FIT].views()[1]) * len(card.curves["fusion"])
+        examples, start = data.to_learn(recipe, "forward"), time.perf_counter()
+        card = fit(workspace, data, examples, recipe).card
+        samples = len(examples[examples.part == FIT].views()[1]) * len(card.curves["fusion"])
         rates.append(samples / (time.perf_counter() - start))
         accuracy = card.figures["model"]["all labels"].accuracy
         print(
@@ -43,7 +44,8 @@ def compare(workspace: Workspace) -> None:
 def many_tiles(workspace: Workspace) -> None:
     """Peak memory of one epoch. Hard links give each row its own file, and save 8 GB of disk."""
     recipe = Recipe(kind="fusion", epochs=1)
-    few = stored_examples(workspace, recipe)
+    data = labelled(everything(workspace))
+    few = data.to_learn(recipe)
     chosen = np.sort(np.arange(MANY_TILES) % len(few))
     names = [f"tiles/planted/link{n}.tif" for n in range(MANY_TILES)]
     for source, name in zip(few.inputs["ndvi_tile"].iloc[chosen], names, strict=True):
@@ -58,7 +60,7 @@ def many_tiles(workspace: Workspace) -> None:
         classes=few.classes[chosen],
         disputed=few.disputed[chosen],
     )
-    fit(workspace, many, recipe)
+    fit(workspace, data, many, recipe)
     print(
         f"{MANY_TILES:,} tiles: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB"
     )

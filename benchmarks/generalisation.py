@@ -1,5 +1,6 @@
 """How trees that a user trains do on a first keyless night."""
 
+import tempfile
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -8,22 +9,29 @@ import pandas as pd
 from timing import real_data
 
 from firesift.core import schema
-from firesift.core.coverage import DayRange
+from firesift.core.coverage import ALL_DAYS, END_OF_TIME, DayRange
 from firesift.features import labels
 from firesift.features.inputs import model_inputs
 from firesift.flows.context.sources import context_inputs
 from firesift.flows.detections.ingest import ParsedFiles, read_files
-from firesift.flows.train import labelled_examples
+from firesift.flows.modelling.assembly import labelled
 from firesift.models.card import Recipe
 from firesift.models.figures import baselines, figures, predicted_classes
 from firesift.models.serving import Model
 from firesift.models.training import train_model
+from firesift.storage.detections import DetectionStore
+from firesift.storage.selection import Selection
+from firesift.storage.workspace import Workspace
 
 COUNTRIES = ("Chile", "SouthKorea", "UK")
 
 
 def fit(files: ParsedFiles) -> Model:
-    return train_model(labelled_examples(files.rows, files.coverage, Recipe()), Recipe())
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(folder)
+        DetectionStore(workspace).add(schema.without_copies(files.rows), files.coverage)
+        data = labelled(Selection(workspace, None, ALL_DAYS, END_OF_TIME))
+        return train_model(data.to_learn(Recipe()), Recipe())
 
 
 def report(name: str, model: Model, rows: pd.DataFrame, inputs: pd.DataFrame) -> None:

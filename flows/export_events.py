@@ -10,7 +10,7 @@ from firesift.core.columns.choice import chosen_columns
 from firesift.core.fires import FIRE_TYPES
 from firesift.dataset.events import CONTEXT_COLUMNS, COURSE_COLUMNS, contexts, courses
 from firesift.dataset.lineage import lineage_of
-from firesift.fires.facts.listed import fact_columns, lasting_facts, with_facts
+from firesift.fires.facts.listed import FACTS, fact_columns, lasting_facts, with_facts
 from firesift.flows.context.join import context_columns
 from firesift.flows.modelling.assembly import with_all_context
 from firesift.flows.modelling.registry import load_model
@@ -19,6 +19,7 @@ from firesift.storage.selection import Selection
 
 # These hold only for the hour of a run.
 _LEFT_OUT = ("active", "growth_km2", "frp", "direction", "speed_km_a_day", "geometry")
+_ORIGIN = ("origin_longitude", "origin_latitude")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class EventExport:
     @cached_property
     def columns(self) -> list[str]:
         own = [name for name in FIRE_TYPES if name not in _LEFT_OUT]
-        known = [*own, *fact_columns(lasting_facts()), *COURSE_COLUMNS, *CONTEXT_COLUMNS]
+        known = [*own, *_ORIGIN, *fact_columns(lasting_facts()), *COURSE_COLUMNS, *CONTEXT_COLUMNS]
         return chosen_columns(self.names or known, known, {}, "column of events")
 
     def chunks(self) -> Iterator[pd.DataFrame]:
@@ -41,7 +42,7 @@ class EventExport:
         scored = score_stored(workspace, self.selection.days, model, self.selection.region)
         snapshot = scored.snapshot()
         record, fires = snapshot.record, snapshot.events.sort_values(["first_seen", "id"])
-        facts = [fact for fact in lasting_facts() if wanted & set(fact.columns)]
+        facts = [fact for fact in FACTS if wanted & set(fact.columns)]
         parts = [with_facts(record, fires, snapshot.now, facts)]
         if wanted & set(COURSE_COLUMNS):
             parts.append(courses(fires, record.figures_of_overpasses(fires)))

@@ -80,11 +80,13 @@ def _flare_up(evidence: Evidence) -> Mask:
     return np.asarray((inputs["spot_days_365d"] >= 100) & is_strong)
 
 
-def _lava_on_bare_ground(evidence: Evidence) -> Mask:
-    """What little grows there burns by day."""
+def _lava_without_fuel(evidence: Evidence) -> Mask:
+    """In a crater that has long been hot, or by night on bare ground, whose grass burns by day."""
     inputs = evidence.inputs
+    in_crater = evidence.places.lava_before & (inputs["spot_days_old"] >= PERSISTENT_DAYS)
     by_night = (inputs["night"] > 0) | (inputs["area_night_share"] > 0.3)
-    return np.asarray(evidence.looks_like_lava & (inputs["mostly_bare"] > 0) & by_night)
+    is_bare = evidence.looks_like_lava & (inputs["mostly_bare"] > 0)
+    return np.asarray(in_crater | (is_bare & by_night))
 
 
 def _lava_as_before(evidence: Evidence) -> Mask:
@@ -128,7 +130,7 @@ RULES = (
     Rule("open_sea", _open_sea, most_p_fire=MOST_P_FIRE_DISMISSED),
     Rule("surge", _surge, least_p_fire=0.9),
     Rule("flare_up", _flare_up, most_p_fire=0.4),
-    Rule("lava_on_bare_ground", _lava_on_bare_ground, fire_from=UNSURE_TO),
+    Rule("lava_without_fuel", _lava_without_fuel, fire_from=UNSURE_TO),
     Rule("lava_as_before", _lava_as_before),
     Rule("new_lava", _new_lava, least_p_fire=FIRE_FROM),
     Rule("quiet_volcano", _quiet_volcano, fire_from=UNSURE_FROM),

@@ -183,7 +183,8 @@ def decide(
 def _is_off_the_vent(inputs: pd.DataFrame) -> Mask:
     """New or unusually wide heat, on ground that can burn."""
     is_new_ground = inputs["site_days_365d"] == 0
-    return np.asarray((is_new_ground | may_be_spreading(inputs)) & ~(inputs["mostly_bare"] > 0))
+    is_wide = may_be_spreading(inputs) & (inputs["spot_days_30d"] < PERSISTENT_DAYS)
+    return np.asarray((is_new_ground | is_wide) & ~(inputs["mostly_bare"] > 0))
 
 
 def _at_known_sites(verdicts: pd.DataFrame, users: UserLabels, overrun: Mask) -> pd.DataFrame:

@@ -26,7 +26,7 @@ from pytorch_lightning import Trainer
 
 from firesift.connectors.files.daily_tables import read_daily_table
 from firesift.core import schema
-from firesift.core.coverage import DayRange
+from firesift.core.coverage import ALL_DAYS, END_OF_TIME, DayRange
 from firesift.demo import summer
 from firesift.demo.firms import firms_csv
 from firesift.demo.server import Request, Response, StandIn
@@ -184,7 +184,9 @@ def add_week(services: Services) -> None:
 
 def add_models(workspace: Workspace) -> None:
     for kind in ("ensemble", "fusion"):
-        train(workspace, Recipe(kind=kind, epochs=1), Tasks())
+        train(
+            Selection(workspace, None, ALL_DAYS, END_OF_TIME), Recipe(kind=kind, epochs=1), Tasks()
+        )
     promote(workspace, next(ROOT.glob("models/trees-*")).name)
 
 
@@ -199,7 +201,11 @@ def add_checkpoint(workspace: Workspace) -> None:
         mock.patch.object(Trainer, "save_checkpoint", save_and_stop),
         contextlib.suppress(StoppedError),
     ):
-        train(workspace, Recipe(kind="ensemble", epochs=2), Tasks())
+        train(
+            Selection(workspace, None, ALL_DAYS, END_OF_TIME),
+            Recipe(kind="ensemble", epochs=2),
+            Tasks(),
+        )
 
 
 def shrunk(value: Any) -> Any:

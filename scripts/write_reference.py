@@ -86,6 +86,11 @@ _COLUMN_SECTIONS = {
     "danger": ("Fire danger", "One row for each [cell and day](danger.md#the-daily-layer)."),
     "danger_inputs": ("Inputs of danger models", "A model may read your own columns too."),
     "dataset": ("Dataset", "`export` writes these, and the model inputs below."),
+    "event_dataset": (
+        "Dataset of events",
+        "`export --layer events` writes these, with the lasting properties of the events layer, "
+        "and its detections' weather before, terrain, NDVI and shares of cover.",
+    ),
     "inputs": ("Model inputs", "Squares surround the detection. Shares are from 0 to 1."),
 }
 

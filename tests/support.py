@@ -24,7 +24,7 @@ import shapely
 from aiosmtpd.controller import Controller
 
 from firesift.connectors.firms.records import read_csv
-from firesift.core.coverage import ALL_DAYS, Coverage, DayRange, coverage_of_file
+from firesift.core.coverage import ALL_DAYS, END_OF_TIME, Coverage, DayRange, coverage_of_file
 from firesift.core.schema import DTYPES
 from firesift.core.tables import as_table
 from firesift.demo.server import Response, StandIn
@@ -142,6 +142,10 @@ def boeotia_fire(rows):
 
 def store(workspace, rows):
     DetectionStore(workspace).add(rows, coverage_of_file(rows))
+
+
+def everything(workspace):
+    return Selection(workspace, None, ALL_DAYS, END_OF_TIME)
 
 
 def at_places(places, **changes):

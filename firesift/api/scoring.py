@@ -20,9 +20,11 @@ from firesift.api.arguments import (
 )
 from firesift.api.frames import CallerTable, answered_table, given_files, given_table
 from firesift.core.errors import InputError
+from firesift.dataset.lineage import changed_at_scoring
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.opening import open_workspace
 from firesift.flows.scoring.on_demand import score_files, score_stored
+from firesift.models.serving import Model
 from firesift.storage.workspace import Workspace
 
 
@@ -32,7 +34,7 @@ def score(rows: Rows, *, model: str | None = None, workspace: Location = None) -
     A row that can't be read has null answers. Nothing is stored.
     """
     opened = open_workspace(workspace)
-    chosen, given = load_model(opened, model), _read(opened, rows)
+    chosen, given = _model(opened, model), _read(opened, rows)
     fetch_lists(opened)
     return answered_table(given, score_files(opened, given.files, chosen).detections())
 
@@ -52,7 +54,7 @@ def events(
     if rows is not None and (first or last):
         raise InputError("Give either rows, or stored days with first and last.")
     opened = open_workspace(workspace)
-    chosen, area = load_model(opened, model), region_of(opened, region)
+    chosen, area = _model(opened, model), region_of(opened, region)
     fetch_lists(opened)
     if rows is None:
         scored = score_stored(opened, days_of(first, last), chosen, area)
@@ -80,3 +82,10 @@ def _paths(rows: Any) -> list[Path]:
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("rows must be a DataFrame, a GeoDataFrame, a path or a list of paths.")
     return [Path(path).expanduser() for path in paths]
+
+
+def _model(workspace: Workspace, name: str | None) -> Model:
+    model = load_model(workspace, name)
+    for change in changed_at_scoring(workspace.settings, model.card):
+        warnings.warn(change, stacklevel=3)
+    return model

@@ -61,6 +61,7 @@ def score(
     It fetches the published lists of flares and volcanoes, unless offline or lists is set.
     """
     with tuned_imports():
+        from firesift.dataset.lineage import changed_at_scoring
         from firesift.flows.modelling.registry import load_model
         from firesift.flows.opening import open_workspace
         from firesift.flows.scoring.on_demand import (
@@ -94,6 +95,8 @@ def score(
 
         area = find_region(opened, region)
     chosen = load_model(opened, model)
+    for change in changed_at_scoring(opened.settings, chosen.card):
+        output.warn(change)
     if files:
         read = read_files_to_score(opened, files, chosen)
         output.warn_of_bad_rows(read.bad_rows)

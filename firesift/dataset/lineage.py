@@ -63,7 +63,7 @@ def changed_at_scoring(settings: Settings, card: Card) -> list[str]:
 
 
 def note_changes(workspace: Workspace, card: Card) -> None:
-    """Tell the operator. The model's own day keeps it from being told again every day."""
+    """Tell the operator, who hears of it again every few days until the model is replaced."""
     for text in changed_at_scoring(workspace.settings, card):
         title = "firesift: a model's input has changed"
         Notes(workspace).add(Note(cause=text, day=card.trained_at.date(), title=title, text=text))

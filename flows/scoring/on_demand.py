@@ -1,6 +1,5 @@
 """Score files, tables or stored days when a user asks, and make a layer of them."""
 
-import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,6 @@ from firesift.core.coverage import END_OF_TIME, Coverage, DayRange
 from firesift.core.errors import WorkspaceError
 from firesift.core.region import Region
 from firesift.core.schema import DTYPES, firms_times, without_copies
-from firesift.dataset.lineage import changed_at_scoring
 from firesift.dataset.rasters import require_rasters
 from firesift.dataset.world import load_maps
 from firesift.fires.record import FireRecord
@@ -30,7 +28,6 @@ from firesift.storage.layers import PROPERTIES, LayerFormat
 from firesift.storage.selection import Selection
 from firesift.storage.workspace import Workspace
 
-_log = logging.getLogger(__name__)
 # The last two are GeoPackage's.
 _RESERVED_NAMES = ("longitude", "latitude", "geometry", "geom", "fid")
 _FIRMS_TYPES = {name: kind for name, kind in DTYPES.items() if name not in PROPERTIES}
@@ -86,7 +83,6 @@ def score_files(
     workspace: Workspace, files: ParsedFiles, model: Model, area: Region | None = None
 ) -> ScoredRows:
     require_rasters(workspace.settings, model.card.inputs, files.rows)
-    _warn_of_changes(workspace, model)
     rows = score(workspace, without_copies(files.rows), model, files.coverage)
     return ScoredRows(workspace, rows, area, rows, files.coverage, files.scans)
 
@@ -97,7 +93,6 @@ def score_stored(
     nearby = Selection(workspace, around(area), days, END_OF_TIME)
     stored = nearby.read()
     require_rasters(workspace.settings, model.card.inputs, stored)
-    _warn_of_changes(workspace, model)
     rows = score(workspace, stored, model)
     is_watched = any(
         len(part.days & days) and (area is None or part.area.intersects(area.area))
@@ -112,11 +107,6 @@ def score_stored(
 
     whole = with_whole_fires(rows, days, answered)
     return ScoredRows(workspace, rows, area, whole)
-
-
-def _warn_of_changes(workspace: Workspace, model: Model) -> None:
-    for change in changed_at_scoring(workspace.settings, model.card):
-        _log.warning("%s", change)
 
 
 def with_firms_columns(rows: pd.DataFrame) -> tuple[pd.DataFrame, LayerFormat]:

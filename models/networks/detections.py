@@ -13,7 +13,7 @@ from firesift.models.networks.loop import Run, Samples, to_onnx
 from firesift.models.serving import Images, Model
 
 
-def _samples(card: Card, examples: Examples, images: Images | None) -> Samples:
+def samples_of(card: Card, examples: Examples, images: Images | None) -> Samples:
     inputs, classes = examples.views()
     table = np.ascontiguousarray(inputs[card.inputs], np.float32)
     tiles = inputs["ndvi_tile"].to_numpy(object)
@@ -35,7 +35,7 @@ def fit_network(
     images: Images | None,
 ) -> Model:
     recipe = card.recipe
-    samples = _samples(card, training, images), _samples(card, validation, images)
+    samples = samples_of(card, training, images), samples_of(card, validation, images)
     table = training.inputs[card.inputs].to_numpy(np.float32)
     fit = fit_fusion if recipe.kind == "fusion" else fit_ensemble
     run = Run(folder, recipe.seed, threads, recipe.epochs)

@@ -7,7 +7,7 @@ from torch import nn
 from firesift.core import schema
 from firesift.models.card import Epoch, Recipe
 from firesift.models.networks import paper_ensemble
-from firesift.models.networks.loop import Run, Samples, Schedule, Vote, fit
+from firesift.models.networks.loop import Run, Samples, Schedule, TrainedNetwork, Vote, fit
 from firesift.models.networks.scaling import Channels, Columns, Ramps, Table
 
 SCHEDULE = Schedule("adamw", rate=2e-3, batch=512, epochs=8, weight_decay=0.05, cosine=True)
@@ -45,18 +45,29 @@ def default_member(kind: str, table: Table, columns: list[int]) -> nn.Module:
     )
 
 
+def fit_member(
+    name: str,
+    recipe: Recipe,
+    names: list[str],
+    table: Table,
+    samples: tuple[Samples, Samples],
+    run: Run,
+) -> TrainedNetwork:
+    """The scalers are fitted on `table`, whose columns have the `names`."""
+    reads_night = "daynight" in name
+    columns = [column for column, each in enumerate(names) if reads_night or each != "night"]
+    if recipe.preset == "paper":
+        return paper_ensemble.search(name, table, columns, samples, run)
+    build = partial(default_member, name.partition("-")[0], table, columns)
+    return fit(name, build, SCHEDULE, samples, run)
+
+
 def fit_ensemble(
     recipe: Recipe, names: list[str], table: Table, samples: tuple[Samples, Samples], run: Run
 ) -> tuple[Vote, dict[str, list[Epoch]]]:
-    """Train each member, and return their vote and curves. The scalers are fitted on `table`."""
+    """Train each member, and return their vote and curves."""
     members, curves = [], {}
     for name in MAJORITY if recipe.voting == "majority" else MEMBERS:
-        reads_night = "daynight" in name
-        columns = [column for column, each in enumerate(names) if reads_night or each != "night"]
-        if recipe.preset == "paper":
-            member, curves[name] = paper_ensemble.search(name, table, columns, samples, run)
-        else:
-            build = partial(default_member, name.partition("-")[0], table, columns)
-            member, curves[name] = fit(name, build, SCHEDULE, samples, run)
+        member, curves[name] = fit_member(name, recipe, names, table, samples, run)
         members.append(member)
     return Vote(members, recipe.voting == "majority"), curves

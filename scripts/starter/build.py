@@ -50,7 +50,9 @@ def fit_starter(examples: Examples, threads: int = 1, names: Sequence[str] | Non
     if names is None:
         numbers = examples.inputs.select_dtypes("number").columns
         names = [name for name in numbers if not name.startswith(_NOT_READ)]
-    graphs = fit_trees(with_sources_dropped(examples), list(names), 0, threads, _TUNING)
+    graphs = fit_trees(
+        with_sources_dropped(examples), list(names), 0, threads, _TUNING, thinned_weight=1
+    )
     card = Card(
         id=f"starter-{hashlib.sha256(graphs['fire']).hexdigest()[:8]}",
         recipe=Recipe(),

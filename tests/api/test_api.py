@@ -194,10 +194,20 @@ def test_a_raster_is_learnt_from_and_read_for_new_rows(data, configure, firesift
     np.testing.assert_array_equal(dataset["raster_fuel_load"], east.where(east.isin([126, 128])))
     tested = dataset[(dataset["split"] == "test") & ~dataset["disputed"]]
     assert len(tested) == card.figures["model"]["undisputed"].rows
-    assert dataset["learnt"].equals(dataset["split"] != "test")
+    assert not tested["learnt"].any()
+    assert dataset["learnt"][dataset["split"].isin(["train", "validation"])].all()
     new = api.score(rows[:50].assign(acq_date="2026-01-01"), model=card.id, workspace=root)
     has_value = np.floor(new["longitude"]).isin([126, 128])
     assert new["inputs"].str.contains("rasters").tolist() == has_value.tolist()
+
+    assert (
+        "has changed"
+        not in firesift("score", "--from", "2020-01-01", "--out", tmp_path / "a.csv").err
+    )
+    with rasterio.open(path, "r+") as raster:
+        raster.write(np.array([[128, -1, 126]], "int16"), 1)
+    said = firesift("score", "--from", "2020-01-01", "--out", tmp_path / "a.csv").err
+    assert f"The file of raster_fuel_load has changed since {card.id}" in said
 
     path.unlink()
     with pytest.raises(InputError, match="can't be read"):

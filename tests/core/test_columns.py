@@ -9,7 +9,7 @@ from firesift.core.region import box_region
 from firesift.demo.weather import WeatherStandIn
 from firesift.fires.facts.listed import fact_columns
 from firesift.flows.danger.layer import publish_danger
-from firesift.flows.export import dataset_chunks
+from firesift.flows.export import DetectionExport
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.scoring.on_demand import ScoredRows
 from firesift.flows.scoring.score import score
@@ -21,8 +21,8 @@ from tests.support import detections, moment, store
 def test_every_column_of_the_dataset_has_an_entry(workspace):
     store(workspace, detections({}))
     selection = Selection(workspace, None, ALL_DAYS, moment("2026-01-01"))
-    rows = pd.concat(dataset_chunks(selection, answers=True))
-    assert set(rows) ^ set(TABLES["dataset"]) == set()
+    export = DetectionExport(selection, answers=True)
+    assert set(pd.concat(export.chunks())) == set(export.columns) == set(TABLES["dataset"])
     assert set(load_model(workspace).card.inputs) <= set(TABLES["inputs"])
 
 

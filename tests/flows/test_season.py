@@ -14,19 +14,19 @@ from firesift.core.errors import ServiceError
 from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.server import Response
+from firesift.flows.modelling.assembly import labelled
 from firesift.flows.modelling.registry import load_model, promote
 from firesift.flows.scoring.score import score
 from firesift.flows.status import workspace_status
 from firesift.flows.tasks import Tasks
-from firesift.flows.train import stored_examples
 from firesift.flows.weekly import run_week
-from firesift.models.card import Recipe
 from firesift.storage.workspace import Workspace
 from tests.support import (
     CORINTH,
     Receiver,
     boeotia_fire,
     detections,
+    everything,
     moment,
     program,
     read_layer,
@@ -208,7 +208,7 @@ def test_known_sites_and_corrections_count_in_scoring_and_training(knowing):
     assert scored["reason"].tolist() == ["known site: Kiln 1", *["corrected by a user"] * 2]
     assert (scored["p_fire"] <= 0.02).all()
     store(workspace, rows)
-    assert stored_examples(workspace, Recipe()).classes.tolist() == [2, 2, 1]
+    assert labelled(everything(workspace)).rows["corrected_label"].tolist() == [2, 2, 1]
 
 
 @pytest.mark.parametrize("line", ["42,fire", "SNPP-202508140039-1N-1E,smoke"])

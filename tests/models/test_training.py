@@ -6,41 +6,56 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from firesift.core.coverage import coverage_of_file
 from firesift.core.errors import WorkspaceError
+from firesift.core.schema import DTYPES
+from firesift.core.settings import Settings
+from firesift.dataset.world import known_world
 from firesift.demo import summer
+from firesift.features.inputs import model_inputs
+from firesift.flows.modelling.assembly import labelled
 from firesift.flows.tasks import Tasks
-from firesift.flows.train import labelled_examples, train
+from firesift.flows.train import train
 from firesift.models import trees
 from firesift.models.card import Calibration, Recipe
-from firesift.models.figures import intervals, places, should_take_over
+from firesift.models.comparison import should_take_over
+from firesift.models.figures import ALONE, intervals, places
 from firesift.models.reasons import sources_used
 from firesift.models.serving import session
-from firesift.models.splits import TEST, forward_split, split
+from firesift.models.splits import TEST, split
 from firesift.models.training import train_model
 from firesift.storage.detections import DetectionStore
-from tests.support import daily, detections, run_command
+from firesift.storage.workspace import Workspace
+from tests.support import daily, detections, everything, run_command, store
 
 
 @pytest.fixture(scope="module")
-def examples():
-    rows = summer.simulate()
-    return labelled_examples(rows, coverage_of_file(rows), Recipe())
+def simulated(tmp_path_factory):
+    store(workspace := Workspace(tmp_path_factory.mktemp("simulated")), summer.simulate())
+    return labelled(everything(workspace))
+
+
+@pytest.fixture(scope="module")
+def examples(simulated):
+    return simulated.to_learn(Recipe())
 
 
 @pytest.fixture(scope="module")
 def model(examples):
-    return train_model(examples, Recipe())
+    return train_model(examples, Recipe()).with_card(knows_sites=True)
 
 
 def test_each_area_is_validated_on_its_own_last_days():
     rows = detections(*daily("2018-12-31", 100), *daily("2025-12-31", 100, longitude=-70))
-    assert forward_split(rows).tolist() == ([0] * 70 + [1] * 15 + [2] * 15) * 2
+    assert (
+        split("forward", rows.assign(fire=range(200)), Recipe()).tolist()
+        == ([0] * 70 + [1] * 15 + [2] * 15) * 2
+    )
 
 
 def test_it_beats_the_baselines_on_rows_that_it_never_saw(model, examples):
-    assert not model.card.learnt(examples.rows[forward_split(examples.rows) == TEST]).any()
+    assert not model.card.learnt(examples.rows[examples.part == TEST]).any()
     accuracy = {name: f["undisputed"].accuracy for name, f in model.card.figures.items()}
+    accuracy.pop(ALONE, None)
     assert accuracy.pop("model") > max(*accuracy.values(), 0.97)
 
 
@@ -80,7 +95,7 @@ def test_train_promote_and_roll_back(firesift, workspace, examples, prefect_serv
     def serving():
         return next(m["id"] for m in json.loads(firesift("models", "--json").out) if m["serving"])
 
-    DetectionStore(workspace).add(examples.rows, coverage_of_file(examples.rows))
+    store(workspace, summer.simulate())
     words = "train", "--seed", 3, "--json", "--workspace", workspace.root
     trained = json.loads(run_command(*words, **prefect_server.environment).stdout)
     card = trained["card"]
@@ -96,10 +111,12 @@ def test_train_promote_and_roll_back(firesift, workspace, examples, prefect_serv
 
 @pytest.mark.parametrize(("label", "message"), [(None, "has a label"), (0, "0 other detections")])
 def test_too_few_labels(workspace, examples, label, message):
-    rows = examples.rows[examples.is_fire].assign(type=lambda r: pd.Series(label, r.index, "Int8"))
+    rows = examples.rows.loc[examples.is_fire, list(DTYPES)].assign(
+        type=lambda r: pd.Series(label, r.index, "Int8")
+    )
     DetectionStore(workspace).add(rows, [])
     with pytest.raises(WorkspaceError, match=message):
-        train(workspace, Recipe(kind="ensemble"), Tasks())
+        train(everything(workspace), Recipe(kind="ensemble"), Tasks())
 
 
 def test_intervals_resample_sites_and_not_rows():
@@ -110,7 +127,7 @@ def test_intervals_resample_sites_and_not_rows():
 
 
 def test_no_site_is_on_both_sides_of_the_split_by_place(examples):
-    part, site = split("places", examples, Recipe()), places(examples.rows)
+    part, site = split("places", examples.rows, Recipe()), places(examples.rows)
     assert (part == TEST).any()
     assert not set(site[part == TEST]) & set(site[part < TEST])
 
@@ -120,11 +137,15 @@ def test_one_place_gives_an_interval_of_no_width():
     assert found == {"accuracy": [0.75, 0.75], "fire_recall": [0.75, 0.75], "other_recall": None}
 
 
-def test_a_new_context_source_is_thinned_learnt_and_named(monkeypatch):
-    sources = {"soil": ("soil_class",), "snow": ("snow_depth",)}
-    monkeypatch.setattr("firesift.flows.train.context_inputs", lambda: sources)
-    rows = summer.simulate().assign(soil_class=lambda rows: pd.Series(3, rows.index, "Int64"))
-    examples = labelled_examples(rows, coverage_of_file(rows), Recipe(max_rows=2000))
+def test_a_new_context_source_is_thinned_learnt_and_named(simulated):
+    def assemble(rows):
+        rows = rows.assign(soil_class=pd.Series(3, rows.index, "Int64"))
+        return rows, model_inputs(rows, simulated.past, simulated.coverage, sources, world=world)
+
+    sources, world = {"soil": ("soil_class",), "snow": ("snow_depth",)}, known_world(Settings())
+    examples = replace(simulated, sources=sources, assemble=assemble).to_learn(
+        Recipe(max_rows=2000)
+    )
     assert examples.thinned["soil_class"].isna().mean() == pytest.approx(0.5, abs=0.05)
     card = train_model(examples, Recipe()).card
     assert "soil_class" in card.inputs

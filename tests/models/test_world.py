@@ -289,3 +289,40 @@ def test_a_file_that_is_no_atlas_gets_one_clear_message(tmp_path):
         path.write_bytes(content)
         with pytest.raises(InputError, match="is no atlas"):
             read_atlas(path)
+
+
+def test_a_row_names_the_rule_that_overruled_the_model():
+    assert last([WEAK], model=fixed(0.3))["rule"] == "unexplained"
+    assert last([LAVA], VOLCANO, fixed(0.01))["rule"] == "new_lava"
+    assert answers([WEAK], model=fixed(0.9))["rule"].isna().all()
+
+
+@pytest.mark.parametrize(("daynight", "expected"), [("N", "volcano"), ("D", "vegetation_fire")])
+def test_heat_by_night_on_a_bare_volcano_is_lava_from_the_first_day(daynight, expected):
+    lists = published(volcanoes=[("Erta Ale", 40.9, 13.3)])
+    answer = last(
+        [LAVA | {"longitude": 40.92, "latitude": 13.3, "daynight": daynight}], lists, fixed(0.6)
+    )
+    assert (answer["class"], answer["review"]) == (expected, True)
+
+
+@pytest.mark.parametrize(("longitude", "latitude"), [(145.037, -4.08), (125.407, 2.781)])
+def test_so_is_heat_in_a_crater_that_has_been_hot_in_earlier_years(longitude, latitude):
+    lists = published(volcanoes=[("Crater", longitude, latitude)])
+    heat = LAVA | {"longitude": longitude, "latitude": latitude, "frp": 30, "bright_ti4": 340}
+    assert last([heat], lists)["class"] == "volcano"
+
+
+@pytest.mark.parametrize("days_of_lava", [0, 200])
+def test_a_fire_on_stromboli_is_never_lava_without_review(days_of_lava):
+    crater = daily("2025-08-13", days_of_lava, longitude=15.213, latitude=38.793, **WEAK)
+    fire = block(3, 1, 15.226, 38.799)
+    found = answers(crater + fire, published(volcanoes=[("Stromboli", 15.213, 38.789)]))
+    assert ((found["class"] == "vegetation_fire") | found["review"])[days_of_lava:].all()
+    assert not found["review"][days_of_lava - 50 : days_of_lava].any() or not days_of_lava
+
+
+def test_a_model_of_few_sites_leaves_places_with_a_past_to_the_starter():
+    plant, sees_fire = daily("2025-08-14", 100, step=2, **WEAK), fixed(0.99, id="trees-1")
+    assert last(plant, model=sees_fire)["class"] == "vegetation_fire"
+    assert last(plant, model=sees_fire.with_card(knows_sites=False))["class"] == "static_land"

@@ -23,14 +23,14 @@ from firesift.flows.context.join import with_context
 from firesift.flows.context.nightly import add_context
 from firesift.flows.context.sources import sources_named
 from firesift.flows.context.weather_requests import RationedWeather
+from firesift.flows.modelling.assembly import labelled
 from firesift.flows.night.tidy import prune
 from firesift.flows.tasks import Tasks
-from firesift.flows.train import stored_examples
 from firesift.models.card import Recipe
 from firesift.storage.files import read_json
 from firesift.storage.reprocessed import places_of
 from firesift.storage.selection import Selection
-from tests.support import at_places, backfill, days, detections, moment, store, track
+from tests.support import at_places, backfill, days, detections, everything, moment, store, track
 
 NOW = moment("2025-08-15T04:00")
 STANDARD = {"version": 2, "type": 0}
@@ -120,7 +120,8 @@ def test_an_hourly_run_with_nothing_new_asks_nothing_and_loads_no_gdal(rasters, 
     weather.requests.clear()
     assert "(new=0, failures=[], notes=[]) GDAL: False" in night_in_a_process(workspace)
     assert rasters.requests == weather.requests == []
-    assert night(workspace, "weather", "terrain", "ndvi", now=NOW + timedelta(days=1))[0].new == 5
+    next_day, _ = night(workspace, "weather", "terrain", "ndvi", now=NOW + timedelta(days=1))
+    assert next_day.new == 29 + 2 + 2
 
 
 @pytest.mark.parametrize("silent_from", ["the first request", "the pixels"])
@@ -167,7 +168,8 @@ def test_training_sees_what_the_night_fetched_before_reprocessing(imagery, confi
     store(workspace := configure(), front(3))
     _, before = night(workspace, "terrain", "ndvi", now=NOW + timedelta(days=2))
     store(workspace, front(3, 22.1006, acq_time="0040", **STANDARD))
-    examples = stored_examples(workspace, Recipe())
+    data = labelled(everything(workspace))
+    examples = data.examples(data.rows, Recipe())
     assert set(examples.rows["id"]).isdisjoint(before["id"])
     for column in ("elevation", "ndvi_mean", "ndvi_tile"):
         assert before[column].notna().all()

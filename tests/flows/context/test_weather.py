@@ -80,12 +80,13 @@ def test_recent_days_are_fetched_again_until_they_settle(service, configure):
         assert len(service.requests) == total
 
 
-def test_a_run_never_spans_a_settled_day(service, configure):
+def test_missing_days_on_both_sides_of_stored_ones_cost_one_call(service, configure):
     store(workspace := configure(), detections({"acq_date": "2025-08-10"}))
     backfill(workspace, "weather")
     store(workspace, detections({"acq_date": "2025-08-05"}, {}))
     backfill(workspace, "weather")
-    assert service.requests[-1].query["end_date"] == "2025-08-05,2025-08-14"
+    query = service.requests[-1].query
+    assert (query["start_date"], query["end_date"], service.calls) == ("2025-07-07", "2025-08-14", 2)
 
 
 def test_a_429_keeps_what_arrived_and_says_when_to_go_on(service, configure, clock):
