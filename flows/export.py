@@ -72,7 +72,10 @@ class DetectionExport:
             "answers": _ANSWERS,
         }
         names = [*(self.names or usual), *(_ANSWERS if self.answers else ())]
-        return chosen_columns(names, [*usual, *_ANSWERS], groups, "column")
+        chosen = chosen_columns(names, [*usual, *_ANSWERS], groups, "column")
+        if not chosen:
+            raise InputError("No column is chosen, since the setting rasters names no file.")
+        return chosen
 
     def has(self, *names: str) -> bool:
         return not set(names).isdisjoint(self.columns)

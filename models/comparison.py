@@ -1,6 +1,6 @@
 """Two models on the same rows, and whether a new one should take over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -83,6 +83,11 @@ def compare_on(first: Model, second: Model, test: Examples, notes: list[str]) ->
         "undisputed": compare(first, second, test[~test.disputed]),
         "all labels": compare(first, second, test),
     }
+    if any(model.unfamiliar(test.inputs, test.rows).any() for model in (first, second)):
+        alone = [replace(model, is_alone=True) for model in (first, second)]
+        figures["undisputed, without the starter"] = compare(
+            alone[0], alone[1], test[~test.disputed]
+        )
     days = span_of(test.rows)
     notes = [*notes, *starter_notes(first, test), *starter_notes(second, test)]
     return Comparison(first.card.id, second.card.id, days.first, days.last, figures, notes)

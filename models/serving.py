@@ -62,6 +62,8 @@ class Model:
     graphs: Mapping[str, bytes]
     threads: int = 1
     images: Images | None = None
+    # For testing what it has learnt: it leaves no row to the starter.
+    is_alone: bool = False
 
     @classmethod
     def load(cls, folder: Path, threads: int = 1) -> "Model":
@@ -110,7 +112,7 @@ class Model:
     ) -> NDArray[np.bool_]:
         """Rows unlike any that the model learnt from, which it leaves to the starter."""
         unfamiliar = np.zeros(len(inputs), bool)
-        if self.card.is_starter or self.card.recipe.preset == "paper":
+        if self.is_alone or self.card.is_starter or self.card.recipe.preset == "paper":
             return unfamiliar
         places = Places.of(inputs)
         for subject, chosen in places.subjects().items():

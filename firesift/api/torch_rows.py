@@ -8,6 +8,7 @@ import torch
 from torch.utils.data import Dataset
 
 from firesift.api.row_checks import pixels_of, require_columns
+from firesift.core.columns.choice import names_in
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.core.schema import DTYPES
 from firesift.storage.tile_store import TileStore
@@ -23,7 +24,8 @@ class TorchRows(Dataset[dict[str, torch.Tensor]]):
         target: str | None,
         tiles: TileStore | None,
     ) -> None:
-        self.columns, self._tiles = [columns] if isinstance(columns, str) else list(columns), tiles
+        self.columns = list(names_in(columns) if isinstance(columns, str) else columns)
+        self._tiles = tiles
         needed = [*self.columns, *([target] if target else []), *(["ndvi_tile"] if tiles else [])]
         require_columns(rows, needed)
         if target in self.columns:

@@ -62,7 +62,8 @@ def sensor_values(rows: pd.DataFrame, field: str) -> NDArray[Any]:
     """One field of each row's sensor, such as `pixel_km`."""
     satellites = rows["satellite"].astype("category").cat
     values = [getattr(sensor_of(satellite), field) for satellite in satellites.categories]
-    return np.array(values)[satellites.codes.to_numpy()]
+    kind = np.array([getattr(sensor, field) for sensor in SENSORS]).dtype  # also with no rows
+    return np.array(values, kind)[satellites.codes.to_numpy()]
 
 
 def pass_numbers(rows: pd.DataFrame, place: str) -> pd.Series:

@@ -30,7 +30,7 @@ def courses(fires: pd.DataFrame, overpasses: pd.DataFrame) -> pd.DataFrame:
     lengths = pd.Series(day + 1).groupby(fire).max().reindex(range(len(fires)), fill_value=0)
     ends = lengths.cumsum().to_numpy(np.int64)
     growth = np.bincount((ends - lengths.to_numpy())[fire] + day, gain).round(2)
-    daily = [each.tolist() for each in np.split(growth, ends)[:-1]]
+    daily = [each.tolist() for each in np.split(growth, ends.tolist())[:-1]]
     hours = (fires["last_seen"] - fires["first_seen"]).dt.total_seconds() / 3600
     return pd.DataFrame(
         {

@@ -18,6 +18,7 @@ from firesift.core.region import Region
 from firesift.core.tables import as_table
 from firesift.dataset.labelled import TILE_DIGEST, Labelled
 from firesift.dataset.labels import LABEL_TYPES
+from firesift.dataset.lineage import scope_of
 from firesift.features.inputs import input_names
 from firesift.storage.exports import read_dataset, tiles_folder
 from firesift.storage.selection import Selection
@@ -88,8 +89,11 @@ def frozen_labels(path: Path, selection: Selection) -> Labelled:
 
     workspace, copy = selection.workspace, tiles_folder(path)
     tiles = TileStore(Workspace(copy, workspace.settings) if copy.is_dir() else workspace)
-    made_from = lineage.model_copy(update={"dataset": path.name})
-    detections = rows[selection.holds(rows)]
+    chosen = {name: value for name, value in scope_of(selection).items() if value}
+    made_from = lineage.model_copy(update={"dataset": path.name, **chosen})
+    detections = rows.assign(is_chosen=selection.holds(rows))
+    if not detections["is_chosen"].any():
+        raise InputError(f"{path} has no detections of that place and time.")
     return Labelled(
         detections, rows[list(schema.DTYPES)], coverage, sources, assemble, tiles, made_from
     )

@@ -4,13 +4,14 @@ import hashlib
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from firesift.core import schema
-from firesift.core.coverage import Coverage, span_of
+from firesift.core.coverage import ALL_DAYS, Coverage, DayRange, span_of
 from firesift.core.errors import TooFewLabelsError, WorkspaceError
 from firesift.core.lineage import Lineage
 from firesift.dataset.labels import fire_numbers
@@ -19,21 +20,25 @@ from firesift.features.history.periods import Withheld
 from firesift.features.inputs import model_inputs
 from firesift.features.thinning import random_gaps, with_empty_cells, with_less_of_the_world
 from firesift.features.world import WORLD_COLUMNS
+from firesift.fires.whole_fires import around
 from firesift.models.card import Card, Recipe
 from firesift.models.examples import Examples
 from firesift.models.places import Mask
 from firesift.models.splits import TEST, UNUSED, split
+from firesift.storage.selection import Selection
 from firesift.storage.tile_store import TileStore
 
 _log = logging.getLogger(__name__)
 TILE_DIGEST = "ndvi_tile_digest"
 # This bounds memory. Any sample past it is the same for every model.
 _MOST_TEST_ROWS = 1_000_000
+_LONGEST_FIRE = timedelta(days=90)
 
 
 @dataclass(frozen=True)
 class Labelled:
-    # The chosen detections in order of time, with `corrected_label` and `disputed`.
+    # In order of time, with `corrected_label`, `disputed` and `is_chosen`. Those that are not
+    # chosen lie around the others, and show where their fires came from.
     detections: pd.DataFrame
     # Every detection that counts as history, and what was watched.
     past: pd.DataFrame
@@ -45,16 +50,20 @@ class Labelled:
     made_from: Lineage
 
     @cached_property
+    def _with_fires(self) -> pd.DataFrame:
+        return self.detections.assign(fire=fire_numbers(self.detections))
+
+    @cached_property
     def rows(self) -> pd.DataFrame:
-        """Those that have a label, with the number of their `fire`."""
-        rows = self.detections
-        has_label = rows["corrected_label"].notna() | rows["disputed"]
+        """The chosen ones that have a label, with the number of their `fire`."""
+        rows = self._with_fires
+        has_label = (rows["corrected_label"].notna() | rows["disputed"]) & rows["is_chosen"]
         if not has_label.any():
             raise TooFewLabelsError(
                 "No chosen detection has a label. `firesift ingest` a FIRMS archive, which has a "
                 "`type` column, or let `firesift backfill` fetch the region's."
             )
-        return rows.assign(fire=fire_numbers(rows))[has_label]
+        return rows[has_label]
 
     @cached_property
     def digest(self) -> str:
@@ -71,6 +80,10 @@ class Labelled:
         random = np.random.default_rng(recipe.seed)
         learnt = _at_most(recipe.max_rows, rows[rows["part"] < TEST], random)
         tested = _at_most(_MOST_TEST_ROWS, rows[rows["part"] == TEST], np.random.default_rng(0))
+        if tested.empty:
+            raise TooFewLabelsError(
+                f"No labelled row is left to test on. Those here are of {span_of(self.rows)}."
+            )
         examples = self.examples(pd.concat([learnt, tested]).sort_index(), recipe)
         if recipe.preset != "paper":
             return replace(examples, thinned=self._thinned(examples, random))
@@ -90,9 +103,13 @@ class Labelled:
             )
         return _at_most(_MOST_TEST_ROWS, self.rows[is_new], np.random.default_rng(0))
 
+    def are_those_of(self, card: Card) -> bool:
+        """Whether the model was trained on these very rows."""
+        return card.lineage is not None and card.lineage.rows == self.digest
+
     def _is_new_to(self, card: Card) -> Mask:
-        is_new = card.has_not_seen(self.rows)
-        if card.recipe.own_split == "random" and card.lineage and card.lineage.rows == self.digest:
+        is_new = card.has_not_seen(self._with_fires)[self.rows.index]
+        if card.recipe.own_split == "random" and self.are_those_of(card):
             rows = self._with_parts(card.recipe, "random")
             is_new |= self.rows.index.isin(rows.index[rows["part"] == TEST])
         return is_new
@@ -150,6 +167,12 @@ class Labelled:
         observed = inputs.drop(columns=list(WORLD_COLUMNS))
         kept = examples.inputs.drop(columns=observed.columns)
         return pd.concat([observed, kept], axis=1)[examples.inputs.columns]
+
+
+def surroundings(selection: Selection) -> Selection:
+    """Wide enough to hold the start of the selection's fires."""
+    days = DayRange(selection.days.first - _LONGEST_FIRE, selection.days.last) & ALL_DAYS
+    return replace(selection, region=around(selection.region), days=days)
 
 
 def _at_most(count: int, rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:

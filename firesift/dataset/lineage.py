@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from firesift.core.columns.inputs import GROUPS
@@ -22,18 +23,25 @@ _USERS_LABELS = ("known_sites", "corrections")
 
 
 def lineage_of(selection: Selection, with_inputs: bool = True) -> Lineage:
-    settings, days = selection.workspace.settings, selection.days
+    settings = selection.workspace.settings
     world = known_world(settings) if with_inputs else None
     return Lineage(
         version=version("firesift"),
         settings=_described(settings) | {"simulated": str(selection.workspace.simulated)},
-        region=selection.region.name if selection.region else None,
-        first_day=None if days.first == ALL_DAYS.first else days.first,
-        last_day=None if days.last == ALL_DAYS.last else days.last,
+        **scope_of(selection),
         atlas=world.atlas.fingerprint if world else None,
         lists=world.lists.fingerprint if world else None,
         rasters={name: file_digest(path) for name, path in raster_columns(settings).items()},
     )
+
+
+def scope_of(selection: Selection) -> dict[str, Any]:
+    first, last = selection.days.first, selection.days.last
+    return {
+        "region": selection.region.name if selection.region else None,
+        "first_day": None if first == ALL_DAYS.first else first,
+        "last_day": None if last == ALL_DAYS.last else last,
+    }
 
 
 def _described(settings: Settings) -> dict[str, str]:

@@ -9,7 +9,7 @@ from firesift.core import schema
 from firesift.core.errors import TooFewLabelsError
 from firesift.core.tables import as_table
 from firesift.dataset.frozen import frozen_labels
-from firesift.dataset.labelled import Labelled
+from firesift.dataset.labelled import Labelled, surroundings
 from firesift.dataset.labels import label_columns
 from firesift.dataset.lineage import lineage_of
 from firesift.dataset.past import known_past
@@ -55,8 +55,9 @@ def labelled(selection: Selection, dataset: Path | None = None) -> Labelled:
     workspace = selection.workspace
     require_rasters(workspace.settings)
     # The store's own order depends on that of ingest, and seeded choices go by position.
-    rows = selection.read().sort_values(["acquired_at", "id"], ignore_index=True)
-    if rows.empty:
+    rows = surroundings(selection).read().sort_values(["acquired_at", "id"], ignore_index=True)
+    is_chosen = selection.holds(rows)
+    if not is_chosen.any():
         raise TooFewLabelsError(f"{workspace.root} has no detections of that place and time.")
     past, coverage = known_past(workspace, rows)
     sources, world = sources_of(workspace), known_world(workspace.settings)
@@ -65,5 +66,8 @@ def labelled(selection: Selection, dataset: Path | None = None) -> Labelled:
         chosen = with_all_context(workspace, chosen)
         return chosen, model_inputs(chosen, past, coverage, sources, world=world)
 
-    rows, tiles = rows.join(labels_of(workspace, rows)), TileStore(workspace)
+    rows, tiles = (
+        rows.join(labels_of(workspace, rows)).assign(is_chosen=is_chosen),
+        TileStore(workspace),
+    )
     return Labelled(rows, past, coverage, sources, assemble, tiles, lineage_of(selection))

@@ -106,6 +106,13 @@ def test_evaluate_tests_the_model_that_it_names(greece, firesift):
     assert (refused.status, "No labelled row is left to test on" in refused.err) == (1, True)
 
 
+def test_choosing_later_days_lets_no_learnt_fire_be_tested(greece):
+    days = {"workspace": greece.root, "last": "2021-08-20"}
+    card = api.train(workspace=greece.root, test_from="2021-08-06", last="2021-08-20").card
+    whole, later = (api.compare(card.id, card.id, first=f, **days) for f in (None, "2021-08-08"))
+    assert later["rows"][0] <= whole["rows"][0] < 2000
+
+
 def test_the_report_says_when_its_rows_are_not_those_of_the_card(greece, firesift):
     assert "of another" not in firesift("evaluate", "--model", "trees").out
     store(greece, detections({"acq_date": "2023-03-01", "version": "2", "type": 0}))
@@ -161,5 +168,7 @@ def test_days_a_region_and_inputs_are_chosen(greece):
         api.train(inputs="histroy", **options)
     with pytest.raises(InputError, match="hours after a detection"):
         api.train(inputs="temperature_2m_max", **options)
+    with pytest.raises(TooFewLabelsError, match="left to test on"):
+        api.train(test_from="2022-06-01", **options)
     with pytest.raises(TooFewLabelsError):
         api.train(test_from="2019-01-01", **options)

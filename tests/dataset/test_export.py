@@ -121,3 +121,10 @@ def test_scoring_into_parquet_keeps_the_columns_of_firms(firesift, tmp_path):
         row = gpd.read_parquet(tmp_path / name).iloc[0]
         kept = row[["scan", "bright_ti4", "acq_date", "acq_time", "latitude", "note"]]
         assert kept.tolist() == [0.5, 330.5, "2025-08-14", "0039", 39.5, "mine"]
+
+
+def test_a_watched_day_with_no_detection_has_no_fires(workspace, firesift, tmp_path):
+    store(workspace, detections({}, {"acq_date": "2025-08-01"}))
+    words = "--layer", "events", "--from", "2025-08-08", "--to", "2025-08-08"
+    assert "Wrote 0 events" in firesift("export", "--out", tmp_path / "e.parquet", *words).out
+    assert firesift("score", "--out", tmp_path / "s.parquet", *words[2:]).status == 0

@@ -86,7 +86,11 @@ def test_missing_days_on_both_sides_of_stored_ones_cost_one_call(service, config
     store(workspace, detections({"acq_date": "2025-08-05"}, {}))
     backfill(workspace, "weather")
     query = service.requests[-1].query
-    assert (query["start_date"], query["end_date"], service.calls) == ("2025-07-07", "2025-08-14", 2)
+    assert (query["start_date"], query["end_date"], service.calls) == (
+        "2025-07-07",
+        "2025-08-14",
+        2,
+    )
 
 
 def test_a_429_keeps_what_arrived_and_says_when_to_go_on(service, configure, clock):
