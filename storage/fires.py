@@ -13,13 +13,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pydantic import TypeAdapter
 
+from firesift.core import schema
 from firesift.core.coverage import DayRange
 from firesift.core.fires import MEMBER_TYPES, STORED_FIRE_TYPES, STORED_OVERPASS_TYPES
-from firesift.core.ids import among
+from firesift.core.ids import among, positions
 from firesift.core.tables import as_table
 from firesift.storage.daily import stored_days
 from firesift.storage.damage import read_or_set_aside
@@ -36,6 +38,7 @@ _TYPES: dict[str, Mapping[str, Any]] = {
 }
 _FIRE_COLUMN = {"fires": "id", "overpasses": "event_id", "members": "event_id"}
 _JOURNAL_TYPES = _TYPES | {"replaced": STORED_FIRE_TYPES}
+_NO_ROWS = {name: as_table([], types) for name, types in _TYPES.items()}
 _KEYS = "id", "event_id", "acquired_at", "first_seen", "last_seen"
 
 
@@ -54,6 +57,15 @@ class _IndexedDay(NamedTuple):
     since: date
 
 
+class _HeldDay(NamedTuple):
+    # Days share their tables, since pandas takes as long over a few rows as over thousands.
+    tables: Tables
+    # By table, the positions of the day's rows.
+    rows: Mapping[str, range]
+    # The day on which its earliest fire began.
+    since: date
+
+
 class FireStore:
     """Days are read once and then held. Changes are held too, until they are saved."""
 
@@ -61,7 +73,7 @@ class FireStore:
         self._workspace = workspace
         self._folder = workspace.root / "fires"
         self._journal = self._folder / "journal.zip"
-        self._held: dict[date, Tables] = {}
+        self._held: dict[date, _HeldDay] = {}
         self._stamps: dict[date, str] = {}
         self._unsaved: set[date] = set()
         self.changes_held = 0
@@ -90,8 +102,7 @@ class FireStore:
     def _since(self, day: date) -> date:
         indexed = self._index.get(day)
         if day in self._held or indexed is None or indexed.stamp != file_stamp(self._path(day)):
-            first_seen = self._day(day)["fires"]["first_seen"]
-            return first_seen.min().date() if len(first_seen) else date.max
+            return self._day(day).since
         return indexed.since
 
     def stamps(self) -> dict[date, str]:
@@ -99,21 +110,42 @@ class FireStore:
 
     def table(self, name: str, days: Iterable[date]) -> pd.DataFrame:
         """`fires`, `overpasses` or `members`, of the fires that were last seen on these days."""
-        parts = [self._day(day)[name] for day in days]
+        runs: list[tuple[pd.DataFrame, range]] = []
+        for held in map(self._day, days):
+            table, rows = held.tables[name], held.rows[name]
+            if runs and runs[-1][0] is table and runs[-1][1].stop == rows.start:
+                runs[-1] = table, range(runs[-1][1].start, rows.stop)
+            elif rows:
+                runs.append((table, rows))
+        parts = [
+            table if len(rows) == len(table) else table[rows.start : rows.stop]
+            for table, rows in runs
+        ]
         return pd.concat(parts, ignore_index=True) if parts else as_table([], _TYPES[name])
 
     def apply(self, change: RecordChange) -> None:
         """Doing it twice is the same as once."""
         self.changes_held += 1
         going = pd.concat([change.replaced["id"], change.fires["id"]])
-        last_day = change.fires["last_seen"].dt.date
-        for day in {*change.replaced["last_seen"].dt.date, *last_day}:
-            coming, tables = change.fires["id"][last_day == day], self._day(day)
-            for name, column in _FIRE_COLUMN.items():
-                old, new = tables[name], getattr(change, name)
-                parts = old[~among(old[column], going)], new[among(new[column], coming)]
-                tables[name] = pd.concat(parts, ignore_index=True)
-            self._unsaved.add(day)
+        last_days = _day_numbers(change.fires["last_seen"])
+        numbers = np.union1d(last_days, _day_numbers(change.replaced["last_seen"]))
+        days = list(map(schema.day_of, numbers))
+        tables, rows = {}, {}
+        for name, column in _FIRE_COLUMN.items():
+            old, new = self.table(name, days), getattr(change, name)
+            old_days = np.repeat(numbers, [len(self._day(day).rows[name]) for day in days])
+            stays, fire = ~among(old[column], going), positions(new[column], change.fires["id"])
+            both = pd.concat([old[stays], new[fire >= 0]], ignore_index=True)
+            day_of_row = np.append(old_days[stays], last_days[fire[fire >= 0]])
+            tables[name] = both.take(np.argsort(day_of_row, kind="stable"))
+            stops = np.searchsorted(np.sort(day_of_row), numbers, "right").tolist()
+            rows[name] = list(map(range, [0, *stops], stops))
+        first_days = _day_numbers(tables["fires"]["first_seen"])
+        for at, day in enumerate(days):
+            own = {name: rows[name][at] for name in rows}
+            since = _earliest(first_days[own["fires"].start : own["fires"].stop])
+            self._held[day] = _HeldDay(tables, own, since)
+        self._unsaved.update(days)
 
     def commit(self, change: RecordChange) -> None:
         """The caller holds the lock `fires`, and has saved what was left unsaved."""
@@ -125,8 +157,8 @@ class FireStore:
         """Write the unsaved days, and index every file that is new or was changed from outside."""
         index = dict(self._index)
         for day in sorted(self._unsaved):
-            if len(self._held[day]["fires"]):
-                _write(self._path(day), self._held[day])
+            if self._held[day].rows["fires"]:
+                _write(self._path(day), {name: self.table(name, [day]) for name in _TYPES})
             else:
                 self._path(day).unlink(missing_ok=True)
                 index.pop(day, None)
@@ -168,11 +200,11 @@ class FireStore:
                 self._index_path, TypeAdapter(dict[date, _IndexedDay]).dump_json(self._index)
             )
 
-    def _day(self, day: date) -> Tables:
+    def _day(self, day: date) -> _HeldDay:
         if day not in self._held:
-            self._stamps[day] = file_stamp(self._path(day))
-            tables = self._read(self._path(day), _TYPES)
-            self._held[day] = tables or {name: as_table([], _TYPES[name]) for name in _TYPES}
+            path = self._path(day)
+            self._stamps[day] = file_stamp(path)
+            self._held[day] = _as_one_day(self._read(path, _TYPES) or _NO_ROWS)
         return self._held[day]
 
     def _read(self, path: Path, types: Mapping[str, Mapping[str, Any]]) -> Tables | None:
@@ -182,6 +214,19 @@ class FireStore:
 
     def _path(self, day: date) -> Path:
         return self._folder / f"{day}.zip"
+
+
+def _as_one_day(tables: Tables) -> _HeldDay:
+    rows = {name: range(len(table)) for name, table in tables.items()}
+    return _HeldDay(tables, rows, _earliest(_day_numbers(tables["fires"]["first_seen"])))
+
+
+def _earliest(days: np.ndarray) -> date:
+    return schema.day_of(days.min()) if len(days) else date.max
+
+
+def _day_numbers(times: pd.Series) -> np.ndarray:
+    return np.asarray(times.to_numpy("datetime64[D]")).astype(np.int64)
 
 
 def _decoded(path: Path, types: Mapping[str, Mapping[str, Any]]) -> Tables:

@@ -1,5 +1,6 @@
 """The workspace's one record of fires."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
@@ -320,15 +321,17 @@ class FireRecord:
         wanted = pd.Series(list(ids), dtype="str")
         births = [born for born in map(birthday, wanted.str[:8].unique()) if born]
         found = [self._store.table("fires", [])]
-        for day in [day for day in self._store.days() if births and day >= min(births) - _LINK]:
-            fires = self._store.table("fires", [day])
+        days = [day for day in self._store.days() if births and day >= min(births) - _LINK]
+        # Most fires end within days of their birth. Later days are read only while one is missing.
+        count = bisect_right(days, max(births, default=date.min))
+        while days and len(wanted):
+            fires, days = self._store.table("fires", days[:count]), days[count:]
             current = _current_ids(fires)
             position = positions(wanted, current.index.to_series())
             found.append(fires[among(fires["id"], current.iloc[position[position >= 0]])])
-            wanted = wanted[position < 0]
-            if wanted.empty:
-                break
-        return pd.concat(found, ignore_index=True)
+            wanted, count = wanted[position < 0], 1
+        # While another process moves a fire to a later day, both days may have it.
+        return pd.concat(found).drop_duplicates("id", ignore_index=True)
 
     def _of(self, fires: pd.DataFrame, table: str) -> pd.DataFrame:
         days = map(schema.day_of, np.unique(_day(fires["last_seen"])))
