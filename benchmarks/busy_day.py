@@ -4,7 +4,7 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
-from hourly import LAST_DAY, REGION, busy_weeks
+from busy_region import LAST_DAY, REGION, busy_weeks
 from season import replay
 
 from firesift.core.region import box_region

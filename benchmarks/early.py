@@ -1,31 +1,25 @@
-"""The geostationary scans: how early and how rightly fires are raised, and what the watch costs.
+"""The geostationary scans: how early and how rightly fires are raised.
 
 Give the names of some parts to run only those. A raised fire is confirmed if, within 6 km, VIIRS
 shows heat from 12 hours before to 30 after, or CAL FIRE has an incident within 6 hours.
 """
 
-import shutil
-import statistics
 import sys
 import tempfile
-import time
 from datetime import timedelta
 from pathlib import Path
 
 import lightgbm
 import numpy as np
 import pandas as pd
-from hourly import cpu_so_far, serving
-from released import CHECKOUT, command_of, unpack_release
 from season import Recipient
 from sklearn.linear_model import LogisticRegression
-from timing import measure, real_data, use_settings
+from timing import real_data, use_settings
 
 from firesift.connectors.firms.records import read_csv
 from firesift.core import schema
 from firesift.core.region import box_region
 from firesift.demo.firms import FirmsStandIn
-from firesift.demo.geostationary import NoaaStandIn, firms_scans_csv
 from firesift.features.points import pairs_within
 from firesift.features.scans import rule
 from firesift.flows.scans.raising import add_scans
@@ -134,78 +128,8 @@ def messages(root: Path) -> None:
             print(f"{day:%d %b}: {len(recipient.requests)} messages", flush=True)
 
 
-def cost(root: Path) -> None:
-    """The whole US, on an afternoon with a week of both kinds of satellite on record."""
-    start, pixels, polar = pd.Timestamp("2026-07-08 20:04", tz="UTC"), goes(), viirs()
-    with (
-        FirmsStandIn(polar, start - FIRMS_DELAY) as firms,
-        NoaaStandIn(pixels, start) as noaa,
-        Recipient() as recipient,
-    ):
-        own = {"alert_urls": recipient.url.replace("http", "json"), "history_days": "7"}
-        own |= firms.settings(with_key=True)
-        released = command_of(unpack_release(root / "code"), own, root)
-        ours = command_of(CHECKOUT, own | noaa.settings() | {"geostationary": "auto"}, root)
-
-        def cpu(command: list[str], job: str, minutes: int) -> float:
-            as_of = (start + timedelta(minutes=minutes)).isoformat()
-            folder = root / ("released" if command is released else "now")
-            words = job, f"--region={USA}", "--as-of", as_of, "--workspace", folder
-            return measure(*command, *words).cpu_seconds
-
-        earlier = pixels[pixels["acquired_at"].between(start - 14 * 24 * HOUR, start)]
-        (root / "scans.csv").write_bytes(firms_scans_csv(earlier))
-        measure(*ours, "ingest", root / "scans.csv", "--workspace", root / "now")
-        cpu(released, "nightly", 0), cpu(ours, "nightly", 0), cpu(ours, "watch", 1)
-        for minutes in range(10, 51, 10):
-            hourly, quiet = cpu(released, "nightly", minutes), cpu(ours, "watch", minutes - 8)
-            noaa.now = start + timedelta(minutes=minutes)
-            recipient.requests.clear()
-            busy = cpu(ours, "watch", minutes)
-            print(
-                f"Released, quiet: {hourly:.1f} s. Nothing new: {quiet / hourly:.2f} of that. New "
-                f"scans, with {len(recipient.requests)} messages: {busy / hourly:.2f}",
-                flush=True,
-            )
-
-
-def cost_in_a_flow(root: Path) -> None:
-    """A turn with nothing new, as `serve` runs it."""
-    flow = "from firesift.flows.schedules import scheduled_watch as f; import sys; f(sys.argv[1])"
-    now = pd.Timestamp.now("UTC")
-    with FirmsStandIn(viirs(), now) as firms, NoaaStandIn() as noaa, serving(root) as (url, serve):
-        own = {"alert_urls": "json://127.0.0.1:9", "history_days": "0", "region": USA}
-        own |= firms.settings(with_key=True) | noaa.settings() | {"geostationary": "auto"}
-        command = command_of(CHECKOUT, own, root, PREFECT_API_URL=url)[:-2]
-        costs = []
-        for _ in range(4):
-            before = cpu_so_far(serve)
-            seconds = measure(
-                *command,
-                "-c",
-                flow,
-                root / "w",
-            ).cpu_seconds
-            time.sleep(2)
-            costs.append(seconds + cpu_so_far(serve) - before)
-    print(f"In a flow, with the server's share: {statistics.median(costs[1:]):.1f} s")
-
-
-def scaling(root: Path) -> None:
-    pixels, seconds = goes(), []
-    for copies in (1, 10):
-        shifted = (pixels["acquired_at"] - n * timedelta(days=43) for n in range(copies))
-        rows = pd.concat(pixels.assign(acquired_at=times) for times in shifted)
-        (root / "scans.csv").write_bytes(firms_scans_csv(rows))
-        shutil.rmtree(root / "w", ignore_errors=True)
-        words = "score", root / "scans.csv", "--layer", "events", "--out", root / "e.parquet"
-        cost = measure(*command_of(CHECKOUT, {}, root), *words, "--workspace", root / "w")
-        seconds.append(cost.cpu_seconds)
-        print(f"Scoring {len(rows):,} pixels: {cost}, {seconds[-1] / seconds[0]:.1f} times the CPU")
-
-
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (accuracy, messages, cost, cost_in_a_flow, scaling)}
+    parts = {f.__name__: f for f in (accuracy, messages)}
     for part in sys.argv[1:] or parts:
         use_settings({})
         with tempfile.TemporaryDirectory() as scratch:

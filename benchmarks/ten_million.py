@@ -2,7 +2,7 @@
 
 They are the real global day on 109 dates. A tenth of its places stay put, as plants do, and the
 rest move each day. Two other pasts are only scored on: a labelled tenth of the day on each of 1,090
-dates, and every place hot on all 109. The last release ingests and scores on all three too.
+dates, and every place hot on all 109.
 Usage: ten_million.py FOLDER, which needs 10 GB.
 """
 
@@ -14,8 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from released import CHECKOUT, command_of, unpack_release
-from timing import global_day, measure, median_cost
+from timing import FIRESIFT, global_day, measure, median_cost, use_settings
 
 from firesift.connectors.firms.files import read_download
 from firesift.demo.firms import FirmsStandIn
@@ -75,32 +74,26 @@ def on_top_of(stored, work, *command):
 
 
 def compare_with_empty(name, work, *command):
-    empty, full = (on_top_of(stored, work, *command) for stored in (None, work / "moving-now"))
+    empty, full = (on_top_of(stored, work, *command) for stored in (None, work / "moving"))
     print(f"{name}: {empty} empty, {full} on top, {full.seconds / empty.seconds:.2f} times")
 
 
-def compare_scoring(work, past, night, versions):
-    scoring = "score", night, "--out", work / "out.geojson"
-    costs = {name: [] for name in versions}
-    for _ in range(REPEATS):
-        for name, command in versions.items():
-            costs[name].append(
-                on_top_of(past and work / f"{past}-{name}", work, *command, *scoring)
-            )
-    theirs, ours = map(median_cost, costs.values())
-    print(
-        f"Scoring on {past or 'nothing'}: {ours} against {theirs}, a ratio of "
-        f"{ours.seconds / theirs.seconds:.2f}. CPU: {ours.cpu_seconds:.2f} s against "
-        f"{theirs.cpu_seconds:.2f} s, a ratio of {ours.cpu_seconds / theirs.cpu_seconds:.2f}",
-        flush=True,
-    )
+def compare_scoring(work, past, night):
+    scoring = FIRESIFT, "score", night, "--out", work / "out.geojson"
+    runs = [
+        [on_top_of(stored, work, *scoring) for stored in (None, work / past)]
+        for _ in range(REPEATS)
+    ]
+    empty, full = map(median_cost, zip(*runs, strict=True))
+    ratio = full.seconds / empty.seconds
+    print(f"Scoring on {past}: {full}, {ratio:.2f} times as long as on nothing", flush=True)
 
 
-def check_against_full_history(work, night, firesift):
+def check_against_full_history(work, night):
     """The last layer must equal one that is scored with no summaries."""
     shutil.rmtree(work / "w" / "summaries")
     full = work / "full.geojson"
-    cost = measure(*firesift, "score", night, "--out", full, "--workspace", work / "w")
+    cost = measure(FIRESIFT, "score", night, "--out", full, "--workspace", work / "w")
     # The first line has the time of the run.
     if full.read_text().splitlines()[1:] != (work / "out.geojson").read_text().splitlines()[1:]:
         sys.exit("The answers from the full history differ.")
@@ -108,28 +101,25 @@ def check_against_full_history(work, night, firesift):
 
 
 def score_on_each_past(work):
-    codes = {"released": unpack_release(work / "code"), "now": CHECKOUT}
-    versions = {name: command_of(code, {}, work) for name, code in codes.items()}
-    compare_scoring(work, None, work / "moved-night.csv", versions)
+    use_settings({})
     for past, (days, placed, night) in PASTS.items():
         source = work / f"{past}.csv"
         write_days(source, pd.date_range(end=NIGHT, periods=days + 1)[:-1], placed)
-        for name, command in versions.items():
-            if not (stored := work / f"{past}-{name}").exists():
-                cost = measure(*command, "ingest", source, "--workspace", stored)
-                print(f"Ingesting {past}, {name}: {cost}", flush=True)
-        compare_scoring(work, past, work / night, versions)
+        if not (work / past).exists():
+            cost = measure(FIRESIFT, "ingest", source, "--workspace", work / past)
+            print(f"Ingesting {past}: {cost}", flush=True)
+        compare_scoring(work, past, work / night)
         if past == "moving":
-            check_against_full_history(work, work / night, versions["now"])
+            check_against_full_history(work, work / night)
 
 
 def run_nights(work):
     with FirmsStandIn(read_download(work / "week.csv").detections, NIGHT) as firms:
-        firesift = command_of(CHECKOUT, firms.settings(with_key=True), work)
-        compare_with_empty("Ingesting a day", work, *firesift, "ingest", work / "moved-night.csv")
+        use_settings(firms.settings(with_key=True))
+        compare_with_empty("Ingesting a day", work, FIRESIFT, "ingest", work / "moved-night.csv")
         for name, box in REGIONS.items():
             night = "nightly", "--region", box, "--as-of", NIGHT
-            compare_with_empty(f"A night of {name}", work, *firesift, *night)
+            compare_with_empty(f"A night of {name}", work, FIRESIFT, *night)
 
 
 if __name__ == "__main__":

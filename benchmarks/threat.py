@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shapely
-from hourly import LAST_DAY, REGION, busy_weeks
+from busy_region import LAST_DAY, REGION, busy_weeks
 from incidents import incidents_during, seen_within
 from season import Recipient
 from timing import real_data, use_settings

@@ -14,7 +14,9 @@ import pandas as pd
 from firesift.core.settings import Settings
 
 FIRESIFT = Path(sys.executable).with_name("firesift")
-DATA = Path(os.environ.get("FIRESIFT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DATA = Path(
+    os.environ.get("FIRESIFT_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data")
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ def measure(*command: object) -> Cost:
     start = time.perf_counter()
     process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    # `status` exits with 1 when the data is old.
+    if status and "status" not in command:
         sys.exit(f"{command} failed")
     seconds = time.perf_counter() - start
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
