@@ -8,6 +8,7 @@ import pandas as pd
 
 from firesift.core.cells import Floats
 from firesift.core.danger import CODES, DANGER_CLASSES, MOISTURE_CODES, NOON_WEATHER
+from firesift.core.numba_cache import provide_numba_cache
 
 HOURLY = ("temperature_2m", "relative_humidity_2m", "wind_speed_10m", "precipitation")
 # The system's standard values for the first day of a season.
@@ -47,6 +48,7 @@ def _xclim(
     latitude: Floats,
     start: Mapping[str, Floats],
 ) -> dict[str, Floats]:
+    provide_numba_cache("xclim")
     import xarray as xr  # both are slow to load
     from xclim.compute.fire import fire_weather_ufunc
 

@@ -19,6 +19,11 @@ from firesift.connectors.firms.client import Firms
 from firesift.connectors.scan_sources import scan_checks
 from firesift.connectors.services import countries
 from firesift.connectors.services.open_meteo import WeatherQuotaError
+from firesift.connectors.services.prefect_server import (
+    bypass_proxy,
+    configured_address,
+    greet_server,
+)
 from firesift.connectors.services.probes import probe_weather
 from firesift.core.errors import FiresiftError, InputError, OfflineError, RefusedKeyError
 from firesift.core.health import Check, network_advice
@@ -30,7 +35,6 @@ from firesift.flows.detections.regions import find_region
 from firesift.flows.lists.health import list_checks
 from firesift.flows.modelling.registry import load_model
 from firesift.flows.offline import blocking_setting, skipped_check
-from firesift.flows.orchestration.server import bypass_proxy, configured_address, greet_server
 from firesift.outputs.gis.postgis import postgis_checks
 from firesift.storage.files import is_local, write_bytes
 from firesift.storage.workspace import Workspace

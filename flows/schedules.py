@@ -41,6 +41,11 @@ _CRONS = {"nightly": "0 4 * * *", "hourly": "20 * * * *"}
 _WATCH = "*/10 * * * *"
 _WEEKLY = "0 10 * * 1"
 _RESTART_SECONDS = 30
+Regions = str | list[str] | None
+
+
+def _listed(region: Regions) -> list[str]:
+    return [region] if region and isinstance(region, str) else list(region or [])
 
 
 @contextmanager
@@ -63,10 +68,10 @@ def _skipped() -> State[Any]:
 
 
 @flow(name="firesift-scheduled-night", flow_run_name="night", persist_result=False)
-def scheduled_night(workspace: str | None = None, region: str | None = None) -> State[Any]:
-    """Pull what is new, score it, alert and publish: for one region, or each configured one."""
+def scheduled_night(workspace: str | None = None, region: Regions = None) -> State[Any]:
+    """Pull what is new, score it, alert and publish: for these regions, or the configured ones."""
     opened = open_for_run(workspace)
-    given = [region] if region else []
+    given = _listed(region)
     regions = require_regions(opened, given)
 
     with ExitStack() as until_published:
@@ -106,14 +111,12 @@ def scheduled_watch(workspace: str | None = None, region: list[str] | None = Non
 
 
 @flow(name="firesift-scheduled-week", flow_run_name="week", persist_result=False)
-def scheduled_week(
-    workspace: str | None = None, region: str | list[str] | None = None
-) -> State[Any]:
+def scheduled_week(workspace: str | None = None, region: Regions = None) -> State[Any]:
     """Pull new labels and grade past answers for each region, then train once for them all."""
     from firesift.flows.weekly import run_week  # a night shouldn't load the training libraries
 
     opened = open_for_run(workspace, "weekly run")
-    given = [region] if isinstance(region, str) else region or []
+    given = _listed(region)
     regions = require_regions(opened, given)
     display.name_run("week", [display.region_label(each) for each in regions])
     with display.logs_shown(), _alone(opened, "week", given) as is_alone:
@@ -155,67 +158,57 @@ def reschedule_pool_night() -> None:
                 client.delete_deployment_schedule(found.id, replaced.id)
 
 
-def _deployments(workspace: Workspace, regions: dict[str, str]) -> list[Any]:
-    def deployment(job: Any, name: str, tags: list[str], region: object, **timing: object) -> Any:
-        parameters: dict[str, object] = {"workspace": workspace.address}
-        if region:
-            parameters["region"] = region
-        return job.to_deployment(
-            name,
-            parameters=parameters,
-            tags=["firesift", *tags],
+def _deployments(workspace: Workspace, regions: dict[str, str]) -> dict[str, Any]:
+    """One for each job, whatever the regions: Prefect Cloud's free plan takes five."""
+    texts, settings = list(regions.values()), workspace.settings
+    jobs: dict[str, tuple[Any, Regions, list[Any]]] = {
+        "night": (scheduled_night, texts, [_night_schedule(settings.schedule)]),
+        "watch": (scheduled_watch, texts, [CronSchedule(cron=_WATCH)]),
+        "week": (scheduled_week, texts, [CronSchedule(cron=_WEEKLY)]),
+        "backfill": (prefect_flows.backfill, texts[0], []),
+        "train": (prefect_flows.training, None, []),
+    }
+    return {
+        job: job_flow.to_deployment(
+            "-".join([job, *regions]),  # so that several workspaces can share a server
+            parameters={"workspace": workspace.address} | ({"region": region} if region else {}),
+            tags=["firesift", job],
             entrypoint_type=EntrypointType.MODULE_PATH,
-            **timing,
+            schedules=schedules,
         )
-
-    schedules = [_night_schedule(workspace.settings.schedule)]
-    nights = [
-        deployment(scheduled_night, f"night-{name}", ["night", name], text, schedules=schedules)
-        for name, text in regions.items()
-    ]
-    # Named for the regions, so that several workspaces can share a server.
-    names, texts = "-".join(regions), list(regions.values())
-    if is_watching(workspace.settings):
-        nights.append(deployment(scheduled_watch, f"watch-{names}", ["watch"], texts, cron=_WATCH))
-    return [
-        *nights,
-        deployment(scheduled_week, f"week-{names}", ["week"], texts, cron=_WEEKLY),
-        deployment(prefect_flows.backfill, f"backfill-{names}", ["backfill"], texts[0]),
-        deployment(prefect_flows.training, f"train-{names}", ["train"], None),
-    ]
+        for job, (job_flow, region, schedules) in jobs.items()
+        if job != "watch" or is_watching(settings)
+    }
 
 
-def _remove_replaced(workspace: Workspace, regions: dict[str, str], current: set[str]) -> None:
-    """Delete these regions' earlier deployments, whose runs would pile up unserved."""
-    flows = {scheduled_night.name, scheduled_watch.name, scheduled_week.name}
+def _remove_replaced(workspace: Workspace, texts: set[str], current: set[str]) -> None:
+    """Delete the earlier deployments of any of these regions, whose runs would pile up unserved."""
     with get_client(sync_client=True) as client:
-        for each in client.read_deployments():
-            region = each.parameters.get("region")
-            served = set(region) if isinstance(region, list) else {region}
-            if (
-                each.name not in current
-                and each.work_pool_name is None
-                and each.parameters.get("workspace") == workspace.address
-                and served <= set(regions.values())
-                and client.read_flow(each.flow_id).name in flows
-            ):
+        ours = [
+            each
+            for each in client.read_deployments()
+            if each.work_pool_name is None
+            and each.parameters.get("workspace") == workspace.address
+            and client.read_flow(each.flow_id).name.startswith("firesift-")
+        ]
+        # Those of one `serve` have the same name after the job's, and not all name its regions.
+        served = [each for each in ours if texts & set(_listed(each.parameters.get("region")))]
+        replaced = {each.name.partition("-")[2] for each in served}
+        for each in ours:
+            if each.name not in current and each.name.partition("-")[2] in replaced:
                 client.delete_deployment(each.id)
 
 
 def serve_regions(workspace: Workspace, regions: dict[str, str]) -> None:
     """`regions` gives each region's text by its name. This runs until it is stopped."""
-    deployments = _deployments(workspace, regions)
-    _remove_replaced(workspace, regions, {each.name for each in deployments})
-    schedules = {"nightly": _night_schedule(workspace.settings.schedule)}
-    if is_watching(workspace.settings):
-        schedules["watch"] = CronSchedule(cron=_WATCH)
-    for job in schedules.items():
-        in_background(
-            partial(copy_context().run, stand_by, workspace, list(regions.values()), *job)
-        )
+    deployments, texts = _deployments(workspace, regions), list(regions.values())
+    _remove_replaced(workspace, set(texts), {each.name for each in deployments.values()})
+    for job, deployment in deployments.items():
+        if deployment.schedules:
+            in_background(partial(copy_context().run, stand_by, workspace, texts, job, deployment))
     while True:
         try:
-            serve(*deployments, pause_on_shutdown=False, print_starting_message=False)
+            serve(*deployments.values(), pause_on_shutdown=False, print_starting_message=False)
         except Exception as error:  # Prefect's runner gives up on a server that is down
             _log.warning("Prefect's runner stopped, and is started again. %s", cause_of(error))
             time.sleep(_RESTART_SECONDS)

@@ -108,4 +108,5 @@ class SummaryStore:
         names = {entry.name for entry in entries}
         for path in self._folder.glob("*.arrow"):
             if path.name not in names:
-                path.unlink(missing_ok=True)
+                with suppress(OSError):  # Windows keeps a mapped file, and a later run removes it
+                    path.unlink()

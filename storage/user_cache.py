@@ -19,7 +19,7 @@ from firesift.core.settings import Settings
 from firesift.storage.files import fingerprint, remove_stale_drafts, replacing, write_bytes
 
 # Raise it when a file would be parsed differently.
-_PARSED_FORMAT = 2
+_PARSED_FORMAT = 3
 _KEEP_PARSED_SECONDS = 180 * 24 * 3600
 
 
@@ -67,7 +67,7 @@ class ListCache:
     def last_attempt(self, key: str) -> datetime | None:
         try:
             return datetime.fromisoformat(
-                (self._attempts / fingerprint(key)).read_text()
+                (self._attempts / fingerprint(key)).read_text("utf-8")
             ).astimezone()
         except (OSError, ValueError):
             return None

@@ -21,7 +21,7 @@ from firesift.storage.notes import Note
 
 _log = logging.getLogger(__name__)
 FORMAT = 2
-_LOCK_WAIT_SECONDS = 3600
+LOCK_WAIT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Workspace:
 
     @contextmanager
     def lock(
-        self, name: str = "write", wait: bool = True, seconds: float = _LOCK_WAIT_SECONDS
+        self, name: str = "write", wait: bool = True, seconds: float = LOCK_WAIT_SECONDS
     ) -> Iterator[None]:
         """Wait for other holders of the named lock. A killed process's locks are released."""
         from filelock import FileLock  # a command that only reads takes no lock
@@ -134,7 +134,7 @@ class Workspace:
             yield
 
     @contextmanager
-    def lock_if_writable(self, name: str, seconds: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
+    def lock_if_writable(self, name: str, seconds: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
         """For work that must go on even if nothing can be written, as on a full disk."""
         with ExitStack() as held:
             try:

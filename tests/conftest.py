@@ -10,8 +10,8 @@ from hypothesis import settings
 
 from firesift.cli.main import main
 from firesift.connectors.firms.files import read_download
+from firesift.connectors.services.prefect_server import NO_TELEMETRY
 from firesift.demo.rasters import RasterStandIn
-from firesift.flows.orchestration.server import NO_TELEMETRY
 from firesift.models.photos.model import PhotoRecipe
 from firesift.storage.workspace import Workspace
 from tests.photo_builders import labelled_folder, write_backbone

@@ -31,6 +31,8 @@ _SPELLINGS = {
     "temperature": r"avgtemp|tavg|tmean|temperature",
     "detection_frequency": r"detectionfreq",
 }
+# The types of site in the workbooks. The KML files also list other heat, such as `unknown`.
+_FLARE_TYPES = r"(?i)\s*((up|mid|down)stream|oil|gas|refinery|lng|gpp|opp|flare)"
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -139,11 +141,13 @@ def _placemarks(path: Path, content: bytes) -> pd.DataFrame:
 
 
 def _figures(placemark: ElementTree.Element) -> Iterator[tuple[str, str]]:
-    """The named numbers of a placemark's balloon, such as `BCM_total=0.12`."""
+    """The named values of a placemark's balloon, such as `BCM_total=0.12` and `Type: lng`."""
     text = html.unescape(re.sub(r"<[^<>]*>", " ", placemark.findtext("{*}description", "")))
     pattern = r"(?i)\b(bcm_total|t[ _]?(?:avg|mean))\.?\s*[=:]\s*(\d+\.?\d*(?:e-?\d+)?)"
     for found in re.finditer(pattern, text):
         yield found[1], found[2]
+    if kind := re.search(r"(?i)\btype\b\W*(\w*)", text):
+        yield "type", kind[1]
 
 
 def _flares(path: Path, sheets: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -180,7 +184,15 @@ def _survey(sheet: pd.DataFrame, year: int) -> pd.DataFrame:
     for meaning in _SPELLINGS:
         name = _column(header, meaning)
         sites[meaning] = _numbers(sheet[name]) if name else np.nan
-    return sites[_is_on_earth(sites)]
+    return sites[_is_on_earth(sites) & _is_flare(sheet)]
+
+
+def _is_flare(sheet: pd.DataFrame) -> pd.Series:
+    """Where sites have types, one with none, or with that of other heat, is no flare."""
+    for name in sheet.columns:
+        if name.strip().lower() == "type":
+            return sheet[name].astype("str").str.match(_FLARE_TYPES, na=False)
+    return pd.Series(True, sheet.index)
 
 
 def _means(name: str, meaning: str) -> bool:

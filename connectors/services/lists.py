@@ -16,7 +16,7 @@ _VOLCANO_QUERY = (
     "&typeName=GVP-VOTW:Smithsonian_VOTW_Holocene_Volcanoes&outputFormat=json"
 )
 # How each format begins, which a log-in page or an error doesn't.
-_SIGNATURES = {".kml": b"<kml", ".xlsx": b"PK\x03\x04", ".geojson": b'"Feature'}
+_SIGNATURES = {".xlsx": b"PK\x03\x04", ".geojson": b'"Feature'}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ FLARES = Publisher(
     "flares_url",
     # A survey's name holds the day of its release, so a new one has to be added here.
     (
-        "2024_flare_summary_v20250730_j01.kml",
+        f"{_SURVEY}_2024_v20240730_web_IDmatch.xlsx",
         f"{_SURVEY}_2023_v20230614_web_IDmatch.xlsx",
         f"{_SURVEY}_2022_v20230526_web.xlsx",
         f"{_SURVEY}_2021_web.xlsx",

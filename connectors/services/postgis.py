@@ -1,6 +1,5 @@
 """The season's tables in PostGIS. No message here repeats any part of the address."""
 
-import os
 import socket
 import threading
 from collections.abc import Iterator, Sequence
@@ -190,7 +189,7 @@ class Postgis:
     @contextmanager
     def _patience(self) -> Iterator[None]:
         """Cut the connection if a step takes too long. libpq has no time-out for a reply."""
-        with socket.socket(fileno=os.dup(self._connection.fileno())) as line:
+        with socket.socket(fileno=socket.dup(self._connection.fileno())) as line:
 
             def cut() -> None:
                 with suppress(OSError):

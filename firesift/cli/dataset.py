@@ -34,9 +34,9 @@ def backfill(
     as_json: JsonOption = False,
 ) -> None:
     """Fetch past detections and their context. Without --region, add context to stored ones."""
-    from firesift.flows.backfill import choose, chosen_parts, plan_backfill
+    from firesift.cli.jobs import run_job
+    from firesift.flows.backfill import choose, chosen_parts, plan_backfill, run_backfill
     from firesift.flows.opening import open_workspace
-    from firesift.flows.orchestration.server import prefect_session
     from firesift.flows.tasks import IncompleteError
 
     opened = open_workspace(workspace)
@@ -46,11 +46,14 @@ def backfill(
         _show_plan(plan_backfill(selection, parts), as_json)
         return
     opened.refuse_mixing()
-    with output.progress(), prefect_session(opened):
-        from firesift.flows.orchestration import prefect_flows
-
+    with output.progress():
         try:
-            done = prefect_flows.backfill(opened.address, region, first, last, list(parts), wait)
+            done = run_job(
+                opened,
+                lambda tasks: run_backfill(selection, parts, wait, tasks),
+                lambda flows: flows.backfill(opened.address, region, first, last, [*parts], wait),
+                needs_server=bool(opened.settings.dask),
+            )
         except IncompleteError as error:
             done = error.result
     _show_backfill(done, as_json)

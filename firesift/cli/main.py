@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 
 import typer
@@ -64,8 +65,11 @@ def main() -> None:
     gc.set_threshold(100_000)
     # Or pydantic searches every installed package for plugins, of which firesift uses none.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
+    output.use_any_character()
     try:
         app()
+    except runs.Terminated:
+        sys.exit(128 + signal.SIGTERM)
     except FiresiftError as error:
         output.warn(error, "Error")
         sys.exit(1)

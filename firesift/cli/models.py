@@ -87,9 +87,10 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train, test and register a model on the stored labels. A stopped training resumes."""
+    from firesift.cli.jobs import run_job
     from firesift.core.columns.choice import names_in
+    from firesift.flows.detections.regions import select
     from firesift.flows.opening import open_workspace
-    from firesift.flows.orchestration.server import prefect_session
     from firesift.models.card import Calibration, Recipe
     from firesift.storage.selection import day_range, require_detections
 
@@ -117,10 +118,15 @@ def train(
     if not dataset:
         require_detections(opened, day_range(first, last))
         prepare_lists(opened, for_training=True)
-    with output.progress(), prefect_session(opened):
-        from firesift.flows.orchestration.prefect_flows import training
+    with output.progress():
+        from firesift.flows.train import train as train_plainly  # slow to load
 
-        trained = training(opened.address, recipe, region, first, last, dataset)
+        selection = select(opened, region, first, last)
+        trained = run_job(
+            opened,
+            lambda tasks: train_plainly(selection, recipe, tasks, dataset),
+            lambda flows: flows.training(opened.address, recipe, region, first, last, dataset),
+        )
     if as_json:
         output.say_json(trained)
         return

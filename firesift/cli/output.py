@@ -1,7 +1,9 @@
 """Results go to standard output, and progress and warnings to standard error."""
 
+import io
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +12,18 @@ from contextlib import contextmanager
 _BAD_ROWS_SHOWN = 20
 # Wider than any table, so that no id or number is wrapped or cut short.
 _TABLE_WIDTH = 1_000_000
+
+
+def use_any_character() -> None:
+    """Keep a name such as Muğla from stopping a command whose output has a narrow encoding.
+
+    Windows gives a file or a pipe its old code page, and these get UTF-8. A terminal keeps its
+    encoding, as does output under `PYTHONIOENCODING`, and what that lacks is escaped.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            is_chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if is_chosen else "utf-8", errors="backslashreplace")
 
 
 def _plain(text: object) -> str:

@@ -1,7 +1,6 @@
 """Commands that run the Prefect flows."""
 
 import signal
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,6 +15,15 @@ if TYPE_CHECKING:
 _GAPS_SHOWN = 3
 
 
+class Terminated(BaseException):
+    """SIGTERM. It is no `SystemExit`, which a night takes for the failure of one stage."""
+
+
+def _unwind(*_: object) -> None:
+    """So that half-written files are removed."""
+    raise Terminated
+
+
 def nightly(
     region: RegionsOption = None,
     as_of: AsOfOption = None,
@@ -28,8 +36,7 @@ def nightly(
     from firesift.flows.orchestration.nights import run_nights_now
 
     opened = open_for_run(workspace)
-    # Unwind, so that half-written files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _unwind)
     opened.refuse_mixing()
     with output.progress():
         results = run_nights_now(opened, require_regions(opened, region or []), as_of)
@@ -58,7 +65,7 @@ def watch(
     from firesift.flows.watch import run_watch
 
     opened = open_for_run(workspace, "watch")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _unwind)
     turn = run_watch(opened, require_regions(opened, region or []), as_of, Tasks())
     for warning in turn.warnings:
         output.warn(warning)

@@ -69,8 +69,6 @@ class ListsStandIn(StandIn):
         name = request.path.removeprefix("/flares/")
         if name not in FLARES.file_names:
             return NOT_FOUND
-        if name.endswith(".kml"):
-            return Response(self._kml())
         years = [int(year) for year in re.findall(r"[_-](20\d\d)(?!\d)", name)]
         return Response(self._survey(range(years[0], years[-1] + 1)))
 
@@ -83,16 +81,6 @@ class ListsStandIn(StandIn):
         sites = [["Greece", north, east, 1750, *figures] for east, north in self.flares]
         totals: list[list[object]] = [["Country", "Flare count"], ["Greece", len(sites)]]
         return workbook({"flare upstream": [header, *sites], "countries upstream": totals})
-
-    def _kml(self) -> bytes:
-        placemarks = "".join(
-            f"<Placemark><description><![CDATA[<td>Lat={north}, Lon={east}</td>"
-            "<td>BCM_total=0.02</td><td>T avg.=1750 K</td>]]></description>"
-            f"<Point><coordinates>{east},{north},0</coordinates></Point></Placemark>"
-            for east, north in self.flares
-        )
-        namespace = "http://www.opengis.net/kml/2.2"
-        return f'<kml xmlns="{namespace}"><Document>{placemarks}</Document></kml>'.encode()
 
     def _geojson(self) -> bytes:
         features = [

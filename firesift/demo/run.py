@@ -11,7 +11,7 @@ from firesift.flows.lists.fetch import BEFORE_TRAINING, ListFetch
 from firesift.flows.night.report import NightReport
 from firesift.flows.opening import open_workspace
 from firesift.flows.orchestration.nights import run_nights_now
-from firesift.flows.orchestration.server import prefect_session
+from firesift.flows.orchestration.server import temporary_server
 from firesift.models.card import Card, Recipe
 from firesift.storage.workspace import Workspace
 
@@ -38,7 +38,7 @@ def run_demo(location: str) -> tuple[list[Card], NightReport]:
         home = workspace.local_folder("prefect")
         home.mkdir(parents=True, exist_ok=True)
         os.environ["PREFECT_HOME"] = str(home)
-        with prefect_session(workspace, use_configured=False):
+        with temporary_server(workspace):
             from firesift.flows.orchestration.prefect_flows import backfill, training
 
             first = summer.DAYS.first

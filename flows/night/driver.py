@@ -1,8 +1,8 @@
 """Run the stages of a night. The command, the schedules and the tests all come through here."""
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 
@@ -16,10 +16,13 @@ from firesift.flows.night.night import Night, Run
 from firesift.flows.night.report import NightReport
 from firesift.flows.night.stages import JointStage, Stage
 from firesift.flows.tasks import Tasks
+from firesift.storage.publication import RegionState
 from firesift.storage.scans import ScanStore
-from firesift.storage.workspace import Workspace
+from firesift.storage.workspace import LOCK_WAIT_SECONDS, Workspace
 
 _log = logging.getLogger(__name__)
+# While a run waits for one of several regions, the next run of the others is skipped.
+_SHARED_WAIT_SECONDS = 300
 
 
 def run_nights(
@@ -38,17 +41,17 @@ def run_nights(
     # Each by the region as it was written.
     nights: dict[str, Night] = {}
     unopened: dict[str, Exception] = {}
-    with ExitStack() as locks:
-        found = _locked_regions(workspace, regions, locks, unopened)
-        now = (as_of or datetime.now(UTC)).astimezone(UTC).replace(microsecond=0)
-        run = Run(workspace, now, as_of is not None, tasks)
-        for text, region in found.items():
+    run = Run(workspace, _time_of_run(as_of), as_of is not None, tasks)
+    for turn in _locked_turns(workspace, _find_regions(workspace, regions, unopened), unopened):
+        run.now = _time_of_run(as_of)
+        for text, region in turn.items():
             try:
                 nights[text] = Night(run, region)
             except Exception as error:
                 unopened[text] = error
-        _alert_and_publish(list(nights.values()))
-        for text, night in nights.items():
+        opened = {text: nights[text] for text in turn if text in nights}
+        _alert_and_publish(list(opened.values()))
+        for text, night in opened.items():
             with suppress(WorkspaceError):
                 night.publication.record_run(text, cause_of(night.error) if night.error else None)
     errors = unopened | {text: night.error for text, night in nights.items() if _is_told(night)}
@@ -68,21 +71,25 @@ def run_nights(
 
 def tell_of_scans(run: Run, regions: Sequence[Region], publishes: bool) -> list[Night]:
     """Bring people up to date with the stored scans, between the runs that fetch from FIRMS."""
-    with ExitStack() as locks:
-        for name in sorted(region.name for region in regions):
-            locks.enter_context(run.workspace.lock_if_writable(f"night-{name}"))
-        nights = [Night(run, region) for region in regions]
-        run_stages(nights, stages.TELL)
+    nights: list[Night] = []
+    # A region that stays busy is left to the run that has it, and to the next turn of the watch.
+    for turn in _locked_turns(run.workspace, {each.name: each for each in regions}, {}):
+        nights += (told := [Night(run, region) for region in turn.values()])
+        run_stages(told, stages.TELL)
         # Layers that a failed night has left as they were must not look current.
-        sound = [each for each in nights if not each.publication.state.read("run").get("error")]
+        sound = [each for each in told if not each.publication.state.read("run").get("error")]
         run_stages(sound if publishes else [], stages.PUBLISH[-1:])
     return nights
 
 
-def _locked_regions(
-    workspace: Workspace, texts: Sequence[str], locks: ExitStack, errors: dict[str, Exception]
+def _time_of_run(as_of: datetime | None) -> datetime:
+    return (as_of or datetime.now(UTC)).astimezone(UTC).replace(microsecond=0)
+
+
+def _find_regions(
+    workspace: Workspace, texts: Sequence[str], errors: dict[str, Exception]
 ) -> dict[str, Region]:
-    """Each region once. The locks are taken in order, so that two runs can't block each other."""
+    """Each region once."""
     by_name: dict[str, tuple[str, Region]] = {}
     for text in texts:
         try:
@@ -90,9 +97,32 @@ def _locked_regions(
             by_name.setdefault(f"{region.name} {region.area.bounds}", (text, region))
         except Exception as error:
             errors[text] = error
-    for name in sorted({region.name for _, region in by_name.values()}):
-        locks.enter_context(workspace.lock_if_writable(f"night-{name}"))
     return dict(by_name.values())
+
+
+def _locked_turns(
+    workspace: Workspace, regions: dict[str, Region], errors: dict[str, Exception]
+) -> Iterator[dict[str, Region]]:
+    """First the regions that are ready. Then those that another run has, or that need a history.
+
+    Locks are taken in order, so that two runs can't block each other.
+    """
+    left = {region.name for region in regions.values()}
+    known = {name for name in left if RegionState(workspace, name).layers.exists()}
+    patience = _SHARED_WAIT_SECONDS if len(left) > 1 else LOCK_WAIT_SECONDS
+    for names, seconds in ((known, 0), (left, patience)):
+        with ExitStack() as locks:
+            held = set()
+            for name in sorted(names):
+                try:
+                    locks.enter_context(workspace.lock_if_writable(f"night-{name}", seconds))
+                    held.add(name)
+                except BusyError as error:
+                    if seconds:
+                        errors |= {text: error for text in regions if regions[text].name == name}
+            left -= held
+            if held:
+                yield {text: region for text, region in regions.items() if region.name in held}
 
 
 def run_stages(nights: Sequence[Night], listed: Sequence[Stage | JointStage]) -> None:
@@ -106,11 +136,23 @@ def run_stages(nights: Sequence[Night], listed: Sequence[Stage | JointStage]) ->
 
 
 def _attempt(name: str, step: Callable[[], None], nights: Sequence[Night]) -> None:
-    if not nights:
-        return
+    if nights:
+        with _failure_kept(name, nights):
+            nights[0].tasks.run_with_retries(name, step, nights[0].workspace.settings.retry_seconds)
+
+
+@contextmanager
+def _failure_kept(name: str, nights: Sequence[Night]) -> Iterator[None]:
+    """Only a signal gets out. A library may also call `sys.exit`, or panic if it is in Rust."""
     try:
-        nights[0].tasks.run_with_retries(name, step, nights[0].workspace.settings.retry_seconds)
-    except Exception as error:
+        yield
+    except BaseException as raised:
+        if isinstance(raised, Exception):
+            error = raised
+        elif type(raised).__name__ in ("SystemExit", "PanicException"):
+            error = RuntimeError(repr(raised)).with_traceback(raised.__traceback__)
+        else:
+            raise
         _log.info("The stage %s failed: %s", name, cause_of(error))
         for night in nights:
             night.errors.setdefault(name, error)
@@ -137,14 +179,13 @@ def _alert_and_publish(nights: Sequence[Night]) -> None:
 
 def _tell_operator(run: Run, errors: dict[str, Exception | None]) -> None:
     """`errors` has each job's outcome, by what it is called."""
-    for what, error in errors.items():
-        note_outcome(run.workspace, what, error, run.now)
-    if errors:
-        try:
-            warnings = run.pager.send(run.now).warnings
-        except WorkspaceError as error:
-            warnings = [str(error)]
-        run.outcome.warnings = warnings or run.outcome.warnings
+    try:
+        for what, error in errors.items():
+            note_outcome(run.workspace, what, error, run.now)
+        warnings = run.pager.send(run.now).warnings if errors else []
+    except Exception as fault:  # the later stages must still run
+        warnings = [f"The operator could not be told: {cause_of(fault)}"]
+    run.outcome.warnings = warnings or run.outcome.warnings
 
 
 def _call_heartbeat(run: Run, nights: Sequence[Night]) -> None:
@@ -156,18 +197,16 @@ def _call_heartbeat(run: Run, nights: Sequence[Night]) -> None:
 
 def _follow_up(night: Night, region_text: str, fetches_rest: bool) -> None:
     workspace, earlier, night.errors = night.workspace, night.errors, {}
-    try:
-        with ExitStack() as held:
-            try:
-                held.enter_context(workspace.lock(f"follow-up-{night.region.name}", wait=False))
-            except BusyError:
-                _log.info("An earlier run is still fetching history or context, and is left to it.")
-            else:
-                if fetches_rest:
+    with _failure_kept("lock", [night]), ExitStack() as held:
+        try:
+            held.enter_context(workspace.lock(f"follow-up-{night.region.name}", wait=False))
+        except BusyError:
+            _log.info("An earlier run is still fetching history or context, and is left to it.")
+        else:
+            if fetches_rest:
+                with _failure_kept("update", [night]):
                     _fetch_rest(night)
-                run_stages([night], stages.FINISH)
-    except WorkspaceError as error:
-        night.errors["lock"] = error
+            run_stages([night], stages.FINISH)
     if _is_told(night):
         _tell_operator(night.run, {f"follow-up of {region_text}": night.error})
     night.errors = earlier | night.errors

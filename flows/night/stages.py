@@ -6,8 +6,9 @@ No stage's failure stops another, except that old layers stay if new ones would 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
-from firesift.flows.night import alerting, conditions, fetching, publishing, tidy, tracking
+from firesift.flows.night import alerting, conditions, fetching, tracking
 from firesift.flows.night.night import Night
 
 
@@ -25,6 +26,11 @@ class JointStage:
 
     name: str
     run: Callable[[Sequence[Night]], None]
+
+
+def _late(name: str) -> Callable[[Night], None]:
+    """Loaded as it runs, so that a library which can't be imported stops this stage alone."""
+    return lambda night: resolve_name(f"{__package__}.{name}")(night)
 
 
 # All that an alert needs from outside, as far as it comes quickly.
@@ -56,8 +62,8 @@ CHECK = [
 # If one of these has failed, nothing is published, and the night ends.
 NEEDED_FOR_LAYERS = {"pull", "score", "track", "freshness"}
 PUBLISH = [
-    Stage("sites", publishing.update_sites, in_replays=False),
-    Stage("publish", publishing.publish),
+    Stage("sites", _late("publishing:update_sites"), in_replays=False),
+    Stage("publish", _late("publishing:publish")),
 ]
 # All that can be slow. `ALERT` and `PUBLISH` follow it again.
 FETCH_REST = [
@@ -69,6 +75,6 @@ FETCH_REST = [
     Stage("scars", fetching.fetch_scars, in_replays=False),
 ]
 FINISH = [
-    Stage("season", publishing.update_gis, in_replays=False),
-    Stage("tidy", tidy.tidy_once_a_day, in_replays=False),
+    Stage("season", _late("publishing:update_gis"), in_replays=False),
+    Stage("tidy", _late("tidy:tidy_once_a_day"), in_replays=False),
 ]

@@ -11,12 +11,12 @@ from prefect import State, flow, tags
 from prefect.settings import temporary_settings
 
 from firesift.alerts.failures import cause_of
+from firesift.connectors.services.prefect_server import greet_server
 from firesift.flows.night.driver import run_nights
 from firesift.flows.night.report import NightReport
 from firesift.flows.orchestration import display
 from firesift.flows.orchestration.housekeeping import other_runs_tidied
 from firesift.flows.orchestration.prefect_tasks import PrefectTasks
-from firesift.flows.orchestration.server import greet_server
 from firesift.flows.tasks import Tasks
 from firesift.storage.workspace import Workspace
 

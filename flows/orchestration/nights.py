@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from firesift.connectors.services.prefect_server import configured_address, prepare_for_command
 from firesift.flows.night.driver import run_nights
 from firesift.flows.night.report import NightReport
-from firesift.flows.orchestration.server import configured_address, prepare_for_command
 from firesift.flows.tasks import Tasks
 from firesift.storage.workspace import Workspace
 

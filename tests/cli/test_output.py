@@ -1,3 +1,6 @@
+import io
+import sys
+
 import pytest
 
 from firesift.cli import output
@@ -29,3 +32,12 @@ def test_a_table_keeps_every_cell_whole_and_as_text(capsys, monkeypatch, termina
 )
 def test_counts_by_class_read_as_a_phrase(counts, text):
     assert output.counted(counts) == text
+
+
+@pytest.mark.parametrize(("chosen", "name"), [("", "Muğla".encode()), ("cp1252", rb"Mu\u011fla")])
+def test_a_name_outside_the_code_page_stops_no_command(firesift, monkeypatch, chosen, name):
+    monkeypatch.setenv("PYTHONIOENCODING", chosen)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    monkeypatch.setattr("firesift.cli.watch._headline", lambda _: "Muğla")
+    firesift("status")
+    assert written.getvalue().startswith(name)

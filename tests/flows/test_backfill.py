@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import shutil
 import subprocess
 import time
 import uuid
@@ -244,6 +245,29 @@ def test_a_failed_partition_stops_no_other_and_only_it_is_fetched_again(
     assert [name for name, count in json.loads(second.stdout)["new"].items() if count] == [
         "weather"
     ]
+
+
+@pytest.mark.parametrize(
+    ("extra", "settings"),
+    [
+        ((), {"PREFECT_API_URL": "http://127.0.0.1:9/api", "FIRESIFT_DASK": "local"}),
+        (("--only", "fires"), {}),
+    ],
+    ids=["nothing to do", "no server"],
+)
+def test_prefect_is_loaded_only_for_work_on_a_server(
+    services, undisturbed, tmp_path, extra, settings
+):
+    root = shutil.copytree(undisturbed, tmp_path / "copy")
+    (tmp_path / "pyproject.toml").write_text('[project]\ndependencies = ["prefect"]\n')
+    (tmp_path / ".env").write_text("COLOUR=red\n")
+    services.firms.requests.clear()
+    words = *COMMAND, *extra, "--workspace", root
+    done = run_command(*words, cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1", **settings)
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "pandas" in loaded, "prefect" in loaded) == (0, True, False)
+    # FIRMS is asked only whether it now has the labels that are outstanding.
+    assert [each.path for each in services.firms.requests if "availability" not in each.path] == []
 
 
 def test_export_and_the_api_give_the_papers_columns(undisturbed, tmp_path):

@@ -107,6 +107,17 @@ def test_serve_runs_on_its_schedule_and_keeps_it_when_stopped(
     earlier = {"workspace": workspace.address, "region": "20,38,24,41"}
     weekly = call("/flows/", name="firesift-scheduled-week")["id"]
     call("/deployments/", name="20e-38n-24e-41n", flow_id=weekly, parameters=earlier)
+    # Of a `serve` that had one more region.
+    both = earlier | {"region": ["20,38,24,41", "Cyprus"]}
+    call("/deployments/", name="week-box-cyprus", flow_id=weekly, parameters=both)
+    training, nowhere = (
+        call("/flows/", name="firesift-train")["id"],
+        {"workspace": workspace.address},
+    )
+    call("/deployments/", name="train-box-cyprus", flow_id=training, parameters=nowhere)
+    # Of one that serves another region.
+    other = earlier | {"region": ["Malta"]}
+    call("/deployments/", name="week-malta", flow_id=weekly, parameters=other)
     own = os.environ | prefect_server.environment | QUICK | {"FIRESIFT_SCHEDULE": "15"}
     with background(
         BIN / "firesift", "serve", log=tmp_path / "log", env=own, cwd=tmp_path
@@ -131,6 +142,7 @@ def test_serve_runs_on_its_schedule_and_keeps_it_when_stopped(
         "night-20e-38n-24e-41n": [True],
         "train-20e-38n-24e-41n": [],
         "week-20e-38n-24e-41n": [True],
+        "week-malta": [],
     }
     assert any("Pulling" in line["message"] for line in call("/logs/filter"))
     for deployment in deployments:
@@ -155,8 +167,9 @@ def test_the_watch_is_for_whoever_has_an_address_and_no_schedule(
     workspace = configure(settings)
     crons = {
         each.name: [one.schedule.cron for one in each.schedules or []]
-        for each in _deployments(workspace, {"box": "20,38,24,41"})
+        for each in _deployments(workspace, {"box": "20,38,24,41"}).values()
     }
+    assert len(_deployments(workspace, {name: name for name in "abcdefg"})) == 4 + is_watched
     assert crons["night-box"] == ["0 4 * * *"]
     assert crons.get("watch-box") == (["*/10 * * * *"] if is_watched else None)
     with temporary_settings({"api.url": prefect_server.url}):

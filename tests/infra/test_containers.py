@@ -26,6 +26,10 @@ def test_a_clone_with_the_defaults_of_windows_builds_and_runs(tmp_path):
     assert "w/crlf" not in run("git", "ls-files", "--eol", cwd=source)
     run("sh", "-n", source / "infra/worker.sh")
 
+    # Prefect starts a run with `python -m`, which finds the clone before the installed package.
+    find = "import firesift.flows.tasks as found; print(found.__file__)"
+    assert run(sys.executable, "-c", find, cwd=source).strip() == str(source / "flows/tasks.py")
+
     ignored = (source / ".dockerignore").read_text().splitlines()
     links = re.findall(r"^120000 .*\t(.*)", run("git", "ls-files", "-s", cwd=source), re.MULTILINE)
     for link in links:

@@ -57,6 +57,21 @@ def test_a_kml_survey_takes_its_year_from_its_name():
         parse_list(Path("flares.kml"), kml)
 
 
+def test_heat_of_another_type_is_no_flare():
+    balloons = ["Type: upstream oil", "Type: unknown", "<td>Type</td><td>Unknown</td>", ""]
+    balloons += ["Type: cement", "<b>Type:</b> LNG"]
+    placemarks = "".join(
+        f"<Placemark><description><![CDATA[{balloon}<br>BCM_total=0.1]]></description>"
+        f"<Point><coordinates>{east},30,0</coordinates></Point></Placemark>"
+        for east, balloon in enumerate(balloons)
+    )
+    kml = parse_list(Path("2024.kml"), f"<kml>{placemarks}</kml>".encode())
+    assert kml.flares["longitude"].tolist() == [0, 5]
+    rows = [["Latitude", "Longitude", "Type"], [1, 2, "unknown"], [1, 3, "refinery"]]
+    sites = parse_list(Path("2024.xlsx"), workbook({"sites": rows}))
+    assert sites.flares["longitude"].tolist() == [3]
+
+
 def test_a_volcano_needs_either_a_geometry_or_its_fields():
     features = [
         {"geometry": None, "properties": {"Volcano_Name": "A", "Latitude": 1, "Longitude": 2}},

@@ -101,7 +101,7 @@ def test_a_bad_reply_replaces_nothing(publishers, configure, tmp_path, spoil):
 
 def test_old_damaged_and_missing_files_are_fetched_again(publishers, configure, tmp_path):
     settings, folder = configure().settings, tmp_path / "cache/lists"
-    publishers.tamper = lambda request, good: NOT_FOUND if "kml" in request.path else good
+    publishers.tamper = lambda request, good: NOT_FOUND if "_2024_" in request.path else good
     assert "404" in ListFetch(settings, AFTER_AN_ALERT).run()[0]
     assert stored_lists(settings).survey_years == list(range(2012, 2024))
     (folder / FLARES.file_names[2]).write_bytes(b"PK")
@@ -172,7 +172,7 @@ def test_hourly_runs_leave_unreachable_publishers_alone(publishers, watched):
 
 def test_the_doctor_tells_a_log_in_page_from_a_list(publishers, configure, firesift):
     configure(context="none")
-    publishers.tamper = lambda r, good: Response(b"<html>") if "kml" in r.path else good
+    publishers.tamper = lambda r, good: Response(b"<html>") if "_2024_" in r.path else good
     checks = {each["name"]: each for each in json.loads(firesift("doctor", "--json").out)["checks"]}
     assert [checks[name]["ok"] for name in ("lists", "volcanoes")] == [True, True]
     assert "flares_url" in checks["flare surveys"]["fix"]

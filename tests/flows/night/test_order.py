@@ -3,18 +3,22 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 
-from firesift.core.errors import ServiceError
+from firesift.core.errors import BusyError, ServiceError
 from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.demo.weather import WeatherStandIn
-from firesift.flows.night import conditions, fetching, publishing
+from firesift.fires.scored import ScoredDetections
+from firesift.flows.night import conditions, driver, fetching, publishing
 from firesift.flows.night import night as night_module
+from firesift.flows.night.report import NightReport
 from firesift.flows.scoring.stage import Scoring
 from firesift.flows.status import workspace_status
 from firesift.flows.tasks import Tasks
@@ -201,12 +205,46 @@ def test_a_scheduled_run_is_skipped_only_while_the_last_is_in_its_first_part(wat
     assert shown_run(prefect_server.url, workspace).counts["new fires"] == 1
 
 
-def test_no_later_stage_stops_another(watch, configure, monkeypatch):
-    monkeypatch.setattr(fetching, "publish_danger", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
+@pytest.mark.parametrize("fault", [ImportError("no xclim"), SystemExit(1)])
+def test_no_later_stage_stops_another(watch, configure, monkeypatch, fault):
+    def fail(*_):
+        raise fault
+
+    def fail_and_spoil_the_rest(*_):
+        monkeypatch.setattr(ScoredDetections, "read_user_files", fail)
+        fail()
+
+    monkeypatch.setattr(fetching, "publish_danger", fail_and_spoil_the_rest)
+    with pytest.raises((ImportError, RuntimeError), match=r"no xclim|SystemExit"):
         run_night(configure(danger=True), BOX)
     assert (watch.root / "gis/season.gpkg").exists()
     assert "follow-up" in watch.hook.titles()[-1]
+
+
+def test_a_library_that_only_the_layers_need_holds_up_no_alert(watch):
+    code = "import sys; sys.modules['jinja2'] = None; from firesift.cli.main import main; main()"
+    words = "nightly", "--region", BOX, "--workspace", watch.root
+    assert subprocess.run([sys.executable, "-c", code, *words], capture_output=True).returncode == 1
+    assert "new fire" in watch.hook.titles()[0]
+    assert "failed" in watch.hook.titles()[-1]
+
+
+def test_a_busy_region_and_a_new_one_hold_up_no_other(watch, monkeypatch):
+    def note_what_was_told(request, good):
+        if "/30" in request.path:  # the new region's box
+            told_by_then.append(watch.hook.titles())
+        return good
+
+    monkeypatch.setattr(driver, "_SHARED_WAIT_SECONDS", 0.1)
+    workspace, busy, new, told_by_then = Workspace(watch.root), "10,38,14,41", "30.5,38,34,41", []
+    fire, watch.firms.rows = watch.firms.rows, watch.firms.rows.assign(longitude=60.0)
+    driver.run_nights(workspace, [busy, BOX], None, Tasks())
+    watch.firms.rows, watch.firms.tamper = fire, note_what_was_told
+    with workspace.lock("night-10e-38n-14e-41n"):
+        results = driver.run_nights(workspace, [new, busy, BOX], None, Tasks())
+    assert [type(each) for each in results] == [NightReport, BusyError, NightReport]
+    assert "new fire" in told_by_then[0][0]
+    assert f"{busy} failed" in watch.hook.titles()[-1]
 
 
 def test_a_passing_fault_is_retried_with_no_server(watch, monkeypatch):

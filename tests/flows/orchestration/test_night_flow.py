@@ -162,3 +162,21 @@ def test_serve_runs_its_nights_when_the_server_has_gone(watch, prefect_server, t
         relay.ended.set()
     for deployment in requests.post(f"{prefect_server.url}/deployments/filter", json={}).json():
         requests.delete(f"{prefect_server.url}/deployments/{deployment['id']}")
+
+
+def test_serve_reports_and_makes_up_for_a_run_that_crashes_as_it_starts(
+    watch, prefect_server, tmp_path
+):
+    crash = "import os\nif 'PREFECT__FLOW_RUN_ID' in os.environ: os._exit(1)"
+    (tmp_path / "sitecustomize.py").write_text(crash)
+    own = {"PYTHONPATH": str(tmp_path), "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    environment = os.environ | prefect_server.environment | own | {"FIRESIFT_SCHEDULE": "5"}
+    words = BIN / "firesift", "serve", *watch.words[1:]
+    with background(*words, log=tmp_path / "log", env=environment):
+        wait_for(lambda: any("new fire" in title for title in watch.hook.titles()))
+        wait_for(
+            lambda: "firesift: the start of the night in Prefect failed" in watch.hook.titles()
+        )
+    assert "Its run is Crashed" in (tmp_path / "log").read_text()
+    for deployment in requests.post(f"{prefect_server.url}/deployments/filter", json={}).json():
+        requests.delete(f"{prefect_server.url}/deployments/{deployment['id']}")
