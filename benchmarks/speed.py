@@ -348,11 +348,8 @@ def main(words: Sequence[str]) -> None:
                         ours, theirs = timed(job)
                         ratio = ours.seconds / theirs.seconds
                         cpu = ours.cpu_seconds / theirs.cpu_seconds
-                        print(
-                            f"{job.name} ({name}): {ours}, × {ratio:.2f}, CPU {ours.cpu_seconds:.1f} s × {cpu:.2f}",
-                            file=sys.stderr,
-                            flush=True,
-                        )
+                        found = f"{ours}, × {ratio:.2f}, in CPU × {cpu:.2f}"
+                        print(f"{job.name} ({name}): {found}", file=sys.stderr, flush=True)
                         cells.setdefault(job.name, {})[name] = (
                             f"{ours.seconds:.1f} s, × {ratio:.2g}"
                         )

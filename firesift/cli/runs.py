@@ -1,6 +1,7 @@
 """Commands that run the Prefect flows."""
 
 import signal
+import textwrap
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -96,12 +97,23 @@ def demo(
     from firesift.demo.run import run_demo
 
     with output.progress():
-        cards, night = run_demo(workspace)
-    output.say("All of this is simulated: no detection or figure is real.")
-    output.say(f"Backfilled, and trained {', '.join(card.id for card in cards)}")
+        done = run_demo(workspace)
+    output.say("All of this is simulated: no detection or figure is real.\n")
+    trained = ", ".join(card.id for card in done.cards)
+    output.say(f"Backfilled, exported the dataset, and from it trained {trained}")
     if not has_extra("networks"):
         output.say(f"Left out the two networks. They need {how_to_install('networks')}")
-    _summarise(night)
+    accuracy = done.comparison.figures["undisputed"]["accuracy"]
+    output.say(
+        f"On {accuracy.rows:,} later detections the trees are right in {accuracy.first:.1%}, and "
+        f"the starter model in {accuracy.second:.1%}\n"
+    )
+    output.say(f"The night sent {output.plural(len(done.alerts), 'message')}:\n")
+    for title, body in done.alerts:
+        output.say(textwrap.indent(f"{title}\n{body}\n", "  "))
+    _summarise(done.night)
+    for name, path in done.files.items():
+        output.say(f"{name}: {path}")
 
 
 def _summarise(night: "NightReport") -> None:

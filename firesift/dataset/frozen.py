@@ -85,7 +85,7 @@ def frozen_labels(path: Path, selection: Selection) -> Labelled:
     def assemble(chosen: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         confidence = chosen["confidence"].cat.codes.where(chosen["confidence"].notna())
         inputs = table.loc[chosen.index, list(names)].assign(confidence=confidence)
-        return chosen.join(table[context]), inputs.astype(names)
+        return chosen.join(table[context]), inputs.astype(names).copy()
 
     workspace, copy = selection.workspace, tiles_folder(path)
     tiles = TileStore(Workspace(copy, workspace.settings) if copy.is_dir() else workspace)

@@ -89,6 +89,13 @@ def simulate(days: DayRange = DAYS, seed: int = 7) -> pd.DataFrame:
     return _as_detections(pd.DataFrame(records, columns=names), random)
 
 
+def scans() -> pd.DataFrame:
+    """Meteosat's view of a fire beside a town, which began after the night's last overpass."""
+    times = pd.date_range(end=NIGHT - timedelta(minutes=10), periods=4, freq="10min")
+    pixel = {"longitude": 22.42, "latitude": 38.93, "satellite": "Met12"}
+    return pd.DataFrame({"acquired_at": times, "frp": [40.0, 90.0, 160.0, 240.0], **pixel})
+
+
 def _somewhere(boxes: list[Box], random: np.random.Generator) -> tuple[float, float]:
     box = boxes[random.integers(len(boxes))]
     return random.uniform(box.west, box.east), random.uniform(box.south, box.north)
