@@ -59,7 +59,9 @@ ROW = {
 
 def firms_text(*changes):
     """A FIRMS CSV with one row for each dict of changes to an ordinary detection."""
-    rows = pd.DataFrame([ROW | change for change in changes] or [ROW], dtype=object)
+    # Only standard processing has labels.
+    made = [ROW | ({"version": "2"} if "type" in change else {}) | change for change in changes]
+    rows = pd.DataFrame(made or [ROW], dtype=object)
     return rows[: len(changes)].to_csv(index=False)
 
 
@@ -165,6 +167,16 @@ def program(name, *folders):
     path = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
     missing = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
     return shutil.which(name, path=path) or missing(f"{name} is not installed")
+
+
+def assert_valid_geopackage(*paths):
+    """By GDAL's validator. Debian has it for its own Python, in python3-gdal."""
+    program("gdal_calc.py")  # comes with it
+    words = "/usr/bin/python3", "-m", "osgeo_utils.samples.validate_gpkg", "--extra"
+    assert paths
+    for path in paths:
+        done = subprocess.run([*words, "--warning-as-error", path], capture_output=True, text=True)
+        assert (done.returncode, done.stdout, done.stderr) == (0, "", ""), path
 
 
 def wait_for(check, seconds=180):

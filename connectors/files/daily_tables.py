@@ -16,7 +16,16 @@ from firesift.connectors.files import cells
 from firesift.connectors.files.dates import read_dates
 from firesift.connectors.files.delimited import IsHeader
 from firesift.connectors.files.own_files import parse_table, table_text
-from firesift.connectors.files.tables import Bounds, TextTable, column_name, excerpt, unit_of
+from firesift.connectors.files.tables import (
+    NOT_DEGREES,
+    PROJECTED,
+    Bounds,
+    TextTable,
+    column_name,
+    excerpt,
+    unit_of,
+)
+from firesift.connectors.files.totals import says_total
 from firesift.connectors.files.weather_units import check_units, unit_ending
 from firesift.core.danger import CODES, NOON_WEATHER
 from firesift.core.errors import InputError
@@ -62,7 +71,6 @@ _LATITUDE = r"(station_|site_|decimal_?)?lat(itude)?(_?(dd|deg|degrees|°n?|n|wg
 _EVENING_MINUTE, _EVENING_MINUTE_IN_UTC = 16 * 60, 14 * 60 + 15
 # A sensor in fog reads a few percent over 100.
 _MOST_HUMIDITY_READ = 105
-_SUMS = ("total", "totals", "sum", "mean", "average")
 _WORDS = {
     "month": {
         n.lower(): i
@@ -152,7 +160,7 @@ def read_daily_table(
     is_heading = table.cells.map(column_name).eq(list(table.cells.columns)).all(axis=1)
     _refuse_other_headers(table, is_heading, is_header)
     is_units = _are_units(lines) & ~is_heading
-    text = lines[~is_heading & ~is_units & _are_days(table.cells)]
+    text = lines[~is_heading & ~is_units & _are_days(lines)]
     stated = _units_in_headings(table, is_heading) + _units_in_cells(lines[is_units], text)
     unit_notes = _unit_column(text)
     text = text.loc[:, ~text.columns.duplicated()]
@@ -219,10 +227,16 @@ def _may_be_a_day(line: str, separator: str) -> bool:
 
 def _are_days(lines: pd.DataFrame) -> pd.Series:
     """Whether each line is a day's, and not a title or a total."""
-    stripped = lines.map(str.strip)
-    label = stripped.iloc[:, 0].astype("str").str.lower()
-    is_total = label.isin(_SUMS) & ~label.duplicated(keep=False)  # a station may be called Total
-    return pd.Series((stripped.ne("").sum(axis=1) > 1) & ~is_total)
+    if lines.empty:
+        return pd.Series(False, lines.index)
+    says = lines.apply(lambda column: cells.each_distinct(column, says_total, bool))
+    # A station may be called Total, and a day's danger `media`, but then the row has its day.
+    is_when = lines.columns.isin(["date", "day", "weekday"])
+    if not is_when.any():
+        is_total = says.iloc[:, 0] & ~lines.iloc[:, 0].duplicated(keep=False)
+    else:
+        is_total = says.any(axis=1) & (says | lines.eq("")).loc[:, is_when].all(axis=1)
+    return pd.Series((lines.ne("").sum(axis=1) > 1) & ~is_total)
 
 
 def _are_units(lines: pd.DataFrame) -> pd.Series:
@@ -298,7 +312,10 @@ def _causes_to_skip(parsed: pd.DataFrame, text: pd.DataFrame, needed: Sequence[s
     causes = []
     if len(bad):
         for line, name in bad.idxmax(axis=1).items():
-            causes.append(f"{name} can't be {excerpt(str(text.at[line, name]))}")
+            cell = str(text.at[line, name])
+            is_projected = str(name) == "latitude" and re.match(PROJECTED, cell)
+            hint = f": {NOT_DEGREES}" if is_projected else ""
+            causes.append(f"{name} can't be {excerpt(cell)}{hint}")
     return pd.Series(causes, bad.index, dtype="str")
 
 

@@ -24,6 +24,9 @@ _CLOCK = re.compile(
     r"(?:(?:1899-12-3[01]|1900-01-0[01])[t ])?"
     r"(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(am|pm|z|utc)?"
 )
+# Seconds since 1970, or thousandths of them down to nanoseconds, from the year 2000. It leaves out
+# what can be a packed date, as `2025081311` and `202508131105` can.
+_EPOCH = re.compile(r"(?!(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d$)(9\d{8}|[1-3]\d{9})(\d{3}){0,3}")
 # A time of day, with any date before it and any zone after it.
 TIME_OF_DAY = (
     r"(?i)^(?P<date>.{0,40}?)[T ,]{0,3}(?P<hour>\d\d?):(?P<minute>\d\d)"
@@ -154,12 +157,23 @@ def _stamp(text: str, day_first: bool) -> _Stamp:
     )
 
 
+def _epoch_seconds(text: str) -> int | None:
+    """A time since 1970, as pandas and ArcGIS write it, also as a decimal or with an exponent."""
+    # A spreadsheet's `1.78558E+12` has lost its hours, and is not read.
+    if re.fullmatch(r"\d[.,]\d{7,}E\+?\d\d?", text):
+        text = f"{float(text.replace(',', '.')):.0f}"
+    digits = re.sub(r"[.,]\d*$", "", text)
+    if re.fullmatch(r"[3-9]\d{11}", digits):  # weather goes back before 2000
+        return int(digits) // 1000
+    found = _EPOCH.fullmatch(digits)
+    return int(found[3]) if found else None
+
+
 def _moment(text: str, day_first: bool) -> datetime:
     if serial := re.fullmatch(r"\d{5}([.,]\d*)?", text):
         return _EXCEL_EPOCH + timedelta(minutes=round(float(serial[0].replace(",", ".")) * 1440))
-    # pandas and ArcGIS write milliseconds since 1970. Twelve digits can also be `202508131105`.
-    if re.fullmatch(r"\d{13}|[3-9]\d{11}", text):
-        return datetime.fromtimestamp(int(text) / 1000, UTC)
+    if seconds := _epoch_seconds(text):
+        return datetime.fromtimestamp(seconds, UTC)
     if parts := _YEAR_LAST.fullmatch(text):
         day, month = (parts[1], parts[3]) if day_first else (parts[3], parts[1])
         if int(month) > 12:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +10,18 @@ from pathlib import Path
 import pandas as pd
 
 from firesift.connectors.files import cells
-from firesift.connectors.files.delimited import IsHeader, read_blocks
+from firesift.connectors.files.delimited import IsHeader, has_header, read_blocks
 from firesift.connectors.files.spreadsheets import SPREADSHEETS, sheet_texts
-from firesift.connectors.files.tables import BadRow, TextTable, check_bad_rows, check_file
+from firesift.connectors.files.tables import (
+    GRID_HEADING,
+    NOT_DEGREES,
+    PROJECTED,
+    BadRow,
+    TextTable,
+    check_bad_rows,
+    check_file,
+    excerpt,
+)
 from firesift.core.errors import InputError
 from firesift.core.text import DEFAULT_ENCODING, decoded
 
@@ -61,7 +71,10 @@ def read_table_file(
         return needed <= {other_names.get(heading, heading) for heading in headings}
 
     expected = f"a table with the columns {', '.join(sorted(needed))}"
-    table = parse_table(str(path), table_text(path, is_header, encoding), is_header, expected)
+    text = table_text(path, is_header, encoding)
+    if "latitude" in needed and not has_header(text, is_header) and has_header(text, _is_grid):
+        raise InputError(f"{path}: {NOT_DEGREES}.")
+    table = parse_table(str(path), text, is_header, expected)
     # Of two other names, such as `lat` and `y`, the one that is listed first counts.
     renames: dict[str, str] = {}
     for other, name in other_names.items():
@@ -76,13 +89,25 @@ def read_table_file(
     return table
 
 
+def _is_grid(headings: list[str]) -> bool:
+    return any(re.fullmatch(GRID_HEADING, heading) for heading in headings)
+
+
 def positions(table: TextTable) -> pd.DataFrame:
     """Each row's `longitude` and `latitude` in degrees, null where they can't be read."""
     east = cells.degrees(table.cells["longitude"], "ew", table.column_units.get("longitude", ""))
     north = cells.degrees(table.cells["latitude"], "ns", table.column_units.get("latitude", ""))
-    return pd.DataFrame(
+    places = pd.DataFrame(
         {"longitude": east.where(east.abs() <= 180), "latitude": north.where(north.abs() <= 90)}
     )
+    large = table.cells["longitude"].str.match(PROJECTED)
+    large |= table.cells["latitude"].str.match(PROJECTED)
+    # A few such rows are slips, and are skipped. Among many, a row that looks right is the slip.
+    if large.sum() > places.notna().all(axis=1).sum():
+        row = table.cells[large].iloc[0]
+        found = excerpt(f"{row['longitude']}, {row['latitude']}")
+        raise InputError(f"{table.name}, line {row.name} has {found}: {NOT_DEGREES}.")
+    return places
 
 
 def usable(table: TextTable, good: pd.Series, cause: str) -> pd.Series:

@@ -15,9 +15,16 @@ from firesift.core.errors import InputError
 
 MAX_BAD_ROWS = 250_000
 COORDINATES = {
-    **dict.fromkeys(("lat", "y"), "latitude"),
-    **dict.fromkeys(("lon", "long", "lng", "x"), "longitude"),
+    **dict.fromkeys(("lat", "@lat", "::lat", "y"), "latitude"),
+    **dict.fromkeys(("lon", "long", "lng", "@lon", "::lon", "x"), "longitude"),
 }
+# The start of a number in the thousands, and the headings of a national grid.
+PROJECTED = r"\s*-?(\d{4}|\d{1,3}([ ,.]\d{3}){2})"
+GRID_HEADING = r"(utm_?)?(easting|northing)s?(_m)?|utm_?[xyen]|[xy]_?utm|rechtswert|hochwert"
+NOT_DEGREES = (
+    "the coordinates are not in degrees. If they are projected, as in UTM or a national grid, "
+    "convert them to latitude and longitude in WGS 84 (EPSG:4326)"
+)
 NOT_TEXT = "[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd]"
 # A time of day in UTC, or only its format, as a heading may say.
 UTC_HEADING = r"(in|utc|gmt|z|zulu|iso-?(8601)?|unix|epoch|24h|[-/ymdhst])+(\+0+)?"

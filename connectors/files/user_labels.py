@@ -7,6 +7,7 @@ from pathlib import Path
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 from shapely.affinity import scale
 
 from firesift.connectors.files import cells
@@ -14,6 +15,7 @@ from firesift.connectors.files.own_files import positions, read_table_file, usab
 from firesift.connectors.files.site_classes import names_a_fire, site_class
 from firesift.connectors.files.spreadsheets import SPREADSHEETS
 from firesift.connectors.files.tables import COORDINATES, column_name
+from firesift.connectors.files.totals import are_totals, says_total
 from firesift.connectors.files.vectors import read_vector
 from firesift.core import schema
 from firesift.core.sensors import SATELLITES
@@ -28,7 +30,6 @@ _CLASSES = {name: code for code, name in enumerate(schema.CLASSES)} | {
     **dict.fromkeys(("fire", "wildfire"), schema.FIRE),
     **dict.fromkeys(("static", "industry", "other"), schema.STATIC_LAND),
 }
-_SUMMARY = r"(?i)\s*((grand|sub)[ -]?)?(totals?|sum|average|mean|count)\W*"
 _ID = re.compile(r"(\w+)-(20\d{10})-(\d{1,7})([NS])-(\d{1,8})([EW])", re.IGNORECASE)
 FIRE_ID = r"20\d{6}-[0-9a-f]{8}"
 _SATELLITES = {name.lower(): name for name in SATELLITES}
@@ -40,7 +41,18 @@ def read_shapes(path: Path, encoding: str) -> gpd.GeoDataFrame:
         table = _points_of_text(path, encoding)
     else:
         table = read_vector(path, may_be_empty=True, encoding=encoding)
-    return table.reset_index(drop=True)
+    shapes = table.geometry.to_numpy()
+    is_total = are_totals(table, shapely.get_x(shapes), shapely.get_y(shapes))
+    if is_total.any():
+        x, y = shapes[is_total][0].coords[0]
+        _log.warning(
+            "%s: skipped %d row(s) of totals: %g, %g is the sum or mean of other rows' coordinates",
+            path,
+            is_total.sum(),
+            y,
+            x,
+        )
+    return table[~is_total].reset_index(drop=True)
 
 
 def read_known_sites(path: Path, encoding: str = DEFAULT_ENCODING) -> pd.DataFrame:
@@ -78,9 +90,13 @@ def _site_codes(path: Path, fields: pd.DataFrame) -> pd.Series:
     code[has_no_class] = schema.STATIC_LAND
     for name in fields:
         texts = fields[name].fillna("")
-        is_no_site = texts.str.fullmatch(_SUMMARY).astype(bool)
+        is_no_site = cells.each_distinct(texts, says_total, bool)
+        # Down a column, `Total` is an operator, and `media` a size.
+        if name != "name":
+            is_no_site &= ~texts.duplicated(keep=False)
         if name in ("type", "kind", "category"):
-            is_no_site |= texts.map(names_a_fire).astype(bool)
+            # A GPX file's track may be the drive from one site to the next.
+            is_no_site |= texts.map(names_a_fire).astype(bool) | texts.isin(["track", "route"])
         words = words.mask(has_no_class & is_no_site, texts)
         code[has_no_class & is_no_site] = np.nan
     if code.isna().any():

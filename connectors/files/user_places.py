@@ -10,6 +10,7 @@ import pandas as pd
 import shapely
 
 from firesift.connectors.files.tables import column_name
+from firesift.connectors.files.totals import says_total
 from firesift.connectors.files.user_labels import read_shapes
 from firesift.core.errors import InputError
 from firesift.core.text import DEFAULT_ENCODING
@@ -21,7 +22,9 @@ _NAME_HEADINGS = ("nuts_name", "lau_name", "shapename")
 _CODE_WORD = re.compile(
     r"code|insee|geoid|fips|shapeid|(^|_)(gid|id|no|nr|num|number|ref|kod)(_|$)"
 )
-_NO_NAME_WORD = re.compile(r"status|owner|operator|condition|desig|source|voltage|material")
+_NO_NAME_WORD = re.compile(
+    r"status|owner|operator|condition|desig|source|voltage|material|^@(?!id)"
+)
 # A column with fewer values than this for each feature is a class, and not a name.
 _LEAST_DISTINCT = 0.02
 _NAME_WORD = re.compile(
@@ -98,6 +101,8 @@ def _read_features(
     name = pd.Series(None, table.index, dtype="str")
     if heading := _name_heading(path, texts, name_columns):
         name = texts[heading]
+    for label in filter(says_total, {name.iloc[0], name.iloc[-1]}):
+        _log.warning("%s: %r is kept as a place. Remove it if it is a row of totals", path, label)
     kind = pd.Series(shapely.get_dimensions(shapes), table.index).map(_KIND_BY_DIMENSION)
     for heading in reversed(_KIND_HEADINGS):
         if heading in texts and _has_letters(texts[heading]):

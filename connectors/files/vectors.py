@@ -1,5 +1,6 @@
 """Users' own vector files, in any format and projection that GDAL reads."""
 
+import codecs
 import io
 import logging
 import re
@@ -15,7 +16,10 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from firesift.connectors.files.antimeridian import EDGE, within_180
+from firesift.connectors.files.geojson import RAW_OSM, checked_json
+from firesift.connectors.files.kml_gpx import count_tags, read_gpx, read_kml
 from firesift.connectors.files.own_files import MAX_BYTES
+from firesift.connectors.files.paging import refuse_one_page
 from firesift.connectors.files.shapefiles import part_of, read_shapefile
 from firesift.connectors.files.tables import NOT_TEXT, check_file
 from firesift.connectors.files.zips import unpacked
@@ -87,14 +91,16 @@ def _read_zip(path: Path, layer: str | None, encoding: str, shapes_only: bool) -
 
 def _read_file(path: Path, layer: str | None, encoding: str, shapes_only: bool) -> pd.DataFrame:
     suffix = path.suffix.lower()
-    if suffix in _JSON:  # GDAL reads only UTF-8
+    # A server's reply is saved under any name, and GDAL would read it without our checks.
+    start = b"" if suffix in FORMATS else _first_character(path)
+    if suffix in _JSON or start == b"{":  # GDAL reads only UTF-8
         text = decoded(path.name, path.read_bytes(), encoding)
-        return gpd.read_file(io.BytesIO(text.encode()), on_invalid="fix")
-    if suffix in _XML:
-        with tempfile.TemporaryDirectory() as folder:
-            copy = Path(folder) / path.name
-            copy.write_text(_xml_text(path, encoding), "utf-8")
-            return _read_layers(copy, layer)
+        refuse_one_page(path.name, text)
+        return gpd.read_file(io.BytesIO(checked_json(path.name, text).encode()), on_invalid="fix")
+    if suffix in _XML or start == b"<":
+        return _read_xml(path.name, _xml_text(path, encoding), layer)
+    if suffix == ".pbf":
+        raise InputError(f"{path.name} {RAW_OSM}")
     if suffix in _PARQUET:
         return gpd.read_parquet(path)
     if suffix in (".shp", ".dbf", ".shx"):
@@ -107,6 +113,27 @@ def _read_file(path: Path, layer: str | None, encoding: str, shapes_only: bool) 
             _log.warning("%s lacks its .dbf file, so only its shapes are read", path.name)
         return gpd.read_file(path, columns=[], encoding="ISO-8859-1", on_invalid="fix")
     return _read_layers(path, layer)
+
+
+def _first_character(path: Path) -> bytes:
+    if path.is_dir():
+        return b""
+    with path.open("rb") as file:
+        return file.read(1000).removeprefix(codecs.BOM_UTF8).lstrip()[:1]
+
+
+def _read_xml(name: str, text: str, layer: str | None) -> pd.DataFrame:
+    tags = count_tags(text)
+    if tags["osm"]:
+        raise InputError(f"{name} {RAW_OSM}")
+    with tempfile.TemporaryDirectory() as folder:
+        if tags["gpx"]:
+            return read_gpx(name, text, tags, Path(folder, "copy.gpx"), layer)
+        if tags["kml"] or tags["placemark"] or tags["groundoverlay"]:
+            return read_kml(name, text, tags, Path(folder, "copy.kml"))
+        refuse_one_page(name, text)
+        (copy := Path(folder, name)).write_text(text, "utf-8")
+        return _read_layers(copy, layer)
 
 
 def _xml_text(path: Path, encoding: str) -> str:
@@ -128,10 +155,7 @@ def _read_layers(path: Path, layer: str | None) -> pd.DataFrame:
             if pyogrio.read_info(path, name, force_feature_count=True)["features"]
         ]
         layers = with_features or layers[:1]
-    # GDAL makes a layer of each folder in a KML file, but to its author they are one drawing.
-    chosen = layers if path.suffix.lower() == ".kml" and layers else [_only(layers, "layer")]
-    parts = [gpd.read_file(path, layer=name, on_invalid="fix") for name in chosen]
-    return pd.concat(parts, ignore_index=True)
+    return gpd.read_file(path, layer=_only(layers, "layer"), on_invalid="fix")
 
 
 def in_degrees(path: Path | str, table: pd.DataFrame) -> gpd.GeoDataFrame:
@@ -141,13 +165,18 @@ def in_degrees(path: Path | str, table: pd.DataFrame) -> gpd.GeoDataFrame:
     if absent.all():
         raise InputError(f"{path} holds no shapes")
     if absent.any():
-        _log.warning("skipped %s, feature %d: it has no readable shape", path, absent.argmax() + 1)
+        more = f", nor have {absent.sum() - 1} more" if absent.sum() > 1 else ""
+        first = absent.argmax() + 1
+        _log.warning("skipped %s, feature %d: it has no readable shape%s", path, first, more)
     if table.geometry.count_coordinates().sum() > MAX_VERTICES:
         raise InputError(f"{path} has over {MAX_VERTICES:,} vertices, the limit. Simplify it.")
     shapes = table[~absent].to_crs(4326) if table.crs else table[~absent].set_crs(4326)
     points, owner = shapely.get_coordinates(shapes.geometry, return_index=True)
     if not (abs(points) <= (_MOST_LONGITUDE, 90)).all():
-        raise InputError(f"{path} is not in degrees, and doesn't name its projection")
+        raise InputError(
+            f"{path} is not in degrees, and doesn't name its projection. "
+            "Set its projection in a GIS, and export it in WGS 84 (EPSG:4326)."
+        )
     flat = shapes.geometry.force_2d().to_numpy().copy()
     jumps = (abs(np.diff(points[:, 0])) > 180) & (np.diff(owner) == 0)
     for number in np.union1d(owner[1:][jumps], owner[abs(points[:, 0]) > EDGE]):

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
+from firesift.connectors.files.paging import refuse_one_page
 from firesift.connectors.files.tables import TextTable, column_name, excerpt, table_of_records
 from firesift.core.errors import InputError
 
@@ -20,6 +21,7 @@ _JSON_START = re.compile(r"\S")
 
 def json_records(name: str, text: str) -> pd.DataFrame | None:
     """The records of plain JSON, GeoJSON or Esri's JSON, or None if it lists none."""
+    refuse_one_page(name, text)
     try:
         content = _json_content(text)
     except json.JSONDecodeError as error:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from firesift.connectors.firms.records import Download
+from firesift.connectors.firms.records import OPTIONAL, Download
 from firesift.core import schema
 
 # A leading zero or a long run of digits marks a code, which must stay text. So does `12E3`, since
@@ -38,7 +38,7 @@ def own_columns(
     for heading in cells:
         text = cells[heading].mask(cells[heading] == "")
         columns[heading] = text if as_text or heading in declared_text else _typed(text)
-    return _with_free_names(pd.DataFrame(columns), taken)
+    return _with_free_names(pd.DataFrame(columns), [*taken, *OPTIONAL])
 
 
 def row_keys(numbers_by_part: Sequence[pd.Index]) -> pd.Index:

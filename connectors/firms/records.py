@@ -1,28 +1,32 @@
 """Turn the cells of any FIRMS table into detections in firesift's one spelling."""
 
 import io
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache, partial
+from functools import cache
 from typing import BinaryIO, TextIO
 
 import numpy as np
 import pandas as pd
 
 from firesift.connectors.files import cells
-from firesift.connectors.files.dates import minute_of_day, read_dates
 from firesift.connectors.files.delimited import read_blocks, text_stream
 from firesift.connectors.files.tables import (
+    GRID_HEADING,
+    NOT_DEGREES,
     NOT_TEXT,
+    PROJECTED,
     UTC_HEADING,
     BadRow,
     Bounds,
     TextTable,
     check_bad_rows,
+    excerpt,
 )
-from firesift.connectors.firms.times import day_or_night, utc_days
+from firesift.connectors.firms.times import day_and_minute, day_or_night, has_times
 from firesift.core import schema
 from firesift.core.errors import InputError
 from firesift.core.scans import IMAGER_OF, PIXEL_TYPES
@@ -30,6 +34,7 @@ from firesift.core.sensors import SATELLITES, sensor_of
 from firesift.core.tables import as_table
 from firesift.core.text import DEFAULT_ENCODING
 
+_log = logging.getLogger(__name__)
 _OTHER_NAMES = {
     "brightness": "bright_ti4",
     "bright_t31": "bright_ti5",
@@ -77,15 +82,17 @@ _REQUIRED = (
     "frp",
     "confidence",
 )
-_NOT_OWN = (
-    *_REQUIRED,
-    "daynight",
-    "version",
-    "type",
-    "instrument",
-    "country_id",
-    "acq_datetime",
-)
+# FIRMS's other columns and their values. One that holds other values is the user's own.
+OPTIONAL = {
+    "daynight": r"d|n|day|night",
+    "version": r"\d[\d.,]* ?(urt|nrt|rt)?",
+    "type": r"[0-3]([.,]0+)?",
+    "instrument": r"viirs|modis|abi|ahi|fci|seviri|snpp",
+    "country_id": r"[a-z]{3}",
+    "acq_datetime": r"\d.*",
+}
+# Up to this share of other values are damage to FIRMS's column.
+_MOST_DAMAGED = 0.01
 _SATELLITES = {
     spelling: satellite
     for satellite, spellings in {
@@ -161,8 +168,8 @@ def table_parts(blocks: Callable[[], Iterable[TextTable]]) -> Iterator[Download]
 
     @cache
     def dates() -> pd.Series:
-        parts = [_known_columns(block)[["acq_date"]].drop_duplicates() for block in blocks()]
-        return pd.concat(parts)["acq_date"]
+        tables = (_known_columns(block, _own_positions(block)) for block in blocks())
+        return pd.concat([table[["acq_date"]].drop_duplicates() for table in tables])["acq_date"]
 
     good, bad, first_bad = 0, 0, None
     for block in blocks():
@@ -176,7 +183,8 @@ def table_parts(blocks: Callable[[], Iterable[TextTable]]) -> Iterator[Download]
 
 
 def _read_block(table: TextTable, dates: Callable[[], pd.Series]) -> Download:
-    text = _known_columns(table)
+    own = _own_positions(table)
+    text = _known_columns(table, own)
     values = _values(text, table, dates)
     scans = _scans(text, values)
     if len(scans):
@@ -191,12 +199,17 @@ def _read_block(table: TextTable, dates: Callable[[], pd.Series]) -> Download:
         if len(unread):
             shown = unread.fillna("").str.slice(0, 40).str.replace(NOT_TEXT, "?", regex=True)
             messages = f"{column} can't be '" + shown + "'"
+            if column in _SIDES:
+                is_projected = shown.str.match(PROJECTED)
+                messages = messages.mask(is_projected, messages + f": {NOT_DEGREES}")
             causes = messages.combine_first(causes)
     is_empty = table.cells.loc[causes.index].fillna("").map(str.strip).eq("").all(axis=1)
     table.reject(causes[~is_empty].sort_index())
     values = values.drop(index=causes.index)
     bad_rows = sorted(table.bad_rows, key=lambda row: int(row.place.split()[-1]))
-    return Download(_detections(values), bad_rows, _own_cells(table), table.declared_text, scans)
+    return Download(
+        _detections(values), bad_rows, _own_cells(table, own), table.declared_text, scans
+    )
 
 
 def _scans(text: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
@@ -218,18 +231,48 @@ def _times(values: pd.DataFrame) -> pd.Series:
 
 
 def are_own(column_names: list[str]) -> list[bool]:
-    """For each column of a table, whether a user added it."""
+    """For each column of a table, whether its name shows that a user added it."""
     names = _firms_names(column_names)
-    not_own = _NOT_OWN if "latitude" in names else (*_NOT_OWN, *_GEOMETRY_NAMES)
+    not_own = (*_REQUIRED, *OPTIONAL, *(() if "latitude" in names else _GEOMETRY_NAMES))
     return [name not in not_own for name in names]
 
 
-def _own_cells(table: TextTable) -> pd.DataFrame | None:
+def _own_positions(table: TextTable) -> list[int]:
+    """The columns that a user added, by their names or else by their values."""
+    headings = list(table.cells.columns)
+    named = zip(_firms_names(headings), are_own(headings), strict=True)
+    return [
+        position
+        for position, (name, is_own) in enumerate(named)
+        if is_own or (name in OPTIONAL and _holds_own_values(table, name, position))
+    ]
+
+
+def _holds_own_values(table: TextTable, name: str, position: int) -> bool:
+    column = table.cells.iloc[:, position]
+    distinct = column.dropna().unique().tolist()
+    others = [cell for cell in distinct if not re.fullmatch(OPTIONAL[name], cell.strip().lower())]
+    if any(others):
+        filled = column[~cells.is_blank(column)]
+        is_other = filled.isin(others)
+        if is_other.sum() > _MOST_DAMAGED * len(filled):
+            if not is_other.all():
+                found = f"{table.name}: {name} holds {excerpt(filled[is_other].iloc[0])}"
+                _log.warning("%s, so it is read as your own column", found)
+            return True
+    if name != "type" or len(others) == len(distinct) or "version" not in table.cells:
+        return False
+    # NASA labels no real-time row, so these are the user's codes, and must not be learnt from.
+    versions = table.cells[["version"]].iloc[:, 0][~column.isin(others) & column.notna()]
+    return all(re.search(r"(?i)\d ?[un]?rt", str(version)) for version in versions.unique())
+
+
+def _own_cells(table: TextTable, own: list[int]) -> pd.DataFrame | None:
     names = list(table.cells.columns)
     spelt = table.headings()
     headings = spelt if len(spelt) >= len(names) else names
     # A column without a heading is a saved index.
-    positions = [n for n, is_own in enumerate(are_own(names)) if is_own and headings[n]]
+    positions = [n for n in own if headings[n]]
     if not positions:
         return None
     return table.cells.iloc[:, positions].set_axis([headings[n] for n in positions], axis=1)
@@ -242,7 +285,7 @@ def _firms_names(headings: list[str]) -> list[str]:
     return [(_OTHER_NAMES | loose).get(heading, heading) for heading in headings]
 
 
-def _known_columns(table: TextTable) -> pd.DataFrame:
+def _known_columns(table: TextTable, own: list[int]) -> pd.DataFrame:
     names = _firms_names(list(table.cells.columns))
     known: dict[str, pd.Series] = {}
     shapes = [number for number, name in enumerate(names) if name in _GEOMETRY_NAMES]
@@ -251,13 +294,19 @@ def _known_columns(table: TextTable) -> pd.DataFrame:
         known = {"latitude": point["latitude"], "longitude": point["longitude"]}
     if {"path", "row"} <= set(names) and "frp" not in names:
         raise InputError(f"{table.name} holds Landsat detections. firesift reads VIIRS and MODIS.")
+    if "acq_time" not in names and "acq_date" in names:  # as in ArcGIS's layer of MODIS
+        dates = table.cells.iloc[:, names.index("acq_date")]
+        if has_times(dates):
+            known["acq_time"] = dates
     if missing := [name for name in _REQUIRED if name not in (*names, *known)]:
+        if "latitude" in missing and any(re.fullmatch(GRID_HEADING, name) for name in names):
+            raise InputError(f"{table.name}: {NOT_DEGREES}.")
         raise InputError(f"{table.name} lacks the FIRMS column(s): {', '.join(missing)}")
     for heading, name in zip(table.cells.columns, names, strict=True):
         if name in _UNITS:
             table.require_unit(heading, _UNITS[name], "Give FIRMS's own units: K, km, MW and UTC.")
     for position, name in enumerate(names):
-        if name in (*_REQUIRED, "daynight", "version", "type"):
+        if name in (*_REQUIRED, "daynight", "version", "type") and position not in own:
             column = table.cells.iloc[:, position]
             # A join of two file forms has both spellings of a column, each filled in part.
             known[name] = _merged(table, name, known[name], column) if name in known else column
@@ -289,10 +338,8 @@ def _values(text: pd.DataFrame, table: TextTable, dates: Callable[[], pd.Series]
         else:
             number = cells.numbers(text[column], decimal_comma)
         values[column] = number.where(number.between(low, high))
-    written = read_dates(text["acq_date"], lambda n: f"{table.name}, {table.unit} {n}", dates)
     read, dtypes = cells.each_distinct, schema.DTYPES
-    minute = read(text["acq_time"], partial(minute_of_day, decimal_comma=decimal_comma), np.float64)
-    day = utc_days(table, text["acq_date"], written, minute)
+    day, minute = day_and_minute(table, text, dates, decimal_comma)
     return pd.DataFrame(
         {
             **values,
@@ -335,7 +382,7 @@ def _version(cell: str) -> str | None:
 
 
 def _processing(cell: str) -> str | None:
-    found = re.fullmatch(r"\d[\d.,]* ?(urt|nrt|rt)?", cell)
+    found = re.fullmatch(OPTIONAL["version"], cell)
     return (found[1] or "standard") if found else None
 
 

@@ -17,6 +17,7 @@ from firesift.connectors.files.dates import TIME_OF_DAY, read_dates, seconds_of_
 from firesift.connectors.files.own_files import positions, read_table_file, read_text, usable
 from firesift.connectors.files.spreadsheets import SPREADSHEETS
 from firesift.connectors.files.tables import COORDINATES, UTC_HEADING, TextTable, plain_unit
+from firesift.connectors.files.totals import are_totals
 from firesift.connectors.photos.clock import from_camera_time, zone_at
 from firesift.connectors.photos.stills import is_position
 from firesift.core.errors import InputError
@@ -217,6 +218,7 @@ def _track(path: Path, encoding: str) -> tuple[pd.DataFrame, bool]:
 def _table(path: Path, encoding: str) -> tuple[pd.DataFrame, bool]:
     table = read_table_file(path, {"latitude", "longitude"}, encoding, _NAMES)
     fixes = positions(table)
+    fixes.loc[are_totals(table.cells, fixes["longitude"], fixes["latitude"])] = np.nan
     no_fix = cells.is_blank(table.cells["latitude"])
     usable(table, fixes.notna().all(axis=1) | no_fix, "the coordinates can't be read as degrees")
     named = [name for name in _TIMES if name in table.cells]

@@ -128,7 +128,7 @@ def test_an_ambiguous_date_names_its_line():
         *({"latitude": value} for value in ("", "91", "north", "nan")),
         *({"acq_time": value} for value in ("2460", "", "9.5")),
         *({"acq_date": value} for value in ("2025-02-30", "2025-08", "1905-01-01")),
-        *({"frp": "inf"}, {"satellite": "L9"}, {"confidence": "sure"}, {"type": "7"}),
+        *({"frp": "inf"}, {"satellite": "L9"}, {"confidence": "sure"}),
     ],
     ids=str,
 )
