@@ -1,6 +1,7 @@
 """Prepare a JSON file of shapes for GDAL, which leaves out without a word what it doesn't know."""
 
 import json
+import re
 from typing import Any
 
 from firesift.core.errors import InputError
@@ -14,12 +15,17 @@ RAW_OSM = (
 def checked_json(name: str, text: str) -> str:
     """The text, with every entry of a collection as a feature that GDAL counts."""
     try:
-        content = json.loads(text)
-    except (ValueError, RecursionError):  # GDAL also reads a feature a line, and stray commas
+        content = json.loads(text, strict=False)
+    except (
+        ValueError,
+        RecursionError,
+    ) as error:  # GDAL also reads a feature a line, and stray commas
         if text.count('"FeatureCollection"') > 1:
             raise InputError(
                 f"{name} holds several JSON documents. Give each as a file of its own."
             ) from None
+        if text.count('"geometry"') > len(re.findall(r':\s*"Feature"', text)):
+            raise InputError(f"{name} is broken JSON, or cut short: {error}") from None
         return text
     match content:
         case {"elements": list()}:

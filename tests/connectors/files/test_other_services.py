@@ -251,6 +251,9 @@ def test_what_is_no_feature_is_named(saved, caplog):
     assert "feature 2: it has no readable shape, nor have 1 more" in caplog.text
     with pytest.raises(InputError, match="several JSON documents"):
         read_areas(saved("a.geojson", json.dumps(collection) * 2))
+    misspelt = json.dumps(collection | {"features": [FEATURE, FEATURE | {"type": "feature"}]})
+    with pytest.raises(InputError, match="broken JSON"):
+        read_areas(saved("a.geojson", misspelt[:-2] + ",]}"))
 
 
 def test_overpass_s_own_columns_are_no_names(saved):
