@@ -1,7 +1,9 @@
 """GeoJSON features, built a column at a time. That is several times as fast as GDAL."""
 
 import json
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,24 +18,40 @@ from firesift.core import schema
 _ROWS_PER_BLOCK = 2048
 
 
-def feature_blocks(rows: pd.DataFrame, properties: pd.DataFrame) -> Iterator[memoryview]:
+def feature_blocks(
+    rows: pd.DataFrame, properties: pd.DataFrame, threads: int = 1
+) -> Iterator[memoryview]:
     """One feature a line, in blocks that are to be separated by commas."""
-    id_ = _json_values(rows["id"])
-    parts: list[Any] = ['{"type":"Feature","id":', id_, ',"geometry":', _geometries(rows)]
-    parts.append(',"properties":{')
+    with ThreadPoolExecutor(threads) as pool:
+        parts = _parts(rows, properties, pool)
+        ahead: deque[Future[memoryview]] = deque()
+        for start in range(0, len(rows), _ROWS_PER_BLOCK):
+            ahead.append(pool.submit(_block, parts, start))
+            if len(ahead) > threads:  # no more, which bounds memory
+                yield ahead.popleft().result()
+        yield from (block.result() for block in ahead)
+
+
+def _parts(rows: pd.DataFrame, properties: pd.DataFrame, pool: ThreadPoolExecutor) -> list[Any]:
+    """The pieces of a feature's text: each is one text, or an array with one for each row."""
+    columns = {"id": rows["id"]} | {name: properties[name] for name in properties if name != "id"}
+    encoded = pool.map(_json_values, columns.values())
+    geometries, values = _geometries(rows), dict(zip(columns, encoded, strict=True))
+    parts = ['{"type":"Feature","id":', values["id"], ',"geometry":', geometries, ',"properties":{']
     for position, name in enumerate(properties):
         separator = "," if position else ""
-        values = id_ if name == "id" else _json_values(properties[name])
-        parts += [f"{separator}{json.dumps(str(name))}:", values]
-    parts = _fewer([*parts, "}}"])
-    for start in range(0, len(rows), _ROWS_PER_BLOCK):
-        block = [
-            part if isinstance(part, str) else part.slice(start, _ROWS_PER_BLOCK).cast(pa.string())
-            for part in parts
-        ]
-        features = _joined(*block)
-        whole = pa.ListArray.from_arrays([0, len(features)], features)
-        yield memoryview(pc.binary_join(whole, ",\n")[0].as_buffer())
+        parts += [f"{separator}{json.dumps(str(name))}:", values[name]]
+    return _fewer([*parts, "}}"])
+
+
+def _block(parts: list[Any], start: int) -> memoryview:
+    block = [
+        part if isinstance(part, str) else part.slice(start, _ROWS_PER_BLOCK).cast(pa.string())
+        for part in parts
+    ]
+    features = _joined(*block)
+    whole = pa.ListArray.from_arrays([0, len(features)], features)
+    return memoryview(pc.binary_join(whole, ",\n")[0].as_buffer())
 
 
 def _joined(*parts: Any) -> Any:

@@ -53,7 +53,11 @@ def check_layer_path(path: Path, *others: str) -> None:
 
 
 def write_layer(
-    path: Path, rows: pd.DataFrame, layer: LayerFormat, run_at: datetime | None = None
+    path: Path,
+    rows: pd.DataFrame,
+    layer: LayerFormat,
+    run_at: datetime | None = None,
+    threads: int = 1,
 ) -> None:
     """In the format of the extension, and with a QGIS style where the format can have one.
 
@@ -78,7 +82,7 @@ def write_layer(
     opening = json.dumps(members, separators=(",", ":")).removesuffix("}")
     with replacing(path) as file:
         file.write(f'{opening},"features":['.encode())
-        for number, block in enumerate(feature_blocks(rows, _properties(rows, layer))):
+        for number, block in enumerate(feature_blocks(rows, _properties(rows, layer), threads)):
             file.write(b",\n" if number else b"\n")
             file.write(block)
         file.write(b"\n]}\n")

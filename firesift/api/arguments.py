@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +20,11 @@ from firesift.core.columns.choice import names_in
 from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError
 from firesift.core.region import Region, box_region
-from firesift.core.settings import Settings
 from firesift.flows.detections.regions import find_region
 from firesift.flows.lists.prepare import prepare_lists
 from firesift.flows.opening import open_workspace
 from firesift.models.card import Recipe
 from firesift.storage.selection import Selection, day_range
-from firesift.storage.tile_store import TileStore
 from firesift.storage.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -128,13 +125,3 @@ def path_of(location: Location) -> Path | None:
 
 def fetch_lists(workspace: Workspace, for_training: bool = False) -> None:
     prepare_lists(workspace, _log.warning, warn, for_training)
-
-
-def tile_store(workspace: Location) -> TileStore:
-    """No setting bears on a tile, and reading them would take longer than the tile does."""
-    return TileStore(Workspace(workspace, _default_settings()))
-
-
-@cache
-def _default_settings() -> Settings:
-    return Settings.model_construct()

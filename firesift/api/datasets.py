@@ -14,8 +14,8 @@ from firesift.api.arguments import (
     Location,
     fetch_lists,
     selection_of,
-    tile_store,
 )
+from firesift.api.tile_reading import tile_store
 from firesift.core import schema
 from firesift.core.extras import require_extra
 from firesift.flows.export import export_of

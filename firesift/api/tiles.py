@@ -1,6 +1,7 @@
 """NDVI tiles, in xarray."""
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,15 @@ from rasterio.crs import CRS
 from rasterio.io import MemoryFile
 from xarray.core import indexing
 
-from firesift.api.arguments import Location, tile_store
 from firesift.api.row_checks import naming_damage, pixels_of, require_columns
+from firesift.api.tile_reading import tile_store
 from firesift.core.context import TILE_PIXELS
 from firesift.core.errors import InputError
 from firesift.core.settings import workspace_location
 from firesift.storage.tile_store import TileStore
 
 
-def load_tile(reference: str, workspace: Location = None) -> xr.DataArray:
+def load_tile(reference: str, workspace: str | Path | None = None) -> xr.DataArray:
     """The tile that a row's `ndvi_tile` names, with its coordinates and projection."""
     if not isinstance(reference, str):
         raise InputError("Give one row's ndvi_tile. If that is null, the row has no tile.")
@@ -51,7 +52,7 @@ def _projection(wkt: str) -> dict[str, Any]:
     return dict(xr.DataArray().rio.write_crs(CRS.from_wkt(wkt))["spatial_ref"].attrs)
 
 
-def load_tiles(rows: pd.DataFrame, workspace: Location = None) -> xr.DataArray:
+def load_tiles(rows: pd.DataFrame, workspace: str | Path | None = None) -> xr.DataArray:
     """The rows' tiles, stacked by `id`. Each is read when it is used, and is NaN if it has none."""
     require_columns(rows, ["id", "ndvi_tile"])
     options = {"rows": rows, "store": tile_store(workspace)}

@@ -117,7 +117,7 @@ def score(
     if chosen_layer is DETECTIONS and files:
         as_text = out.suffix.lower() == ".csv"
         rows, layer_format = with_own_columns(rows, layer_format, read, as_text)
-    write_layer(out, rows, layer_format)
+    write_layer(out, rows, layer_format, threads=chosen.threads)
 
     counts = class_counts(scored.in_area())
     written = {} if chosen_layer is DETECTIONS else {chosen_layer.name: len(rows)}
