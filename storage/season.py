@@ -24,7 +24,7 @@ from firesift.core.errors import BusyError, WorkspaceError
 from firesift.core.fires import Status
 from firesift.core.season import Revision, SeasonTable
 from firesift.storage.files import damaged
-from firesift.storage.season_schema import time_text
+from firesift.storage.season_schema import DELETED, REVISIONS, SOURCES, time_text
 
 # A geometry starts with this, and then has its west, east, south and north, and its WKB.
 _HEADER = b"GP\x00\x03" + struct.pack("<i", 4326)
@@ -89,15 +89,15 @@ class SeasonChanges:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        newest = "SELECT number, token FROM firesift_revisions ORDER BY number DESC LIMIT 1"
+        newest = f"SELECT number, token FROM {REVISIONS} ORDER BY number DESC LIMIT 1"
         self.newest = Revision(*database.execute(newest).fetchone())
 
     def follows(self, revision: Revision) -> bool:
-        query = "SELECT 1 FROM firesift_revisions WHERE number = ? AND token = ?"
+        query = f"SELECT 1 FROM {REVISIONS} WHERE number = ? AND token = ?"
         return bool(self._database.execute(query, (revision.number, revision.token)).fetchone())
 
     def deleted(self, table: SeasonTable, since: int) -> list[str]:
-        query = "SELECT id FROM firesift_deleted WHERE layer = ? AND revision > ?"
+        query = f"SELECT id FROM {DELETED} WHERE layer = ? AND revision > ?"
         return [id for (id,) in self._database.execute(query, (table.name, since))]
 
     def written(self, table: SeasonTable, since: int) -> Iterator[list[tuple[Any, ...]]]:
@@ -119,10 +119,10 @@ class SeasonUpdate:
 
     def stamps(self) -> dict[str, str]:
         """Of each source as it was last taken in. They are here to change with the rows."""
-        return dict(self._database.execute("SELECT name, stamp FROM firesift_sources"))
+        return dict(self._database.execute(f"SELECT name, stamp FROM {SOURCES}"))
 
     def keep_stamps(self, stamps: Mapping[str, str]) -> None:
-        query = "INSERT OR REPLACE INTO firesift_sources VALUES (?, ?)"
+        query = f"INSERT OR REPLACE INTO {SOURCES} VALUES (?, ?)"
         self._database.executemany(query, stamps.items())
 
     def digests_on(self, table: SeasonTable, column: str, day: date) -> dict[str, int]:
@@ -161,7 +161,7 @@ class SeasonUpdate:
         self._database.execute(
             "UPDATE gpkg_contents SET min_x = min(?1, ifnull(min_x, ?1)), "
             "min_y = min(?2, ifnull(min_y, ?2)), max_x = max(?3, ifnull(max_x, ?3)), "
-            "max_y = max(?4, ifnull(max_y, ?4)) WHERE table_name = ?5",
+            "max_y = max(?4, ifnull(max_y, ?4)) WHERE table_name = ?5 AND ?1 IS NOT NULL",
             (*bounds, table.name),
         )
         self._note_change(table.name)
@@ -172,7 +172,7 @@ class SeasonUpdate:
                 f"DELETE FROM {table.name} WHERE id {_AMONG}", (json.dumps(gone),)
             )
             self._database.executemany(
-                "INSERT OR IGNORE INTO firesift_deleted VALUES (?, ?, ?)",
+                f"INSERT OR IGNORE INTO {DELETED} VALUES (?, ?, ?)",
                 [(table.name, self._revision, id) for id in gone],
             )
             self._note_change(table.name)
@@ -212,7 +212,7 @@ class SeasonUpdate:
     def _note_change(self, table_name: str) -> None:
         query = "UPDATE gpkg_contents SET last_change = ? WHERE table_name = ?"
         self._database.execute(query, (self._now, table_name))
-        query = "INSERT OR IGNORE INTO firesift_revisions VALUES (?, ?)"
+        query = f"INSERT OR IGNORE INTO {REVISIONS} VALUES (?, ?)"
         self._database.execute(query, (self._revision, uuid.uuid4().hex))
 
 

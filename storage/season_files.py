@@ -1,5 +1,6 @@
 """The folder `gis/`."""
 
+import sqlite3
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -9,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from firesift.storage.damage import read_or_set_aside, set_aside
 from firesift.storage.files import DamagedError, is_local, read_shaped, write_bytes
-from firesift.storage.season_schema import Styles, empty_season
+from firesift.storage.season_schema import Styles, complete_layout, empty_season
 from firesift.storage.workspace import Workspace
 
 # An object can only be replaced whole, which is too much for every hour.
@@ -52,11 +53,15 @@ class SeasonFiles:
     def _start(self, content: bytes | None, styles: Styles) -> None:
         for ending in ("-journal", "-wal", "-shm"):  # SQLite would apply them to the new file
             Path(f"{self.geopackage}{ending}").unlink(missing_ok=True)
-        write_bytes(self.geopackage, content or empty_season(styles))
-        for table, style in styles:
-            path = self._folder / "styles" / table.name
-            write_bytes(path.with_suffix(".sld"), style.sld(table).encode())
-            write_bytes(path.with_suffix(".qml"), style.qml(table).encode())
+        write_bytes(self.geopackage, content or empty_season([table for table, _ in styles]))
+
+    def bring_up_to_date(self, database: sqlite3.Connection, styles: Styles) -> None:
+        """The open file's layout, and the files of its styles."""
+        if complete_layout(database, styles):
+            for table, style in styles:
+                path = self._folder / "styles" / table.name
+                write_bytes(path.with_suffix(".sld"), style.sld(table).encode())
+                write_bytes(path.with_suffix(".qml"), style.qml().encode())
 
     def upload_if_due(self) -> None:
         if is_local(self._folder):

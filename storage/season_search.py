@@ -53,6 +53,24 @@ def find_rows(
     return rows
 
 
+def bounds_of(database: sqlite3.Connection, table: SeasonTable) -> tuple[float, ...] | None:
+    """West, south, east and north of all the rows that the table has ever had."""
+    query = "SELECT min_x, min_y, max_x, max_y FROM gpkg_contents WHERE table_name = ?"
+    bounds = database.execute(query, (table.name,)).fetchone()
+    return None if None in bounds else tuple(bounds)
+
+
+def time_span_of(
+    database: sqlite3.Connection, table: SeasonTable
+) -> tuple[datetime | None, datetime | None]:
+    # Apart, each can use an index.
+    first, last = (
+        database.execute(f"SELECT {edge} FROM {table.name}").fetchone()[0]
+        for edge in (f"min({table.start})", f"max({table.end or table.start})")
+    )
+    return first and datetime.fromisoformat(first), last and datetime.fromisoformat(last)
+
+
 def _source(database: sqlite3.Connection, search: Search) -> tuple[str, list[object]]:
     table = search.table
     conditions = [f'"{name}" = ?' for name in search.equal]

@@ -80,10 +80,13 @@ class Style:
 
     field: str | None
     symbols: Mapping[str, Marker | Fill]
+    # The columns of the time for which QGIS draws a row. With no start, it always does.
+    start: str | None = None
+    end: str | None = None
 
-    def qml(self, table: SeasonTable) -> str:
+    def qml(self) -> str:
         expression = self.field or f"'{next(iter(self.symbols))}'"
-        return categorized(expression, self.symbols, _temporal(table))
+        return categorized(expression, self.symbols, self._temporal())
 
     def sld(self, table: SeasonTable) -> str:
         rules = "".join(
@@ -100,6 +103,16 @@ class Style:
             "</UserStyle></NamedLayer>\n</StyledLayerDescriptor>\n"
         )
 
+    def _temporal(self) -> str:
+        """In QGIS, mode 1 is an instant, and 2 a span that leaves out its end."""
+        if self.start is None:
+            return '<temporal enabled="0"/>\n'
+        if self.end:
+            span = f'mode="2" endField="{self.end}"'
+        else:
+            span = f'mode="1" fixedDuration="{_INSTANT_HOURS}" durationUnit="h"'
+        return f'<temporal enabled="1" startField="{self.start}" {span} accumulate="0"/>\n'
+
     def _filter(self, value: str) -> str:
         if self.field is None:
             return ""
@@ -107,15 +120,6 @@ class Style:
             f"<ogc:Filter><ogc:PropertyIsEqualTo><ogc:PropertyName>{self.field}</ogc:PropertyName>"
             f"<ogc:Literal>{escape(value)}</ogc:Literal></ogc:PropertyIsEqualTo></ogc:Filter>"
         )
-
-
-def _temporal(table: SeasonTable) -> str:
-    """In QGIS, mode 1 is an instant and 2 a span. Limit mode 1 takes in the span's end."""
-    if table.end:
-        span = f'mode="2" endField="{table.end}" limitMode="1"'
-    else:
-        span = f'mode="1" fixedDuration="{_INSTANT_HOURS}" durationUnit="h"'
-    return f'<temporal enabled="1" startField="{table.start}" {span} accumulate="0"/>\n'
 
 
 def _sld_paint(colour: str, outline: str | None, outline_width: float | None) -> str:
@@ -154,17 +158,24 @@ def _symbol(number: int, kind: str, options: Mapping[str, object]) -> str:
     return f'<symbol name="{number}" type="{kind}">{layer}</symbol>'
 
 
-def categorized(expression: str, symbols: Mapping[str, Marker | Fill], temporal: str = "") -> str:
-    """A QML style with a symbol for each value of a field or an expression."""
+def categorized(
+    expression: str, symbols: Mapping[str, Marker | Fill], temporal: str = "", order: str = ""
+) -> str:
+    """A QML style with a symbol for each value of a field or an expression.
+
+    The rows that are lowest in the field `order` are drawn on top.
+    """
     categories = "".join(
         f'<category value="{value}" label={quoteattr(each.label)} symbol="{n}" render="true"/>\n'
         for n, (value, each) in enumerate(symbols.items())
     )
     drawn = "\n".join(each.symbol(n) for n, each in enumerate(symbols.values()))
+    ordering = f'<orderby><orderByClause asc="0">{order}</orderByClause></orderby>\n'
     parts = "Symbology|Temporal" if temporal else "Symbology"
     return (
         f'<qgis version="3.22.0" styleCategories="{parts}">\n{temporal}'
-        f'<renderer-v2 type="categorizedSymbol" attr={quoteattr(expression)}>\n'
+        f'<renderer-v2 type="categorizedSymbol" attr={quoteattr(expression)} '
+        f'enableorderby="{int(bool(order))}">\n{ordering if order else ""}'
         f"<categories>\n{categories}</categories>\n"
         f"<symbols>\n{drawn}\n</symbols>\n"
         "</renderer-v2>\n</qgis>\n"

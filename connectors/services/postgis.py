@@ -103,6 +103,8 @@ class Postgis:
         for table in missing:
             self._create(table)
         added = [column for table in tables for column in self._add_columns(table)]
+        if missing or added:
+            self._run("; ".join(_comment(each, name) for each in tables for name in each.columns))
         if not self._has("state"):
             self._run("CREATE TABLE firesift_state (workspace text, revision integer, token text)")
         for owner, number, token in self._run("SELECT * FROM firesift_state"):
@@ -168,7 +170,6 @@ class Postgis:
         ]
         if "event_id" in table.columns:
             statements.append(f"CREATE INDEX ON {name} (event_id)")
-        statements += [_comment(table, column) for column in table.columns]
         self._run("; ".join(statements))
 
     def _add_columns(self, table: SeasonTable) -> list[str]:
@@ -178,7 +179,6 @@ class Postgis:
         missing = [column for column in table.columns if column not in present]
         for column in missing:
             self._run(f'ALTER TABLE {name} ADD "{column}" {_TYPES[table.columns[column]]}')
-            self._run(_comment(table, column))
         return missing
 
     def _run(self, query: str, values: Sequence[object] | None = None) -> list[Any]:

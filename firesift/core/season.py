@@ -37,7 +37,10 @@ class Revision:
 _OWN_MEANINGS = {
     "changed_at": "When firesift last wrote this row, in UTC.",
     "revision": "The number of the update that last wrote this row.",
-    "valid_until": "When the fire's next perimeter was seen, in UTC. Null for its newest.",
+    "valid_until": (
+        "Until when to draw it, in UTC: the fire's next perimeter, or else 3 days after the fire "
+        "was last seen."
+    ),
 }
 
 

@@ -21,14 +21,13 @@ from firesift.flows.migration.detections import restore_superseded
 from firesift.flows.migration.fires import keep_published_ids, keep_recorded_ids, keep_sites
 from firesift.flows.migration.scored import seed_scored
 from firesift.flows.migration.sources import published_fires, regions_members
-from firesift.outputs.gis.tables import fires_table
+from firesift.outputs.gis.styles import styled_tables
 from firesift.storage.danger import forecast_table
 from firesift.storage.files import remove_all
 from firesift.storage.publication import RegionState
 from firesift.storage.scratch import scratch_copy
 from firesift.storage.season import opened
 from firesift.storage.season_files import SeasonFiles
-from firesift.storage.season_schema import add_missing_columns
 from firesift.storage.stamps import stamp_of
 from firesift.storage.summaries import SummaryStore
 from firesift.storage.workspace import FORMAT, Workspace
@@ -93,7 +92,7 @@ def _from_format_1(workspace: Workspace) -> None:
 
     # The OGC API reads the season before any night does. That night mends a damaged or busy one.
     with suppress(WorkspaceError), opened(SeasonFiles(workspace).geopackage, True) as season:
-        add_missing_columns(season, fires_table())
+        SeasonFiles(workspace).bring_up_to_date(season, styled_tables())
 
 
 def _keep_forecasts(workspace: Workspace) -> None:

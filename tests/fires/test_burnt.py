@@ -29,7 +29,7 @@ from firesift.flows.night.stages import ALERT, FETCH_REST, FINISH, PUBLISH
 from firesift.storage.scars import ScarStore
 from tests.earth_engine import EarthEngineTransport
 from tests.scenes import CLOUD, VEGETATION, WATER, add_scene, bands_of
-from tests.support import backfill, detections, moment, patch_of, store
+from tests.support import assert_valid_geopackage, backfill, detections, moment, patch_of, store
 
 OFFICIAL_KM2 = 31.46
 SCARS = [stage for stage in FETCH_REST if stage.name == "scars"]
@@ -94,6 +94,7 @@ def test_llutxent_from_own_rasters_of_any_kind(llutxent, firesift, tmp_path, fac
     assert scars["burnt_km2"].sum() == pytest.approx(OFFICIAL_KM2, rel=0.1)
     assert scars.to_crs(3035).area.sum() / 1e6 == pytest.approx(scars["burnt_km2"].sum(), rel=0.02)
     assert scars.is_valid.all()
+    assert_valid_geopackage(tmp_path / "s.gpkg")
 
 
 def test_wrong_rasters_are_named_as_such(llutxent, firesift, tmp_path):

@@ -20,7 +20,7 @@ from firesift.core.settings import Settings
 from firesift.demo.geostationary import EumetviewStandIn, NoaaStandIn, firms_scans_csv
 from firesift.demo.server import Response
 from tests.scans.conftest import scans
-from tests.support import firms_text, moment
+from tests.support import assert_valid_geopackage, firms_text, moment
 
 NOW = moment("2025-08-14T11:00")
 HOUR_AGO = NOW - timedelta(hours=1)
@@ -135,6 +135,7 @@ def test_score_and_ingest_read_a_file_of_scans(firesift, workspace, tmp_path):
     assert "only in --layer events" in firesift("score", path, "--out", out).err
     assert gpd.read_file(out, layer="detections").empty
     assert firesift("score", path, "--layer", "events", "--out", out).status == 0
+    assert_valid_geopackage(out)
     (fire,) = gpd.read_file(out, layer="events").itertuples()
     assert (fire.provisional, fire.peak_frp, fire.origin_longitude) == (True, 500, 24.3)
     assert not workspace.exists()

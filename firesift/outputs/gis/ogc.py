@@ -11,11 +11,14 @@ import yaml
 from firesift.core.credits import SEASON_CREDIT
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.core.season import SeasonTable
-from firesift.outputs.gis.tables import season_tables
+from firesift.outputs.gis.tables import season_table, season_tables
 from firesift.storage.files import write_bytes
+from firesift.storage.season import opened
 from firesift.storage.season_files import SeasonFiles
+from firesift.storage.season_search import bounds_of, time_span_of
 from firesift.storage.workspace import Workspace
 
+PROVIDER = "firesift.outputs.gis.ogc_provider.SeasonProvider"
 _TERMS = "https://www.earthdata.nasa.gov/engage/open-data-services-software-policies"
 _KEYWORDS = ("wildfire", "FIRMS", "VIIRS")
 
@@ -83,16 +86,12 @@ def _collection(table: SeasonTable, geopackage: Path) -> dict[str, Any]:
         "description": f"{table.description} {SEASON_CREDIT}",
         "keywords": list(_KEYWORDS),
         "links": [],
-        "extents": {
-            "spatial": {
-                "bbox": [-180, -90, 180, 90],
-                "crs": "http://www.opengis.net/def/crs/OGC/1.3/CRS84",
-            },
-        },
+        # With no time, since pygeoapi alone would refuse earlier rows that a backfill adds.
+        "extents": {"spatial": extents(geopackage, table.name)["spatial"]},
         "providers": [
             {
                 "type": "feature",
-                "name": "firesift.outputs.gis.ogc_provider.SeasonProvider",
+                "name": PROVIDER,
                 "data": str(geopackage),
                 "table": table.name,
                 "id_field": "id",
@@ -100,6 +99,20 @@ def _collection(table: SeasonTable, geopackage: Path) -> dict[str, Any]:
                 "editable": False,
             }
         ],
+    }
+
+
+def extents(geopackage: Path, table_name: str) -> dict[str, Any]:
+    """Where and when the table's rows lie, in the form of pygeoapi's configuration."""
+    table = season_table(table_name)
+    with opened(geopackage) as database:
+        bounds, (begin, end) = bounds_of(database, table), time_span_of(database, table)
+    return {
+        "spatial": {
+            "bbox": list(bounds or (-180, -90, 180, 90)),
+            "crs": "http://www.opengis.net/def/crs/OGC/1.3/CRS84",
+        },
+        "temporal": {"begin": begin, "end": end},
     }
 
 
@@ -112,7 +125,7 @@ def serve(workspace: Workspace, host: str, port: int, url: str, origin: str | No
         os.environ["PYGEOAPI_CONFIG"] = str(Path(folder, "pygeoapi.yml"))
         os.environ["PYGEOAPI_OPENAPI"] = str(Path(folder, "openapi.yml"))
         uvicorn.run(
-            "pygeoapi.flask_app:APP",
+            "firesift.outputs.gis.ogc_app:APP",
             host=host,
             port=port,
             interface="wsgi",

@@ -12,19 +12,27 @@ from pathlib import Path
 from typing import Any
 
 import shapely
+from pygeoapi.plugin import PLUGINS
 from pygeoapi.provider.base import (
     BaseProvider,
     ProviderConnectionError,
     ProviderInvalidQueryError,
     ProviderItemNotFoundError,
 )
-from pygeoapi.util import crs_transform
 
 from firesift.core.errors import WorkspaceError
 from firesift.core.season import meaning
-from firesift.outputs.gis.tables import season_tables
+from firesift.outputs.gis.tables import season_table
 from firesift.storage.season import opened
 from firesift.storage.season_search import Search, count_rows, find_rows
+
+try:
+    from pygeoapi.crs import crs_transform
+except ImportError:  # 0.21, the last for Python 3.11
+    from pygeoapi.util import crs_transform
+
+# Its configuration can't replace this writer. It loads a provider before it looks for one.
+PLUGINS["formatter"]["CSV"] = "firesift.outputs.gis.ogc_csv.SafeCsvFormatter"
 
 _JSON_TYPES = {"text": "string", "time": "string", "real": "number"}
 _LARGEST_OFFSET = 2**62
@@ -33,9 +41,7 @@ _LARGEST_OFFSET = 2**62
 class SeasonProvider(BaseProvider):  # type: ignore[misc]
     def __init__(self, provider_def: dict[str, Any]) -> None:
         super().__init__(provider_def)
-        self._table = next(
-            table for table in season_tables() if table.name == provider_def["table"]
-        )
+        self._table = season_table(provider_def["table"])
         self._fields = self.get_fields()
 
     def get_fields(self) -> dict[str, dict[str, str]]:

@@ -13,7 +13,7 @@ _log = logging.getLogger(__name__)
 _OTHER_REGION_WAIT_SECONDS = 120
 
 
-def publish_season(workspace: Workspace, now: datetime) -> list[str]:
+def publish_season(workspace: Workspace, now: datetime, keep_statuses: bool = False) -> list[str]:
     """Gives warnings. Whatever is left undone, the next run does."""
     settings, warnings = workspace.settings, []
     if not (settings.season or settings.postgis):
@@ -25,7 +25,7 @@ def publish_season(workspace: Workspace, now: datetime) -> list[str]:
             _log.info("Another run is still writing the season, and is left to it.")
             return []
         try:
-            update_season(workspace, now)
+            update_season(workspace, now, keep_statuses)
             if settings.postgis and (cause := update_postgis(workspace, now)):
                 warnings.append(f"{cause} A later run catches the database up.")
         except (FiresiftError, OSError) as error:

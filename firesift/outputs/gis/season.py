@@ -21,14 +21,13 @@ from firesift.fires.facts.listed import fact_columns, facts_stamp, lasting_facts
 from firesift.fires.record import FireRecord
 from firesift.fires.scored import ScoredDetections
 from firesift.fires.sites import site_ids
-from firesift.outputs.gis.styles import STYLES
+from firesift.outputs.gis.styles import styled_tables
 from firesift.outputs.gis.tables import (
     DETECTIONS,
     FRONTS,
     PERIMETERS,
     SITES,
     fires_table,
-    season_tables,
 )
 from firesift.storage.files import DamagedError
 from firesift.storage.fires import FireStore
@@ -36,7 +35,6 @@ from firesift.storage.publication import RegionState
 from firesift.storage.scars import ScarStore
 from firesift.storage.season import SeasonUpdate, opened
 from firesift.storage.season_files import SeasonFiles
-from firesift.storage.season_schema import add_missing_columns
 from firesift.storage.workspace import Workspace
 
 _LONGEST_OVERPASS = timedelta(hours=1)
@@ -45,14 +43,19 @@ _GONE = "gone"
 _DAYS_AT_A_TIME = 31
 # Fires that ended longer ago keep the facts that they had, unless a scar comes.
 _FACTS_FOLLOWED_FOR = timedelta(days=10)
+# A fire is drawn for as long as new heat would still join it, and so for as long as it burns.
+_DRAWN_FOR = timedelta(days=LINK_DAYS)
 
 
-def update_season(workspace: Workspace, now: datetime) -> None:
-    """In one transaction. The caller holds the lock `season`."""
+def update_season(workspace: Workspace, now: datetime, keep_statuses: bool = False) -> None:
+    """In one transaction. The caller holds the lock `season`.
+
+    With `keep_statuses`, they are worked out again only if a day has changed.
+    """
     files = SeasonFiles(workspace)
-    styles = [(table, STYLES[table.name]) for table in season_tables()]
+    styles = styled_tables()
     files.prepare(styles)
-    damage = _update_unless_damaged(workspace, files, now)
+    damage = _update_unless_damaged(workspace, files, now, keep_statuses)
     if damage and files.has_upload():
         files.restore_upload(styles)
         damage = _update_unless_damaged(workspace, files, now)
@@ -63,10 +66,10 @@ def update_season(workspace: Workspace, now: datetime) -> None:
 
 
 def _update_unless_damaged(
-    workspace: Workspace, files: SeasonFiles, now: datetime
+    workspace: Workspace, files: SeasonFiles, now: datetime, keep_statuses: bool = False
 ) -> DamagedError | None:
     try:
-        _update(workspace, files, now)
+        _update(workspace, files, now, keep_statuses)
     except DamagedError as error:
         if error.path != files.geopackage:
             raise
@@ -74,14 +77,17 @@ def _update_unless_damaged(
     return None
 
 
-def _update(workspace: Workspace, files: SeasonFiles, now: datetime) -> None:
+def _update(
+    workspace: Workspace, files: SeasonFiles, now: datetime, keep_statuses: bool = False
+) -> None:
     with opened(files.geopackage, writing=True) as database:
-        add_missing_columns(database, fires_table())
+        files.bring_up_to_date(database, styled_tables())
         season = SeasonUpdate(database)
         stamps = season.stamps()
         new_days = _take_detections(workspace, season, stamps)
         fire_days = _take_fires(workspace, season, stamps, new_days, now)
-        _take_statuses(workspace, season, [*new_days, *fire_days], now)
+        if new_days or fire_days or not keep_statuses:
+            _take_statuses(workspace, season, [*new_days, *fire_days], now)
         _take_sites(workspace, season, stamps)
 
 
@@ -143,11 +149,12 @@ def _take_fires(
         known = season.digests_on(table, "last_seen", day)
         before.update(known)
         after.update(fires["id"].tolist())
+        fires = fires.assign(valid_until=fires["last_seen"] + _DRAWN_FOR)
         # With the facts' stamp in its digest, a fire's facts are looked up only if either changed.
         fires = _changed(fires.assign(facts=facts), known)
         if len(fires):
             season.upsert(table, _described(workspace, fires, overpasses, now))
-            _write_overpasses(season, fires["id"], overpasses, members)
+            _write_overpasses(season, fires, overpasses, members)
             members = members[among(members["event_id"], fires["id"])]
             season.set_event_ids(members[~np.isin(schema.days(members), new_days)])
     gone = before - after
@@ -180,13 +187,14 @@ def _described(
 
 
 def _write_overpasses(
-    season: SeasonUpdate, fire_ids: pd.Series, overpasses: pd.DataFrame, members: pd.DataFrame
+    season: SeasonUpdate, fires: pd.DataFrame, overpasses: pd.DataFrame, members: pd.DataFrame
 ) -> None:
-    overpasses = overpasses[among(overpasses["event_id"], fire_ids)].drop_duplicates("id")
-    ids, wanted = set(overpasses["id"].tolist()), fire_ids.tolist()
+    overpasses = overpasses[among(overpasses["event_id"], fires["id"])].drop_duplicates("id")
+    ids, wanted = set(overpasses["id"].tolist()), fires["id"].tolist()
 
     known = season.digests_of(PERIMETERS, "event_id", wanted)
     until = overpasses.groupby("event_id")["acquired_at"].shift(-1)
+    until = until.fillna(overpasses["event_id"].map(fires.set_index("id")["valid_until"]))
     season.delete(PERIMETERS, known.keys() - ids)
     season.upsert(PERIMETERS, _changed(overpasses.assign(valid_until=until), known))
 

@@ -24,7 +24,7 @@ _FIRES = SeasonTable(
     "Each fire, with its newest perimeter. Other layers name it in event_id.",
     "MultiPolygon",
     _all("text", "id", "status")
-    | _all("time", "first_seen", "last_seen")
+    | _all("time", "first_seen", "last_seen", "valid_until")
     | _all("integer", "detections")
     | _all("real", "area_km2", "peak_frp", "frp", "direction", "speed_km_a_day", "p_fire")
     | _all("boolean", "review", "agricultural")
@@ -96,3 +96,7 @@ def fires_table() -> SeasonTable:
 
 def season_tables() -> list[SeasonTable]:
     return [fires_table(), PERIMETERS, FRONTS, DETECTIONS, SITES]
+
+
+def season_table(name: str) -> SeasonTable:
+    return next(table for table in season_tables() if table.name == name)

@@ -35,7 +35,7 @@ def _split(snapshot: Snapshot, week: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 CLASS_MARKERS = {
-    name: Marker(name.replace("_", " "), shape, colour, size=2.2, outline="#ffffff")
+    name: Marker(name.replace("_", " "), shape, colour, size=1.5, outline="#333333")
     for name, (colour, shape) in LOOKS.items()
 }
 _STYLE = categorized("class", CLASS_MARKERS)

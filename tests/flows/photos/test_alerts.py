@@ -10,7 +10,16 @@ from firesift.demo.firms import FirmsStandIn
 from firesift.flows.photos.score import ScoredFile
 from firesift.flows.photos.watch import Watcher
 from tests.photo_builders import scene, tags, write_video
-from tests.support import BIN, Receiver, background, moment, read_layer, run_night, wait_for
+from tests.support import (
+    BIN,
+    Receiver,
+    assert_valid_geopackage,
+    background,
+    moment,
+    read_layer,
+    run_night,
+    wait_for,
+)
 
 
 @pytest.fixture
@@ -64,6 +73,7 @@ def test_video_needs_fire_in_several_frames_in_a_row(
 ):
     write_video(inbox / "a.mp4", frames)
     firesift("photos", "score", inbox, "--out", tmp_path / "out.gpkg")
+    assert_valid_geopackage(tmp_path / "out.gpkg")
     assert len(hook.requests) == alerts
 
 

@@ -1,5 +1,6 @@
 """A replayed week, read back by GDAL from the GeoPackage, real PostGIS and the real OGC server."""
 
+import csv
 import json
 import logging
 import os
@@ -9,6 +10,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -22,21 +24,28 @@ from pydantic import SecretStr
 from firesift.connectors.services.postgis import transaction
 from firesift.core.errors import ServiceError
 from firesift.core.settings import Settings
+from firesift.demo import summer
 from firesift.demo.firms import FirmsStandIn
 from firesift.fires.record import FireRecord
 from firesift.flows.correct import decide, undo
+from firesift.flows.opening import open_workspace
 from firesift.flows.status import workspace_status
 from firesift.outputs.gis.postgis import postgis_checks
 from firesift.outputs.gis.publish import publish_season
+from firesift.outputs.gis.styles import styled_tables
 from firesift.outputs.gis.tables import season_tables
+from firesift.outputs.layers.layers import LAYERS
 from firesift.storage import season
+from firesift.storage.season_schema import time_text
 from firesift.storage.workspace import Workspace
 from tests.conftest import CLOSED_PORT
 from tests.support import (
     BIN,
+    assert_valid_geopackage,
     background,
     daily,
     detections,
+    firms_text,
     free_port,
     moment,
     postgres,
@@ -74,7 +83,8 @@ ROWS = [
 
 
 def workspace_at(root, **settings):
-    return Workspace(root, Settings(history_days=130, context="none", **settings))
+    assets = [path for path in [root / "assets.csv"] if path.exists()]
+    return Workspace(root, Settings(history_days=130, context="none", assets=assets, **settings))
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +112,7 @@ def week(server, tmp_path_factory):
         decide(workspace_at(root), fires[2], "static_land", by="desk", is_sure=True)
         outage = night(14, WEST, down)
         behind = workspace_status(workspace_at(root, postgis=down), firms.now)
+        (root / "assets.csv").write_text("name,longitude,latitude\n=cmd,22.8,39.7\n")
         night(17, WEST, server)
         night(17, EAST, server)
     path = root / "gis/season.gpkg"
@@ -185,7 +196,67 @@ def test_the_season_has_the_merge_and_the_correction(week, tables):
     assert perimeters["area_km2"].tolist() == on_record["area_km2"].tolist()
     assert "null" not in set(tables["fronts"]["shape"])
     own = perimeters[perimeters["event_id"] == kept]
-    assert own["valid_until"].dt.day.fillna(0).tolist() == [12, 14, 0]
+    assert own["valid_until"].dt.day.tolist() == [12, 14, 17]
+    assert fires["assets"].dropna().tolist() == ["=cmd (reached)"]
+
+
+def drawn(path, name, time):
+    """The rows that the layer's own style has QGIS draw at a time."""
+    ((qml,),) = query(path, f"SELECT styleQML FROM layer_styles WHERE f_table_name = '{name}'")
+    span = ElementTree.fromstring(qml).find("temporal").attrib
+    condition = "true"
+    if span["enabled"] == "1":
+        start, end, at = span["startField"], span["endField"], time_text(time)
+        condition = f"{start} <= '{at}' AND ({end} > '{at}' OR {end} IS NULL)"
+    column = "event_id" if name == "perimeters" else "id"
+    return sorted(id for (id,) in query(path, f"SELECT {column} FROM {name} WHERE {condition}"))
+
+
+@pytest.mark.parametrize("name", ["fires", "perimeters"])
+def test_a_fire_is_drawn_while_it_burns_and_not_for_ever(week, tables, name):
+    burning = tables["fires"].query("status == 'burning'")["id"].tolist()
+    assert drawn(week.path, name, LAST_NIGHT) == burning != []
+    assert len(drawn(week.path, name, moment("2025-08-13"))) == 2
+    assert drawn(week.path, name, LAST_NIGHT + timedelta(days=3)) == []
+    assert drawn(week.path, "sites", LAST_NIGHT) == tables["sites"]["id"].tolist()
+
+
+def offered_layers(path):
+    """As QGIS asks GDAL for them. It hides the table of styles itself."""
+    listed = gdal("ogrinfo", "-ro", "-q", "-oo", "LIST_ALL_TABLES=YES", path).splitlines()
+    return [line.split()[1] for line in listed if "layer_styles" not in line]
+
+
+def test_gdal_finds_the_geopackages_valid(week):
+    assert_valid_geopackage(week.path, *week.root.glob("layers/*/firesift.gpkg"))
+    assert offered_layers(week.path) == NAMES
+
+
+@pytest.mark.parametrize("layer", [each.name for each in LAYERS])
+def test_score_writes_a_valid_geopackage(firesift, tmp_path, layer):
+    (tmp_path / "rows.csv").write_text(firms_text(*ROWS))
+    out = tmp_path / "out.gpkg"
+    assert firesift("score", tmp_path / "rows.csv", "--layer", layer, "--out", out).status == 0
+    assert_valid_geopackage(out)
+
+
+def test_the_season_of_a_release_is_brought_up_to_date(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[2] / "fixtures/workspace-0.2.0.zip", tmp_path)
+    path = tmp_path / "gis/season.gpkg"
+    backup, rows = path.read_bytes(), query(path, "SELECT fid, id FROM detections ORDER BY fid")
+    workspace = open_workspace(tmp_path)
+    assert_valid_geopackage(path)
+    path.write_bytes(backup)  # as when an old upload is restored
+    assert publish_season(workspace, summer.NIGHT) == []
+    assert not (tmp_path / "damaged").exists()
+    assert query(path, "SELECT fid, id FROM detections ORDER BY fid")[: len(rows)] == rows
+    assert_valid_geopackage(path)
+    assert offered_layers(path) == NAMES
+    for name in ("fires", "perimeters"):
+        assert drawn(path, name, summer.NIGHT) != []
+        assert drawn(path, name, summer.NIGHT + timedelta(days=3)) == []
+    for table, style in styled_tables():
+        assert (tmp_path / f"gis/styles/{table.name}.qml").read_text() == style.qml()
 
 
 def test_the_database_equals_the_geopackage_after_an_outage(week, server, tables):
@@ -246,7 +317,7 @@ def test_the_file_describes_itself_and_its_index_is_whole(week):
         assert indexed == query(week.path, f"SELECT fid FROM {name} ORDER BY fid") != []
         styles = f"SELECT styleQML, styleSLD FROM layer_styles WHERE f_table_name = '{name}'"
         ((qml, sld),) = query(week.path, styles)
-        assert ElementTree.fromstring(qml).find("temporal").get("startField") == table.start
+        assert ElementTree.fromstring(qml).find("temporal").get("startField") in (table.start, None)
         assert sld == (week.root / f"gis/styles/{name}.sld").read_text()
         fields = {each.text for each in ElementTree.fromstring(sld).findall(".//{*}PropertyName")}
         assert fields <= table.columns.keys()
@@ -304,16 +375,23 @@ def test_a_correction_reaches_days_whose_layers_are_gone(copy):
     assert query(copy.path, its_class) == [("vegetation_fire",)]
 
 
-def test_gdal_reads_the_ogc_api(week, tables, tmp_path):
+def test_gdal_reads_the_ogc_api(copy, tables, configure, tmp_path):
     def items(name, **parameters):
         return requests.get(f"{url}/collections/{name}/items", parameters, timeout=30)
 
     def matched(name, **parameters):
         return items(name, **parameters).json()["numberMatched"]
 
-    port = free_port()
+    def extent(name):
+        found = requests.get(f"{url}/collections/{name}", timeout=30).json()["extent"]
+        return found["spatial"]["bbox"][0], list(map(pd.Timestamp, *found["temporal"]["interval"]))
+
+    def table(name, **parameters):
+        return list(csv.DictReader(items(name, f="csv", **parameters).text.splitlines()))
+
+    port, root = free_port(), copy.workspace.root
     url = f"http://127.0.0.1:{port}"
-    words = BIN / "firesift", "gis", "serve", "--port", port, "--workspace", week.root
+    words = BIN / "firesift", "gis", "serve", "--port", port, "--workspace", root
     with background(*words, "--allow-origin", "https://maps.example", log=tmp_path / "log"):
         wait_for(lambda: items("fires").ok, 60)
         assert all(name in gdal("ogrinfo", "-ro", f"OAPIF:{url}") for name in NAMES)
@@ -332,6 +410,25 @@ def test_gdal_reads_the_ogc_api(week, tables, tmp_path):
         assert not requests.delete(fire, timeout=30).ok
         assert requests.get(fire, timeout=30).json()["geometry"]["type"] == "MultiPolygon"
         assert requests.get(fire, {"f": "html"}, timeout=30).ok
+
+        assert {row["assets"] for row in table("fires")} == {"", "'=cmd (reached)"}
+        assert table("fires")[0]["wkt"].startswith("MULTIPOLYGON")
+        assert all(row["x"] == row["longitude"] for row in table("detections"))
+        assert len(table("sites", skipGeometry="true")) == len(tables["sites"])
+        assert items("fires", f="csv", status="none").text == ""
+
+        times = tables["detections"]["acquired_at"]
+        assert extent("detections") == (
+            pytest.approx([22.1, 39.2, 22.8088, 39.9]),
+            [times.min(), times.max()],
+        )
+        assert matched("detections", datetime="2020-01-01") == 0
+        later = LAST_NIGHT + timedelta(days=1)
+        with FirmsStandIn(detections(*ROWS, *patch(18, 23.5, 39.1)), later) as firms:
+            configure(firms.settings(True))
+            run_night(workspace_at(root), EAST, later)
+        box, (_, end) = extent("detections")
+        assert (box, end.day) == (pytest.approx([22.1, 39.1, 23.5088, 39.9]), 18)
 
 
 def test_the_configuration_is_valid_and_on_loopback(week, firesift, tmp_path):
