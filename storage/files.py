@@ -35,6 +35,17 @@ class DamagedError(WorkspaceError):
         return f"{self.path} is damaged ({self.cause}). Restore it from a backup."
 
 
+class InUseError(WorkspaceError):
+    """A file can't be replaced. On Windows that is so while any program has it open."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{self.path} can't be replaced: a program has it open, or permission is denied."
+
+
 def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
 
@@ -73,8 +84,11 @@ def _local_draft(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if not (path.is_file() and filecmp.cmp(draft, path, shallow=False)):
-            draft.replace(path)
+        try:
+            if not (path.is_file() and filecmp.cmp(draft, path, shallow=False)):
+                draft.replace(path)
+        except PermissionError:
+            raise InUseError(path) from None
     finally:
         draft.unlink(missing_ok=True)
 

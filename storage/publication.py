@@ -1,7 +1,7 @@
 """A region's folder of layers, and what its nightly runs remember."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from firesift.core.coverage import DayRange
 from firesift.core.errors import InputError, WorkspaceError
 from firesift.core.region import Region
 from firesift.storage.damage import read_or_set_aside
-from firesift.storage.files import write_bytes, write_json
+from firesift.storage.files import InUseError, write_bytes, write_json
+from firesift.storage.notes import add_notice
 from firesift.storage.parquet import write_parquet
 from firesift.storage.region_files import read_area, read_record, read_table
 from firesift.storage.stamps import Stamps, file_stamp, files_stamp
@@ -87,27 +88,14 @@ class RegionState:
         return datetime.fromisoformat(published["as_of"]) if published else None
 
 
-class LayerFolder:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.page, self.geopackage = folder / "map.html", folder / "firesift.gpkg"
-        self.report = folder / "report.html"
-
-    def layer(self, name: object) -> Path:
-        return self.folder / f"{name}.geojson"
-
-    def stamp(self, layer_names: Iterable[str]) -> str:
-        """Of the pages and these layers, so that one which is deleted or damaged is noticed."""
-        return files_stamp([self.page, self.geopackage, self.report, *map(self.layer, layer_names)])
-
-
-class Publication(LayerFolder):
+class Publication:
     """Where one run publishes. A replay of an earlier night leaves all that is live alone."""
 
     def __init__(
         self, workspace: Workspace, region: Region, as_of: datetime, may_be_replay: bool
     ) -> None:
         self.state, self._as_of = RegionState(workspace, region.name), as_of
+        self._workspace = workspace
         self.state.claim(region)
         folder = self.state.layers
         last = self.state.read("published")
@@ -119,9 +107,29 @@ class Publication(LayerFolder):
             last = {}
         # The last run's time. It is in the future only if a clock was wrong.
         self.previous = min(datetime.fromisoformat(last["as_of"]), as_of) if last else None
-        # Days since the first run that have no layer, because they had no data.
+        # Days since the first run whose layer is still to be written.
         self.gaps = set(map(date.fromisoformat, last.get("gaps", [])))
-        super().__init__(folder)
+        # The files that this run could not replace.
+        self.left_old: set[Path] = set()
+        self.folder = folder
+        self.page, self.geopackage = folder / "map.html", folder / "firesift.gpkg"
+        self.report = folder / "report.html"
+
+    def layer(self, name: object) -> Path:
+        return self.folder / f"{name}.geojson"
+
+    def stamp(self, layer_names: Iterable[str]) -> str:
+        """Of the pages and these layers, so that one which is deleted or damaged is noticed."""
+        return files_stamp([self.page, self.geopackage, self.report, *map(self.layer, layer_names)])
+
+    @contextmanager
+    def unless_in_use(self) -> Iterator[None]:
+        """A file that can't be replaced ends only this block, and the operator is told."""
+        try:
+            yield
+        except InUseError as error:
+            self.left_old.add(error.path)
+            add_notice(self._workspace, f"{error} The next run tries again.")
 
     def record_run(self, region_text: str | None, error: str | None) -> None:
         if not self.is_replay:
@@ -130,9 +138,10 @@ class Publication(LayerFolder):
             )
 
     def finish(self, watched: set[date]) -> None:
-        """`watched` are the days that now have their layers."""
+        """`watched` are the days whose layers this run was to write."""
         since_last_run = DayRange((self.previous or self._as_of).date(), self._as_of.date())
         self.gaps = self.gaps.union(since_last_run) - watched
+        self.gaps |= {day for day in watched if self.layer(day) in self.left_old}
         if not self.is_replay:
             record = {"as_of": self._as_of.isoformat(), "gaps": sorted(map(str, self.gaps))}
             self.state.write("published", record)

@@ -18,7 +18,7 @@ from firesift.storage.styles import DANGER_COLOURS, Fill, categorized
 from firesift.storage.workspace import Workspace
 
 _FILLS = {name: Fill(name.replace("_", " "), colour) for name, colour in DANGER_COLOURS.items()}
-_FORMAT = LayerFormat("danger", categorized("danger_class", _FILLS))
+_FORMAT = LayerFormat("danger", categorized("danger_class", _FILLS, order="date"))
 
 
 def publish_danger(
@@ -46,7 +46,6 @@ def publish_danger(
     if folder is None:
         live = RegionState(workspace, region.name).layers
         folder = live / "replays" / str(today) if table.days()[-1] > today else live
-    write_layer(folder / "danger.geojson", grid, _FORMAT, datetime.combine(today, time(), UTC))
     bands = grid.pivot_table(
         values=grid.columns.intersection(["fwi", "p_fire"]).tolist(),
         index=["longitude", "latitude"],
@@ -54,5 +53,8 @@ def publish_danger(
         observed=True,
     )
     band_names = [" ".join(value_and_date) for value_and_date in bands.columns]
-    write_grid(folder / "danger.tif", bands.set_axis(band_names, axis=1), degrees)
+    try:
+        write_layer(folder / "danger.geojson", grid, _FORMAT, datetime.combine(today, time(), UTC))
+    finally:  # a GIS may hold one file open, and not the other
+        write_grid(folder / "danger.tif", bands.set_axis(band_names, axis=1), degrees)
     return grid, folder

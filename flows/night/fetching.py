@@ -162,11 +162,12 @@ def rate_danger(night: Night) -> None:
     if not night.workspace.settings.danger or night.stamps.is_current("danger", stamp()):
         return
     try:
-        publish_danger(night.workspace, night.region, night.now.date(), night.publication.folder)
+        with night.publication.unless_in_use():
+            folder = night.publication.folder
+            publish_danger(night.workspace, night.region, night.now.date(), folder)
+            night.stamps.record({"danger": stamp()})
     except (ServiceError, InputError) as error:
         night.report.fail(f"danger, {error}")
-    else:
-        night.stamps.record({"danger": stamp()})
 
 
 def fetch_context(night: Night) -> None:

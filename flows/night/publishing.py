@@ -79,7 +79,8 @@ def publish(night: Night) -> None:
         _log.info("Fires tracked: %d", len(snapshot.events))
         write_pages(publication, snapshot)
         write_layers(publication, snapshot, of_fires, night.stamps)
-        night.stamps.record({"publish": stamp()}, now)
+        if not publication.left_old:
+            night.stamps.record({"publish": stamp()}, now)
     # Their windows move on with every run, and `latest.geojson` appears last.
     write_layers(publication, snapshot, [DETECTIONS], night.stamps)
     publication.finish(watched)
@@ -90,4 +91,9 @@ def publish(night: Night) -> None:
 
 
 def update_gis(night: Night) -> None:
-    night.report.warn(*publish_season(night.workspace, night.now))
+    stamp = fires_stamp(night)
+    keep_statuses = night.is_current("statuses", stamp)
+    warnings = publish_season(night.workspace, night.now, keep_statuses)
+    night.report.warn(*warnings)
+    if not (keep_statuses or warnings):
+        night.stamps.record({"statuses": stamp}, night.now)
