@@ -135,8 +135,9 @@ def scheduled_week(workspace: str | None = None, region: Regions = None) -> Stat
 
 def _night_schedule(setting: str) -> CronSchedule | IntervalSchedule:
     try:
-        if setting.isdigit():
-            return IntervalSchedule(interval=timedelta(seconds=int(setting)))
+        if setting.isdigit():  # with no anchor the server takes its own, unknown to `stand_by`
+            every = timedelta(seconds=int(setting))
+            return IntervalSchedule(interval=every, anchor_date=datetime.now(UTC))
         return CronSchedule(cron=_CRONS.get(setting, setting))
     except ValueError:
         raise InputError(f"The setting schedule is {setting!r}, which is no cron line.") from None

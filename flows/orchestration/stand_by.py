@@ -56,14 +56,14 @@ def _await_start(deployment: str, due: datetime) -> None:
     greet_server(_POLL_SECONDS)
     margin = timedelta(seconds=1)
     with get_client(sync_client=True) as client:
-        unstarted = {
+        due_then = {
             "deployment_id": {"any_": [client.read_deployment_by_name(deployment).id]},
             "expected_start_time": {"after_": due - margin, "before_": due + margin},
             "state": {"type": {"any_": ["SCHEDULED", "PENDING", "CRASHED", "FAILED"]}},
-            "start_time": {"is_null_": True},
         }
-        chosen = FlowRunFilter.model_validate(unstarted)
-        while runs := client.read_flow_runs(flow_run_filter=chosen):
+        chosen = FlowRunFilter.model_validate(due_then)
+        # Even a run that crashed while it was being loaded has a start time, but no count.
+        while (runs := client.read_flow_runs(flow_run_filter=chosen)) and not runs[0].run_count:
             if runs[0].state_type in ("CRASHED", "FAILED") or datetime.now(UTC) > due + _LATE:
                 raise ServiceError(f"Its run is {runs[0].state_name}. See the log of `serve`.")
             time.sleep(_POLL_SECONDS)
