@@ -28,9 +28,9 @@ def courses(fires: pd.DataFrame, overpasses: pd.DataFrame) -> pd.DataFrame:
     day = schema.days(overpasses) - schema.days(by_fire[["acquired_at"]].transform("min"))
     gain = by_fire["area_km2"].diff().fillna(overpasses["area_km2"]).clip(lower=0)
     lengths = pd.Series(day + 1).groupby(fire).max().reindex(range(len(fires)), fill_value=0)
-    ends = lengths.cumsum().to_numpy(np.int64)
+    ends = np.asarray(lengths.cumsum(), np.int64)
     growth = np.bincount((ends - lengths.to_numpy())[fire] + day, gain).round(2)
-    daily = [each.tolist() for each in np.split(growth, ends.tolist())[:-1]]
+    daily = [each.tolist() for each in np.split(growth, ends)[:-1]]
     hours = (fires["last_seen"] - fires["first_seen"]).dt.total_seconds() / 3600
     return pd.DataFrame(
         {
