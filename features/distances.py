@@ -10,6 +10,7 @@ from firesift.core.cells import KM_PER_DEGREE, Floats
 Shapes = NDArray[np.object_]
 # Shapes in one band of latitude share a flat map. At 70°, that is right to 0.6%.
 _BAND_DEGREES = 0.25
+_CELL_DEGREES = 0.5
 
 
 def shapes_within(km: float | Floats, shapes: Shapes, targets: Shapes) -> pd.DataFrame:
@@ -36,6 +37,34 @@ def shapes_within(km: float | Floats, shapes: Shapes, targets: Shapes) -> pd.Dat
         np.flatnonzero(distance <= np.broadcast_to(km, len(shapes))[shape])
     ].sort_values(["km", "target"], kind="stable")
     return found.drop_duplicates(["shape", "target"], ignore_index=True)
+
+
+def may_be_within(
+    km: Floats, longitude: Floats, latitude: Floats, shapes: Shapes
+) -> NDArray[np.bool_]:
+    """Which points may lie that near a shape. It errs towards more, and makes no shape of any."""
+    bounds = shapely.bounds(shapes)
+    west, south, east, north = _cells(bounds[~np.isnan(bounds[:, 0])].T)
+    # Summed along both axes, the corners give the cells that hold a shape.
+    corners = np.zeros((round(360 / _CELL_DEGREES) + 2, round(180 / _CELL_DEGREES) + 2), np.int32)
+    for x, y, sign in (west, south, 1), (east, south, -1), (west, north, -1), (east, north, 1):
+        np.add.at(corners, (x, y), sign)
+    # Summed again, they give the count of such cells in any box.
+    before = np.pad(corners.cumsum(0).cumsum(1) > 0, (1, 0)).cumsum(0).cumsum(1)
+
+    high = km / KM_PER_DEGREE
+    wide = high / np.cos(np.radians(np.minimum(np.abs(latitude) + _BAND_DEGREES, 90)))
+    box = longitude - wide, latitude - high, longitude + wide, latitude + high
+    west, south, east, north = _cells(np.array(box))
+    count = before[east, north] - before[west, north] - before[east, south] + before[west, south]
+    return np.asarray((count > 0) | (np.abs(longitude) + wide > 179))
+
+
+def _cells(bounds: Floats) -> NDArray[np.intp]:
+    """From rows of west, south, east and north: the first cells, and those after the last."""
+    limits = np.array([[180], [90], [180], [90]])
+    cells = (np.clip(bounds, -limits, limits) + limits) / _CELL_DEGREES
+    return np.asarray(cells.astype(np.intp) + np.array([[0], [0], [1], [1]]))
 
 
 def _boxes_that_meet(bounds: Floats, parts: Shapes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -17,8 +17,10 @@ from firesift.storage.parquet import read_parquet, write_parquet
 from firesift.storage.stamps import file_stamp
 from firesift.storage.workspace import Workspace
 
-# Each stage of a night reads the same days.
-_DAYS_HELD = 16
+# Each stage of a night reads the same days, and a map its year. Days go when both are passed.
+_DAYS_HELD, _ROWS_HELD = 16, 200_000
+# An empty table takes the memory of about this many rows.
+_ROWS_LIKE_A_DAY = 200
 
 
 def stored_days(folder: Path, suffix: str) -> list[date]:
@@ -46,6 +48,7 @@ class DailyTable:
         # By day, a stamp and the rows.
         self._drafted: dict[date, tuple[str, pd.DataFrame]] = {}
         self._held: dict[date, tuple[str, pd.DataFrame]] = {}
+        self._sizes: dict[date, int] = {}
 
     def days(self, within: DayRange = ALL_DAYS) -> list[date]:
         days = {*stored_days(self._folder, ".parquet"), *self._drafted}
@@ -61,10 +64,15 @@ class DailyTable:
         if day not in self._held or self._held[day][0] != stamp:
             read = partial(read_parquet, types=self._types, keys=self._keys)
             rows = read_or_set_aside(self._workspace, self._path(day), read)
-            self._held[day] = stamp, as_table([], self._types) if rows is None else rows
-            if len(self._held) > _DAYS_HELD:
-                del self._held[next(iter(self._held))]
+            self._hold(day, stamp, as_table([], self._types) if rows is None else rows)
         return self._held[day][1]
+
+    def _hold(self, day: date, stamp: str, rows: pd.DataFrame) -> None:
+        self._held[day] = stamp, rows
+        self._sizes[day] = len(rows) + _ROWS_LIKE_A_DAY
+        while len(self._held) > _DAYS_HELD and sum(self._sizes.values()) > _ROWS_HELD:
+            oldest = next(each for each in self._held if each != day)
+            del self._held[oldest], self._sizes[oldest]
 
     def read_days(self, days: DayRange) -> pd.DataFrame:
         parts = [self.read(day) for day in self.days(days)]

@@ -5,11 +5,12 @@ A change is first written whole to a journal, so a run that is stopped leaves al
 
 import io
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,8 +26,8 @@ from firesift.core.ids import among, positions
 from firesift.core.tables import as_table
 from firesift.storage.daily import stored_days
 from firesift.storage.damage import read_or_set_aside
-from firesift.storage.files import damaged, read_shaped, replacing, write_bytes
-from firesift.storage.parquet import DECODING_ERRORS, decode_parquet, encode_parquet
+from firesift.storage.files import DamagedError, damaged, read_shaped, replacing, write_bytes
+from firesift.storage.parquet import DECODING_ERRORS, as_rows, decode_arrow, encode_parquet
 from firesift.storage.stamps import Stamps, file_stamp
 from firesift.storage.workspace import Workspace
 
@@ -38,7 +39,6 @@ _TYPES: dict[str, Mapping[str, Any]] = {
 }
 _FIRE_COLUMN = {"fires": "id", "overpasses": "event_id", "members": "event_id"}
 _JOURNAL_TYPES = _TYPES | {"replaced": STORED_FIRE_TYPES}
-_NO_ROWS = {name: as_table([], types) for name, types in _TYPES.items()}
 _KEYS = "id", "event_id", "acquired_at", "first_seen", "last_seen"
 
 
@@ -57,10 +57,17 @@ class _IndexedDay(NamedTuple):
     since: date
 
 
-class _HeldDay(NamedTuple):
-    # Days share their tables, since pandas takes as long over a few rows as over thousands.
+class _Block(NamedTuple):
+    """Several days' rows, day after day. pandas takes as long over a few rows as over thousands."""
+
     tables: Tables
-    # By table, the positions of the day's rows.
+    # By table, how many rows each day has.
+    sizes: Mapping[str, list[int]]
+
+
+class _HeldDay(NamedTuple):
+    # Its block's tables, and by table the positions of its own rows.
+    tables: Tables
     rows: Mapping[str, range]
     # The day on which its earliest fire began.
     since: date
@@ -89,7 +96,7 @@ class FireStore:
         read = partial(read_shaped, shape=dict[date, _IndexedDay])
         self._index = read_or_set_aside(self._workspace, self._index_path, read) or {}
         if journal := self._read(self._journal, _JOURNAL_TYPES):
-            self.apply(RecordChange(**journal))
+            self.apply(RecordChange(**journal.tables))
 
     def days(self) -> list[date]:
         return sorted({*stored_days(self._folder, ".zip"), *self._unsaved})
@@ -110,6 +117,8 @@ class FireStore:
 
     def table(self, name: str, days: Iterable[date]) -> pd.DataFrame:
         """`fires`, `overpasses` or `members`, of the fires that were last seen on these days."""
+        days = list(days)
+        self._read_together([day for day in days if day not in self._held])
         runs: list[tuple[pd.DataFrame, range]] = []
         for held in map(self._day, days):
             table, rows = held.tables[name], held.rows[name]
@@ -127,10 +136,10 @@ class FireStore:
         """Doing it twice is the same as once."""
         self.changes_held += 1
         going = pd.concat([change.replaced["id"], change.fires["id"]])
-        last_days = _day_numbers(change.fires["last_seen"])
-        numbers = np.union1d(last_days, _day_numbers(change.replaced["last_seen"]))
+        last_days = schema.day_numbers(change.fires["last_seen"])
+        numbers = np.union1d(last_days, schema.day_numbers(change.replaced["last_seen"]))
         days = list(map(schema.day_of, numbers))
-        tables, rows = {}, {}
+        tables, sizes = {}, {}
         for name, column in _FIRE_COLUMN.items():
             old, new = self.table(name, days), getattr(change, name)
             old_days = np.repeat(numbers, [len(self._day(day).rows[name]) for day in days])
@@ -138,13 +147,10 @@ class FireStore:
             both = pd.concat([old[stays], new[fire >= 0]], ignore_index=True)
             day_of_row = np.append(old_days[stays], last_days[fire[fire >= 0]])
             tables[name] = both.take(np.argsort(day_of_row, kind="stable"))
-            stops = np.searchsorted(np.sort(day_of_row), numbers, "right").tolist()
-            rows[name] = list(map(range, [0, *stops], stops))
-        first_days = _day_numbers(tables["fires"]["first_seen"])
-        for at, day in enumerate(days):
-            own = {name: rows[name][at] for name in rows}
-            since = _earliest(first_days[own["fires"].start : own["fires"].stop])
-            self._held[day] = _HeldDay(tables, own, since)
+            sizes[name] = np.bincount(
+                np.searchsorted(numbers, day_of_row), minlength=len(days)
+            ).tolist()
+        self._hold(days, _Block(tables, sizes))
         self._unsaved.update(days)
 
     def commit(self, change: RecordChange) -> None:
@@ -204,41 +210,51 @@ class FireStore:
         if day not in self._held:
             path = self._path(day)
             self._stamps[day] = file_stamp(path)
-            self._held[day] = _as_one_day(self._read(path, _TYPES) or _NO_ROWS)
+            self._hold([day], self._read(path, _TYPES) or _empty_day())
         return self._held[day]
 
-    def _read(self, path: Path, types: Mapping[str, Mapping[str, Any]]) -> Tables | None:
+    def _read_together(self, days: list[date]) -> None:
+        """If a file is damaged or unlike the others, `_day` will read them one by one."""
+        if len(days) > 1 and (days := sorted(set(days) & set(self.days()))):
+            self._stamps |= {day: file_stamp(self._path(day)) for day in days}
+            with suppress(DamagedError, FileNotFoundError):
+                self._hold(days, _decoded(list(map(self._path, days)), _TYPES))
+
+    def _hold(self, days: list[date], block: _Block) -> None:
+        first_days = schema.day_numbers(block.tables["fires"]["first_seen"])
+        limits = {name: [0, *accumulate(sizes)] for name, sizes in block.sizes.items()}
+        for at, day in enumerate(days):
+            rows = {name: range(each[at], each[at + 1]) for name, each in limits.items()}
+            own = first_days[rows["fires"].start : rows["fires"].stop]
+            since = schema.day_of(own.min()) if len(own) else date.max
+            self._held[day] = _HeldDay(block.tables, rows, since)
+
+    def _read(self, path: Path, types: Mapping[str, Mapping[str, Any]]) -> _Block | None:
         with suppress(NotADirectoryError):
-            return read_or_set_aside(self._workspace, path, partial(_decoded, types=types))
+            return read_or_set_aside(self._workspace, path, lambda file: _decoded([file], types))
         return None
 
     def _path(self, day: date) -> Path:
         return self._folder / f"{day}.zip"
 
 
-def _as_one_day(tables: Tables) -> _HeldDay:
-    rows = {name: range(len(table)) for name, table in tables.items()}
-    return _HeldDay(tables, rows, _earliest(_day_numbers(tables["fires"]["first_seen"])))
+def _empty_day() -> _Block:
+    tables = {name: as_table([], types) for name, types in _TYPES.items()}
+    return _Block(tables, {name: [0] for name in _TYPES})
 
 
-def _earliest(days: np.ndarray) -> date:
-    return schema.day_of(days.min()) if len(days) else date.max
-
-
-def _day_numbers(times: pd.Series) -> np.ndarray:
-    return np.asarray(times.to_numpy("datetime64[D]")).astype(np.int64)
-
-
-def _decoded(path: Path, types: Mapping[str, Mapping[str, Any]]) -> Tables:
-    content, tables = path.read_bytes(), {}
+def _decoded(paths: Sequence[Path], types: Mapping[str, Mapping[str, Any]]) -> _Block:
+    contents, tables, sizes = [path.read_bytes() for path in paths], {}, {}
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            for name, columns in types.items():
-                file = pa.BufferReader(archive.read(f"{name}.parquet"))
-                tables[name] = decode_parquet(file, columns, columns.keys() & _KEYS)
+        archives = [zipfile.ZipFile(io.BytesIO(content)) for content in contents]
+        for name, columns in types.items():
+            files = (pa.BufferReader(archive.read(f"{name}.parquet")) for archive in archives)
+            parts = [decode_arrow(file, columns, columns.keys() & _KEYS) for file in files]
+            tables[name] = as_rows(pa.concat_tables(parts).combine_chunks(), columns)
+            sizes[name] = list(map(len, parts))
     except (*DECODING_ERRORS, zipfile.BadZipFile, EOFError, RuntimeError) as error:
-        raise damaged(path, error) from None
-    return tables
+        raise damaged(paths[0], error) from None
+    return _Block(tables, sizes)
 
 
 def _write(path: Path, tables: Tables) -> None:

@@ -48,6 +48,12 @@ def read_parquet(
 def decode_parquet(
     file: BinaryIO, types: Mapping[str, Any] | None, keys: Iterable[str], filters: Any = None
 ) -> pd.DataFrame:
+    return as_rows(decode_arrow(file, types, keys, filters), types)
+
+
+def decode_arrow(
+    file: BinaryIO, types: Mapping[str, Any] | None, keys: Iterable[str], filters: Any = None
+) -> pa.Table:
     import pyarrow.parquet as pq  # scoring a file may need no Parquet
 
     parquet = pq.ParquetFile(file, page_checksum_verification=True)
@@ -57,11 +63,13 @@ def decode_parquet(
             raise ValueError(f"it has no column {key}")
     columns = [name for name in types or names if name in names]
     if filters:
-        table = pq.read_table(
+        return pq.read_table(
             file, columns=columns, filters=filters, page_checksum_verification=True
         )
-    else:
-        table = parquet.read(columns, use_threads=False)
+    return parquet.read(columns, use_threads=False)
+
+
+def as_rows(table: pa.Table, types: Mapping[str, Any] | None) -> pd.DataFrame:
     rows: pd.DataFrame = table.to_pandas(use_threads=False)
     return as_table(rows, types) if types else rows
 

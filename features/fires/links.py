@@ -29,6 +29,7 @@ _SPARE_KM = 0.4
 _WIDE_KM, _WIDEST_KM = 1.0, 5.0
 # More than any reach, in tenths of a kilometre.
 _REACH_TENTHS = 100
+_NODES_A_SEARCH = 300
 
 
 def pixel_sizes(rows: pd.DataFrame) -> tuple[Floats, Floats]:
@@ -93,8 +94,10 @@ def _linked_nodes(
     """The nodes come in order of time. The earlier of two decides how far and how long it links."""
     day = step // _STEPS_A_DAY
     ones, others = [], []
+    # A search has a fixed cost, and so quiet days share one.
+    period = np.searchsorted(day, day) // _NODES_A_SEARCH
     # Wide pixels are looked up apart, so that they don't widen the search of all the rest.
-    batches = pd.Series(day).groupby([day, is_field, reach > LINK_KM]).indices
+    batches = pd.Series(day).groupby([period, is_field, reach > LINK_KM]).indices
     for batch in map(np.asarray, batches.values()):
         start = int(np.searchsorted(step, step[batch[0]]))
         end = int(np.searchsorted(step, last_step[batch].max(), side="right"))

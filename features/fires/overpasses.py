@@ -5,11 +5,21 @@ import pandas as pd
 import shapely
 
 from firesift.core import schema
-from firesift.core.cells import Ints
+from firesift.core.cells import Floats, Ints
 from firesift.core.fires import STORED_OVERPASS_TYPES
 from firesift.core.sensors import pass_numbers
 from firesift.core.tables import as_table
-from firesift.features.fires.shapes import Origins, footprints, joined, on_the_map, perimeters
+from firesift.features.fires.shapes import (
+    Origins,
+    Shapes,
+    footprints,
+    joined,
+    on_the_map,
+    perimeters,
+)
+
+# Overpasses. Until it is WKB, each perimeter takes some kilobytes.
+_DRAWN_AT_A_TIME = 4000
 
 
 class FirePixels:
@@ -65,19 +75,25 @@ def describe_overpasses(pixels: FirePixels, known: pd.DataFrame) -> pd.DataFrame
 
     drawn = known.drop_duplicates("pixels").set_index("pixels")[["area_km2", "geometry"]]
     table = table.join(drawn, on="pixels")
-    to_draw = table["area_km2"].isna().groupby(fire).cummax().to_numpy()
-    if to_draw.any():
-        # A fire's first stage is all that it had burnt by the first overpass to be drawn.
-        chosen = np.isin(pixels.fire, fire[to_draw])
-        stage = np.searchsorted(np.flatnonzero(to_draw), pixels.overpass[chosen])
-        rank = (
-            pd.Series(fire[to_draw]).groupby(fire[to_draw]).cumcount().to_numpy().astype(np.int64)
-        )
-        shapes = perimeters(rows[chosen], pixels.origins[chosen], stage, rank)
-        table.loc[to_draw, "area_km2"] = shapely.area(shapes).round(2)
-        placed = on_the_map(shapes, pixels.origins[first[to_draw]])
-        table.loc[to_draw, "geometry"] = shapely.to_wkb(placed)
-    return as_table(table, STORED_OVERPASS_TYPES)
+    to_draw = np.flatnonzero(table["area_km2"].isna().groupby(fire).cummax())
+    batch = np.searchsorted(fire[to_draw], fire[to_draw]) // _DRAWN_AT_A_TIME
+    areas, shapes = np.array(table["area_km2"], np.float64), np.array(table["geometry"], object)
+    for each in np.unique(batch):
+        chosen = to_draw[batch == each]
+        areas[chosen], shapes[chosen] = _drawn(pixels, chosen)
+    return as_table(table.assign(area_km2=areas, geometry=shapes), STORED_OVERPASS_TYPES)
+
+
+def _drawn(pixels: FirePixels, overpasses: Ints) -> tuple[Floats, Shapes]:
+    """The area and the perimeter, as WKB, at each of some fires' last overpasses."""
+    first = pixels.first_of_overpass[overpasses]
+    fire = pixels.fire[first]
+    # A fire's first stage is all that it had burnt by the first overpass to be drawn.
+    chosen = np.isin(pixels.fire, fire)
+    stage = np.searchsorted(overpasses, pixels.overpass[chosen])
+    rank = np.arange(len(fire)) - np.searchsorted(fire, fire)
+    shapes = perimeters(pixels.rows[chosen], pixels.origins[chosen], stage, rank)
+    return shapely.area(shapes).round(2), shapely.to_wkb(on_the_map(shapes, pixels.origins[first]))
 
 
 def with_fronts(overpasses: pd.DataFrame, members: pd.DataFrame) -> pd.DataFrame:

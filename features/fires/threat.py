@@ -11,7 +11,7 @@ from firesift.core.alerts import Severity
 from firesift.core.cells import Floats
 from firesift.core.fires import growth_km2
 from firesift.core.sensors import pass_numbers
-from firesift.features.distances import Shapes, shapes_within
+from firesift.features.distances import Shapes, may_be_within, shapes_within
 from firesift.features.fires.figures import GROWTH_SPAN
 from firesift.features.fires.links import pixel_sizes
 
@@ -21,6 +21,8 @@ _PEOPLE_PER_KM2 = 4000
 _FEWEST_PEOPLE = 200
 _VILLAGE_BELOW = 1000
 _WIDEST_TOWN_DEGREES = 2
+# From so many, it pays to sift them before each is made a shape.
+_MANY_TOWNS = 5000
 _FIERCE_SCAN, _BESIDE_KM = 3, 3
 
 
@@ -54,6 +56,9 @@ def towns_within(km: float, shapes: Shapes, towns: pd.DataFrame) -> pd.DataFrame
     may_be_near &= (longitude - west + margin) % 360 < east - west + 2 * margin
     chosen = np.flatnonzero(may_be_near)
     radius = np.sqrt(towns["population"].to_numpy()[chosen] / _PEOPLE_PER_KM2 / np.pi)
+    if len(chosen) > _MANY_TOWNS:
+        is_near = may_be_within(km + radius, longitude[chosen], latitude[chosen], shapes)
+        chosen, radius = chosen[is_near], radius[is_near]
     points = np.asarray(shapely.points(longitude[chosen], latitude[chosen]))
     pairs = shapes_within(km + radius, points, shapes)
     town = pairs["shape"].to_numpy()

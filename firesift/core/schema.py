@@ -64,6 +64,10 @@ def days(rows: pd.DataFrame) -> NDArray[np.int64]:
     return minutes(rows) // MINUTES_PER_DAY
 
 
+def day_numbers(times: pd.Series) -> NDArray[np.int64]:
+    return np.asarray(times.to_numpy("datetime64[D]")).astype(np.int64)
+
+
 def day_number(day: date) -> int:
     return (day - EPOCH).days
 

@@ -200,8 +200,8 @@ class FireRecord:
         else:
             stored = self._find(ids)
         is_chosen = (stored["first_seen"] <= now) & ~(stored["area_km2"] < least_km2)
-        is_chosen &= _day(stored["first_seen"]) <= schema.day_number(days.last)
-        is_chosen &= _day(stored["last_seen"]) >= schema.day_number(days.first)
+        is_chosen &= schema.day_numbers(stored["first_seen"]) <= schema.day_number(days.last)
+        is_chosen &= schema.day_numbers(stored["last_seen"]) >= schema.day_number(days.first)
         stored = stored[is_chosen].drop_duplicates("id", keep="last")
         growing = stored[stored["last_seen"] > now - GROWTH_SPAN]
         fires = as_of(stored, self._of(growing, "overpasses"), now)
@@ -334,7 +334,7 @@ class FireRecord:
         return pd.concat(found).drop_duplicates("id", ignore_index=True)
 
     def _of(self, fires: pd.DataFrame, table: str) -> pd.DataFrame:
-        days = map(schema.day_of, np.unique(_day(fires["last_seen"])))
+        days = map(schema.day_of, np.unique(schema.day_numbers(fires["last_seen"])))
         rows = self._store.table(table, days)
         return rows[among(rows["event_id"], fires["id"])].reset_index(drop=True)
 
@@ -352,7 +352,3 @@ def birthday(id: str) -> date | None:
     except ValueError:
         return None
     return born if schema.EPOCH < born < ALL_DAYS.last - 2 * _LINK else None
-
-
-def _day(times: pd.Series) -> np.ndarray:
-    return np.asarray(times.to_numpy("datetime64[D]")).astype(np.int64)

@@ -10,6 +10,7 @@ import shapely
 from firesift.connectors.firms.files import read_download
 from firesift.core import schema, sensors
 from firesift.core.region import box_region
+from firesift.features.fires import links, overpasses
 from firesift.fires.record import FireRecord
 from firesift.storage import fires as storage
 from firesift.storage.selection import Selection
@@ -220,6 +221,37 @@ def test_a_column_that_the_stored_fires_lack_is_null(workspace, monkeypatch):
     assert fires["id"].tolist() == ids.tolist()
     assert fires[list(added)].isna().all(axis=None)
     assert not (workspace.root / "damaged").exists()
+
+
+@pytest.mark.parametrize("fault", [None, "damaged", "older"])
+def test_days_that_are_read_together_are_as_each_alone(workspace, fault):
+    spots = ({"acq_date": f"2025-08-1{n % 4}", "longitude": 21 + n / 10} for n in range(10))
+    updated(workspace, pd.concat([as_fires(detections(*spots)), strip(3)], ignore_index=True))
+    alone = storage.FireStore(workspace)
+    stored, path = alone.days(), workspace.root / "fires/2025-08-11.zip"
+    expected = {name: [alone.table(name, [day]) for day in stored] for name in storage._TYPES}
+    assert [len(fires) for fires in expected["fires"]] == [3, 3, 2, 2, 1]
+    if fault == "damaged":
+        path.write_bytes(b"PK")
+        expected = {name: [parts[0], *parts[2:]] for name, parts in expected.items()}
+    if fault == "older":
+        tables = {name: parts[1] for name, parts in expected.items()}
+        storage._write(path, tables | {"fires": tables["fires"].drop(columns="merged")})
+    together = storage.FireStore(workspace)
+    for name, parts in expected.items():
+        whole = pd.concat(parts, ignore_index=True)
+        pd.testing.assert_frame_equal(together.table(name, stored), whole)
+        pd.testing.assert_frame_equal(together.table(name, stored[-2:-1]), parts[-2])
+    assert len(list(workspace.root.glob("damaged/*/fires/*"))) == (fault == "damaged")
+
+
+def test_the_size_of_batches_changes_no_fire(workspace, aegean, monkeypatch):
+    rows = aegean[aegean["acquired_at"] > moment("2026-07-20")].reset_index(drop=True)
+    at_once = fires_of(workspace, rows)
+    monkeypatch.setattr(links, "_NODES_A_SEARCH", 1)
+    monkeypatch.setattr(overpasses, "_DRAWN_AT_A_TIME", 50)
+    assert len(at_once) > 200
+    pd.testing.assert_frame_equal(fires_of(workspace, rows), at_once)
 
 
 def test_rows_that_are_only_missing_take_no_fire_away(workspace):
