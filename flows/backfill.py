@@ -17,7 +17,6 @@ from firesift.flows.detections.pull import FirmsPull
 from firesift.flows.detections.regions import select
 from firesift.flows.detections.summaries import update_summaries
 from firesift.flows.scars import map_scars
-from firesift.flows.scoring.stored import complete_record
 from firesift.flows.tasks import Progress, Tasks
 from firesift.storage.selection import Selection, day_range, require_detections
 from firesift.storage.watched import unwatched_days
@@ -142,6 +141,8 @@ def _pull(selection: Selection, region: Region, tasks: Tasks) -> Progress:
 
 def _record_fires(selection: Selection) -> Progress:
     """Score the days that have no answers, and put their fires on record. Nobody is alerted."""
+    from firesift.flows.scoring.stored import complete_record  # the models are slow to load
+
     record = FireRecord(selection.workspace)
     before = len(record.without_status(selection.now, selection.region, selection.days))
     complete_record(selection, ScoredDetections(selection.workspace), record)

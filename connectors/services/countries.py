@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import pyogrio
 import shapely
 from shapely.geometry.base import BaseGeometry
 
@@ -79,6 +78,8 @@ def probe_outlines(settings: Settings) -> None:
 
 
 def read_outlines(zipped: bytes) -> list[Country]:
+    import pyogrio  # GDAL is slow to load, and a box needs no outline
+
     table = pyogrio.read_dataframe(io.BytesIO(zipped)).rename(columns=str.lower)
     fields = table.columns.intersection([*_NAME_FIELDS, *_CODE_FIELDS])
     return [

@@ -34,10 +34,11 @@ def backfill(
     as_json: JsonOption = False,
 ) -> None:
     """Fetch past detections and their context. Without --region, add context to stored ones."""
-    from firesift.cli.jobs import run_job
-    from firesift.flows.backfill import choose, chosen_parts, plan_backfill, run_backfill
-    from firesift.flows.opening import open_workspace
-    from firesift.flows.tasks import IncompleteError
+    with tuned_imports():
+        from firesift.cli.jobs import run_job
+        from firesift.flows.backfill import choose, chosen_parts, plan_backfill, run_backfill
+        from firesift.flows.opening import open_workspace
+        from firesift.flows.tasks import IncompleteError
 
     opened = open_workspace(workspace)
     parts = chosen_parts(only)
