@@ -3,9 +3,11 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 
@@ -168,6 +170,19 @@ def test_hourly_runs_publish_what_one_run_would(watch, aegean, tmp_path, caplog,
         assert ours.drop(columns="event_id", errors="ignore").equals(
             theirs.drop(columns="event_id", errors="ignore")
         )
+
+
+def test_a_busy_seasons_statuses_are_left_for_three_hours_at_most(watch, monkeypatch):
+    def status_at(clock):
+        watch.firms.now = moment(f"2025-08-16T{clock}")
+        run_night(Workspace(watch.root), BOX, watch.firms.now)
+        with closing(sqlite3.connect(watch.root / "gis/season.gpkg")) as season:
+            return season.execute("SELECT status FROM fires").fetchall()
+
+    monkeypatch.setattr(night_module, "_BUSY_DETECTIONS", 0)
+    watch.firms.rows = detections({"acq_date": "2025-08-14", "acq_time": 1100, "frp": 90})
+    assert status_at("10:00") == status_at("12:30") == [("burning",)]
+    assert status_at("13:30") == [("no_longer_seen",)]
 
 
 def test_the_weekly_run_pulls_new_labels_for_each_region_and_trains_once(watch, configure):
