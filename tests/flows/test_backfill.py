@@ -226,8 +226,9 @@ def test_a_failed_partition_stops_no_other_and_only_it_is_fetched_again(
             *COMMAND, "--json", "--workspace", workspace.root, **prefect_server.environment
         )
 
+    # April's detections need the weather from March on.
     services.weather.tamper = lambda r, good: (
-        Response(b"", 500) if "2025-04" in r.query["start_date"][:7] else good
+        Response(b"", 500) if "2025-03" in r.query["start_date"][:7] else good
     )
     first = run()
     report = json.loads(first.stdout)
