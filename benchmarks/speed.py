@@ -224,6 +224,12 @@ def night_jobs(size: Size) -> Iterator[Job]:
         yield Job(
             "alerts test", command("alerts", "test", workspace="n"), plain("notify", address), quiet
         )
+        yield Job(
+            "gis config",
+            command("gis", "config", "--out", "ogc", workspace="n"),
+            plain("count", "n"),
+            quiet,
+        )
         fire = rows["id"][rows["acquired_at"] < day].iloc[-1]
         yield Job(
             "correct",
@@ -268,6 +274,16 @@ def danger_jobs(size: Size) -> Iterator[Job]:
         plain("predict_danger", "days.csv", "p.joblib", "p.csv"),
         trained,
     )
+    bounds = [f"--set={name}={low}..{high}" for name, (low, high) in ranges.items()]
+    predict = plain("predict_danger", "fires.csv", "p.joblib", "p.csv")
+    yield Job("danger optimise", command("danger", "optimise", *bounds), predict, trained)
+    with WeatherStandIn() as weather:
+        side = 1.5 * size.stations**0.25
+        use_settings(weather.settings())
+        grid = command("danger", "map", f"--region=20,36,{20 + side},{36 + side}", workspace="new")
+        yield Job(
+            "danger map", grid, plain("index", "days.csv", "p.csv"), lambda: replace_folder("new")
+        )
 
 
 def tile_jobs(size: Size) -> Iterator[Job]:

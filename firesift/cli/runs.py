@@ -110,7 +110,8 @@ def demo(
     )
     output.say(f"The night sent {output.plural(len(done.alerts), 'message')}:\n")
     for title, body in done.alerts:
-        output.say(textwrap.indent(f"{title}\n{body}\n", "  "))
+        is_summary = body.startswith("- ")  # a line for each lesser fire
+        output.say(textwrap.indent(f"{title}\n" if is_summary else f"{title}\n{body}\n", "  "))
     _summarise(done.night)
     for name, path in done.files.items():
         output.say(f"{name}: {path}")

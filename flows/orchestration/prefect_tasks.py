@@ -17,6 +17,8 @@ from firesift.flows.tasks import RETRIES, IncompleteError, P, T, Tasks, may_pass
 
 # Enough to keep a cluster busy, without holding every partition's rows at once.
 _SUBMITTED_AT_ONCE = 64
+# Before Python 3.11.9, the stack sampling of Dask's profiler can freeze a worker for good.
+WITHOUT_PROFILER = {"distributed.worker.profile.enabled": False}
 _LAST_TASK_RUN: deque[Any] = deque(maxlen=1)
 
 
@@ -100,9 +102,11 @@ def wait_until_recorded(seconds: float) -> None:
 
 
 def _dask_runner(address: str) -> Any:
-    from prefect_dask.task_runners import DaskTaskRunner  # slow to load
+    import dask  # these are slow to load
+    from prefect_dask.task_runners import DaskTaskRunner
 
     if address == "local":
+        dask.config.set(WITHOUT_PROFILER)
         return DaskTaskRunner(cluster_kwargs={"dashboard_address": None, "silence_logs": 50})
     return DaskTaskRunner(address=address)
 

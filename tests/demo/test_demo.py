@@ -13,7 +13,7 @@ def test_the_demo_runs_from_cold_and_ignores_the_users_settings(tmp_path):
     result = run_command("demo", cwd=tmp_path, PREFECT_API_URL="http://127.0.0.1:9/api", **own)
     assert (result.returncode, result.stderr) == (0, "")
     assert all(word in result.stdout for word in ("simulated", "trees-", "ensemble-", "fusion-"))
-    assert all(word in result.stdout for word in ("Critical: ", "Lamía", "burnt", "Wind"))
+    assert all(word in result.stdout for word in ("km from Lamía", "Meteosat", "Wind from"))
     written = {path.name for path in tmp_path.glob("firesift-demo/*.*")}
     assert written >= {"situation.html", "detections.parquet", "fires.parquet"}
     assert [path.name for path in tmp_path.iterdir()] == ["firesift-demo"]

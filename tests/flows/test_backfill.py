@@ -165,11 +165,13 @@ def object_server(tmp_path_factory):
 
 
 def test_so_does_one_on_dask_and_s3(services, undisturbed, prefect_server, object_server):
+    import dask
     from distributed import LocalCluster
 
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
+    from firesift.flows.orchestration.prefect_tasks import WITHOUT_PROFILER
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with dask.config.set(WITHOUT_PROFILER), LocalCluster(n_workers=2, **options) as cluster:
         environment = prefect_server.environment | {"FIRESIFT_DASK": cluster.scheduler_address}
         disturbed_backfill(services, "s3://fires/w", environment, [services.rasters])
         with cluster.get_client() as client:

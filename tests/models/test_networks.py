@@ -108,7 +108,7 @@ def test_a_stopped_training_resumes_and_ends_the_same(planted, monkeypatch, capl
 
 
 def test_fusion_without_tiles_names_the_command(workspace):
-    store(workspace, summer.simulate()[:500])
+    store(workspace, summer.simulate()[:2000])
     with pytest.raises(WorkspaceError, match="firesift backfill --only ndvi"):
         train(everything(workspace), Recipe(kind="fusion"), Tasks())
 
