@@ -85,11 +85,13 @@ def _tell(
     from firesift.flows.night.night import Run
 
     run = Run(workspace, turn.as_of, tasks=tasks)
-    nights = tell_of_scans(run, regions, publishes="shown scans" in stale)
+    nights, busy = tell_of_scans(run, regions, publishes="shown scans" in stale)
     turn.warnings += run.outcome.warnings
     for night in nights:
         if night.error:
             raise night.error
         # A target that is behind is tried again at the next turn.
-        done = stamps if run.outcome.is_up_to_date else {"shown scans": stamps["shown scans"]}
+        done = stamps if night.is_up_to_date else {"shown scans": stamps["shown scans"]}
         night.stamps.record(done)
+    for error in busy:
+        raise error

@@ -20,6 +20,7 @@ _WORDS = """
 _WORD = "|".join(_WORDS.split())
 _QUALIFIER = r"grand?|sub|sous|g[eé]n[eé]rale?|geral|genel|complessivo|γενικ[οό]|[οό]ρο[ςσ]|общий"  # noqa: RUF001
 _ONLY_TOTAL = re.compile(rf"(?i)\W*(({_QUALIFIER})\W*)?({_WORD})(\W+({_QUALIFIER}))?[\W\d]*")
+_ENGLISH = r"(?i)\s*((grand|sub)[ -]?)?(totals?|sum|average|mean|count)\W*"
 _HAS_TOTAL = re.compile(rf"(?i)\b({_WORD})\b")
 # A sum is often shown to two decimals. A mean lies among real places, so it must fit to 10 m.
 _SUM_DEGREES, _MEAN_DEGREES = 0.011, 0.0001
@@ -28,6 +29,11 @@ _SUM_DEGREES, _MEAN_DEGREES = 0.011, 0.0001
 def says_total(cell: object) -> bool:
     """Whether a cell says only `Total`, `Average` or the like."""
     return bool(_ONLY_TOTAL.fullmatch(str(cell)[:100]))
+
+
+def says_total_in_english(cell: object) -> bool:
+    """For where a label alone decides: in other languages such words are towns too, as Soma is."""
+    return bool(re.fullmatch(_ENGLISH, str(cell)[:100]))
 
 
 def are_totals(fields: pd.DataFrame, longitude: ArrayLike, latitude: ArrayLike) -> np.ndarray:

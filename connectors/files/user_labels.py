@@ -15,7 +15,7 @@ from firesift.connectors.files.own_files import positions, read_table_file, usab
 from firesift.connectors.files.site_classes import names_a_fire, site_class
 from firesift.connectors.files.spreadsheets import SPREADSHEETS
 from firesift.connectors.files.tables import COORDINATES, column_name
-from firesift.connectors.files.totals import are_totals, says_total
+from firesift.connectors.files.totals import are_totals, says_total_in_english
 from firesift.connectors.files.vectors import read_vector
 from firesift.core import schema
 from firesift.core.sensors import SATELLITES
@@ -90,8 +90,8 @@ def _site_codes(path: Path, fields: pd.DataFrame) -> pd.Series:
     code[has_no_class] = schema.STATIC_LAND
     for name in fields:
         texts = fields[name].fillna("")
-        is_no_site = cells.each_distinct(texts, says_total, bool)
-        # Down a column, `Total` is an operator, and `media` a size.
+        is_no_site = cells.each_distinct(texts, says_total_in_english, bool)
+        # Down a column, `Total` is an operator.
         if name != "name":
             is_no_site &= ~texts.duplicated(keep=False)
         if name in ("type", "kind", "category"):

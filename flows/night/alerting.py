@@ -66,4 +66,4 @@ def send_alerts(nights: Sequence[Night]) -> None:
         if night.decided_from and run.outcome.is_up_to_date and "decide" not in night.errors:
             with suppress(WorkspaceError):
                 night.stamps.record({"decide": night.decided_from}, run.now)
-        night.decided_from = None
+        night.decided_from, night.is_up_to_date = None, run.outcome.is_up_to_date

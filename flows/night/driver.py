@@ -1,6 +1,7 @@
 """Run the stages of a night. The command, the schedules and the tests all come through here."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
@@ -69,17 +70,19 @@ def run_nights(
     return [results[text] for text in dict.fromkeys(regions) if text in results]
 
 
-def tell_of_scans(run: Run, regions: Sequence[Region], publishes: bool) -> list[Night]:
-    """Bring people up to date with the stored scans, between the runs that fetch from FIRMS."""
+def tell_of_scans(
+    run: Run, regions: Sequence[Region], publishes: bool
+) -> tuple[list[Night], list[Exception]]:
+    """Bring people up to date with the stored scans. The errors are of regions that stayed busy."""
     nights: list[Night] = []
-    # A region that stays busy is left to the run that has it, and to the next turn of the watch.
-    for turn in _locked_turns(run.workspace, {each.name: each for each in regions}, {}):
+    busy: dict[str, Exception] = {}
+    for turn in _locked_turns(run.workspace, {each.name: each for each in regions}, busy):
         nights += (told := [Night(run, region) for region in turn.values()])
         run_stages(told, stages.TELL)
         # Layers that a failed night has left as they were must not look current.
         sound = [each for each in told if not each.publication.state.read("run").get("error")]
         run_stages(sound if publishes else [], stages.PUBLISH[-1:])
-    return nights
+    return nights, list(busy.values())
 
 
 def _time_of_run(as_of: datetime | None) -> datetime:
@@ -103,22 +106,25 @@ def _find_regions(
 def _locked_turns(
     workspace: Workspace, regions: dict[str, Region], errors: dict[str, Exception]
 ) -> Iterator[dict[str, Region]]:
-    """First the regions that are ready. Then those that another run has, or that need a history.
+    """First the regions that are ready. Then new ones, then each that another run has.
 
-    Locks are taken in order, so that two runs can't block each other.
+    It waits only while it holds no lock, so two runs can't block each other.
     """
     left = {region.name for region in regions.values()}
     known = {name for name in left if RegionState(workspace, name).layers.exists()}
     patience = _SHARED_WAIT_SECONDS if len(left) > 1 else LOCK_WAIT_SECONDS
-    for names, seconds in ((known, 0), (left, patience)):
+    deadline = time.monotonic() + patience
+    turns = [(known, False), (left, False), *(({name}, True) for name in sorted(left))]
+    for names, waits in turns:
         with ExitStack() as locks:
             held = set()
-            for name in sorted(names):
+            for name in sorted(names & left):
+                seconds = max(deadline - time.monotonic(), 0) if waits else 0
                 try:
                     locks.enter_context(workspace.lock_if_writable(f"night-{name}", seconds))
                     held.add(name)
                 except BusyError as error:
-                    if seconds:
+                    if waits:
                         errors |= {text: error for text in regions if regions[text].name == name}
             left -= held
             if held:

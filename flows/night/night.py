@@ -74,6 +74,8 @@ class Night:
         self.unstored: pd.DataFrame | None = None
         # What the last alerts were decided from.
         self.decided_from: str | None = None
+        # Whether every target then had its news. Regions may be told of in separate turns.
+        self.is_up_to_date = False
 
     @property
     def error(self) -> Exception | None:

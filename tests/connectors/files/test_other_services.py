@@ -312,3 +312,8 @@ def test_fires_under_an_overlay_keep_their_class_and_their_own_type(data, tmp_pa
     layer = read_layer(tmp_path / "a.geojson")
     assert set(layer["class"]) == {"vegetation_fire"}
     assert sorted(layer["type_own"].fillna("")) == ["", "forest", "scrub"]
+
+
+def test_a_plant_whose_name_means_sum_elsewhere_is_a_known_site(tmp_path):
+    (tmp_path / "sites.csv").write_text("name,latitude,longitude\nSoma,39.19,27.63\nB,38.7,26.9\n")
+    assert read_known_sites(tmp_path / "sites.csv", "utf-8")["name"].tolist() == ["Soma", "B"]
