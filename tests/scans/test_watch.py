@@ -10,9 +10,12 @@ import pytest
 import shapely
 
 from firesift.connectors.firms.files import read_download
+from firesift.core.errors import BusyError
 from firesift.demo.server import Response
+from firesift.flows.night import driver
 from firesift.flows.scans import pull
 from firesift.flows.status import workspace_status
+from firesift.storage.publication import RegionState
 from firesift.storage.workspace import Workspace
 from tests.scans.conftest import scans
 from tests.support import inside, moment, patch_of
@@ -270,3 +273,14 @@ def test_portugals_meteosat_pixels_take_the_same_path(watch, data):
     assert shapely.box(-9.6, 36.9, -6.1, 42.2).contains(
         shapely.MultiPoint(spots[["longitude", "latitude"]].values)
     )
+
+
+def test_a_region_that_stays_busy_fails_the_turn_and_is_told_at_the_next(watch, monkeypatch):
+    monkeypatch.setattr(driver, "LOCK_WAIT_SECONDS", 0.1)
+    watch.eumetview.pixels = scans("08-14T10:00", [40, 60, 70])
+    watch.turn("08-14T10:05")
+    workspace = Workspace(watch.root)
+    (state,) = RegionState.all(workspace)
+    with workspace.lock(f"night-{state.region().name}"), pytest.raises(BusyError):
+        watch.turn("08-14T10:15")
+    assert any("possible fire" in title for title in titles(watch.turn("08-14T10:25")))
