@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -44,6 +45,15 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "data" in item.fixturenames:
             item.add_marker(pytest.mark.real_data)
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """A command that runs in this process silences Prefect, which later tests must not inherit."""
+    with mock.patch.dict(os.environ):
+        for name in [n for n in os.environ if n.startswith("PREFECT_LOGGING_")]:
+            del os.environ[name]
+        yield
 
 
 @pytest.fixture(scope="session")

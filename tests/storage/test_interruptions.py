@@ -1,13 +1,26 @@
-import random
+import os
 import resource
+import signal
 import subprocess
-import time
 
 import pandas as pd
 import pytest
 
 from firesift.storage.detections import DetectionStore
 from tests.support import BIN
+
+# The kill comes when a month's draft is written, and is about to be put in place.
+KILL_AFTER = """
+import os, pathlib, signal, sys
+
+def kill(event, arguments):
+    if event == "os.rename":
+        folder = pathlib.Path(arguments[1]).parents[1]
+        if folder.name == "detections" and len(list(folder.glob("*/*.parquet"))) >= {months}:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(kill)
+"""
 
 
 @pytest.fixture
@@ -21,13 +34,14 @@ def ingest(data, workspace):
     return start
 
 
-def test_a_killed_ingest_leaves_whole_files_and_is_completed_by_the_next(ingest, workspace, aegean):
-    for seed, months in enumerate((1, 4, 8)):
-        with ingest() as run:
-            while len(list(workspace.root.glob("detections/*"))) <= months and run.poll() is None:
-                time.sleep(0.002)
-            time.sleep(random.Random(seed).uniform(0, 0.05))
-            run.kill()
+def test_a_killed_ingest_leaves_whole_files_and_is_completed_by_the_next(
+    ingest, workspace, aegean, tmp_path
+):
+    for months in (1, 4, 8):
+        (tmp_path / "sitecustomize.py").write_text(KILL_AFTER.format(months=months))
+        run = ingest(env=os.environ | {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"})
+        run.communicate()
+        assert run.returncode == -signal.SIGKILL
         assert 0 < len(pd.read_parquet(workspace.root / "detections")) < len(aegean)
     ingest().communicate()
     assert set(DetectionStore(workspace).read()["id"]) == set(aegean["id"])
